@@ -1,0 +1,1 @@
+# The second library and the tiercel command.
