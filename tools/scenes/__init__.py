@@ -1,0 +1,1 @@
+"""Rendered street scenes with ground truth. Needs numpy and OpenCV only."""
