@@ -1,0 +1,35 @@
+#include "base/path.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+tc_status tc_path_format(tc_path *path, tc_error *err, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    const int length = vsnprintf(path->text, sizeof path->text, format, args);
+    va_end(args);
+    if (length >= 0 && length < (int)sizeof path->text) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_BAD_INPUT, "the path '%.80s...' is too long", path->text);
+}
+
+static tc_status make_folder(const char *folder, tc_error *err) {
+    if (mkdir(folder, 0777) == 0) return TIERCEL_OK;
+    const int cause = errno;
+    struct stat facts;
+    if (stat(folder, &facts) == 0 && S_ISDIR(facts.st_mode)) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_IO_FAILED, "cannot create the folder '%s': %s", folder,
+                   cause == EEXIST ? "a file has that name" : strerror(cause));
+}
+
+tc_status tc_path_make_parents(const tc_path *path, tc_error *err) {
+    tc_path folder = *path;
+    for (char *slash = folder.text; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        TC_TRY(make_folder(folder.text, err));
+        *slash = '/';
+    }
+    return TIERCEL_OK;
+}

@@ -1,0 +1,15 @@
+/* File paths that are never cut short in silence. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/error.h"
+
+typedef struct {
+    char text[PATH_MAX];
+} tc_path;
+
+tc_status tc_path_format(tc_path *path, tc_error *err, const char *format, ...) TC_PRINTF(3);
+
+/* Creates the folders that lead to `path`: all that stands before its last slash. */
+tc_status tc_path_make_parents(const tc_path *path, tc_error *err);
