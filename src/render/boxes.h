@@ -1,0 +1,21 @@
+/* The layer of 3D detections. */
+#pragma once
+
+#include "render/plot.h"
+
+typedef struct {
+    const tiercel_detection *items; /* best first */
+    int count;
+} tc_boxes;
+
+tc_layer tc_boxes_layer(const tc_boxes *boxes); /* Borrows them. */
+
+tc_color tc_class_color(int label_id);
+
+typedef struct {
+    const char *label;
+    int label_id, count;
+} tc_class_tally;
+
+/* Steps through the classes that occur, by rising id, starting from a zeroed tally. False past the last. */
+bool tc_boxes_next_class(const tc_boxes *boxes, tc_class_tally *tally);

@@ -1,0 +1,80 @@
+#include "render/canvas.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/path.h"
+
+void tc_canvas_color(cairo_t *cr, tc_color color, double opacity) {
+    cairo_set_source_rgba(cr, (color >> 16) / 255.0, (color >> 8 & 255) / 255.0, (color & 255) / 255.0, opacity);
+}
+
+double tc_canvas_text_width(cairo_t *cr, tc_font font, const char *text) {
+    cairo_select_font_face(cr, "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL,
+                           font.bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
+    cairo_set_font_size(cr, font.size);
+    cairo_text_extents_t extents;
+    cairo_text_extents(cr, text, &extents);
+    return extents.x_advance;
+}
+
+double tc_canvas_text(cairo_t *cr, tc_font font, tc_point at, const char *text) {
+    const double width = tc_canvas_text_width(cr, font, text), capital_height = 0.73 * font.size;
+    tc_canvas_color(cr, font.color, 1);
+    cairo_move_to(cr, round(at.x), round(at.y + capital_height / 2));
+    cairo_show_text(cr, text);
+    cairo_new_path(cr);
+    return width;
+}
+
+tc_rect tc_canvas_tag_bounds(cairo_t *cr, tc_font font, tc_point top_left, const char *text) {
+    const double width = tc_canvas_text_width(cr, font, text) + 0.7 * font.size;
+    return (tc_rect){round(top_left.x), round(top_left.y), round(width), round(1.45 * font.size)};
+}
+
+void tc_canvas_tag(cairo_t *cr, tc_font font, tc_point top_left, tc_color plate, const char *text) {
+    const tc_rect bounds = tc_canvas_tag_bounds(cr, font, top_left, text);
+    tc_canvas_color(cr, plate, 0.85);
+    cairo_rectangle(cr, bounds.x, bounds.y, bounds.width, bounds.height);
+    cairo_fill(cr);
+    tc_canvas_text(cr, font, (tc_point){bounds.x + 0.35 * font.size, bounds.y + bounds.height / 2}, text);
+}
+
+void tc_canvas_arrow(cairo_t *cr, tc_point from, tc_point tip) {
+    const double length = hypot(tip.x - from.x, tip.y - from.y), head = fmin(10, length);
+    cairo_save(cr);
+    cairo_translate(cr, from.x, from.y);
+    cairo_rotate(cr, atan2(tip.y - from.y, tip.x - from.x));
+    cairo_move_to(cr, 0, 0);
+    cairo_line_to(cr, length - head, 0);
+    cairo_set_line_width(cr, 2);
+    cairo_stroke(cr);
+    cairo_move_to(cr, length, 0);
+    cairo_line_to(cr, length - head, 0.45 * head);
+    cairo_line_to(cr, length - head, -0.45 * head);
+    cairo_fill(cr);
+    cairo_restore(cr);
+}
+
+static cairo_status_t write_bytes(void *file, const unsigned char *bytes, unsigned size) {
+    return fwrite(bytes, 1, size, file) == size ? CAIRO_STATUS_SUCCESS : CAIRO_STATUS_WRITE_ERROR;
+}
+
+tc_status tc_canvas_save(cairo_t *cr, const char *path, tc_error *err) {
+    const cairo_status_t drawn = cairo_status(cr);
+    if (drawn == CAIRO_STATUS_NO_MEMORY) return tc_out_of_memory(err);
+    if (drawn) return tc_fail(err, TIERCEL_BAD_INPUT, "cannot draw '%s': %s", path, cairo_status_to_string(drawn));
+
+    tc_path draft;
+    TC_TRY(tc_path_format(&draft, err, "%s.%d.tmp", path, (int)getpid()));
+    FILE *file = fopen(draft.text, "wbxe");
+    if (!file) return tc_fail(err, TIERCEL_IO_FAILED, "cannot write '%s': %s", path, strerror(errno));
+    const bool written = cairo_surface_write_to_png_stream(cairo_get_target(cr), write_bytes, file) == 0;
+    if (fclose(file) == 0 && written && rename(draft.text, path) == 0) return TIERCEL_OK;
+    const int cause = errno;
+    unlink(draft.text);
+    return tc_fail(err, TIERCEL_IO_FAILED, "cannot write '%s': %s", path, strerror(cause));
+}
