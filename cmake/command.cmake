@@ -1,1 +1,24 @@
 # The second library and the tiercel command.
+pkg_check_modules(EXTRA_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto cairo)
+
+tiercel_sources(extra_sources hub render)
+add_library(tiercel_extras STATIC ${extra_sources})
+target_link_libraries(tiercel_extras PUBLIC tiercel_core PkgConfig::EXTRA_DEPS)
+
+tiercel_sources(api_sources api)
+if(NOT api_sources)
+    return() # The command links once the API has its sources.
+endif()
+tiercel_sources(command_sources cli)
+add_executable(tiercel_command ${command_sources})
+target_link_libraries(tiercel_command PRIVATE tiercel_extras)
+set_target_properties(tiercel_command PROPERTIES OUTPUT_NAME tiercel)
+
+# The command looks for the demo in share/tiercel, beside itself or beside its bin/.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tiercel)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/demo ${PROJECT_BINARY_DIR}/share/tiercel/demo SYMBOLIC)
+
+include(GNUInstallDirs)
+install(TARGETS tiercel_command tiercel)
+install(FILES include/tiercel.h TYPE INCLUDE)
+install(DIRECTORY demo DESTINATION share/tiercel)

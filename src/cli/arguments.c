@@ -1,0 +1,203 @@
+#include "cli/arguments.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/console.h"
+#include "cli/suggest.h"
+
+const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
+    [TC_FLAG_INPUT] = {"--input", "NAME=FILE.npy...", "The inputs of an ONNX graph."},
+    [TC_FLAG_DUMP] = {"--dump", "DIR", "Write the raw network outputs there, each as NAME.npy."},
+    [TC_FLAG_PLOT] = {"--plot", "FILE.png", "Draw the result on the camera images and from above."},
+    [TC_FLAG_RUNS] = {"--runs", "N", "How many runs to time. Default: 10."},
+    [TC_FLAG_WARMUP] = {"--warmup", "N", "How many runs to make first, untimed. Default: 1."},
+    [TC_FLAG_JSON] = {"--json", NULL, "Print one JSON object in place of text."},
+    [TC_FLAG_SET] = {"--set", "NAME=VALUE", "Give any setting by its name."},
+    [TC_FLAG_HELP] = {"--help", NULL, "Print this help."},
+};
+
+typedef struct {
+    const tc_command *command;
+    tc_arguments *arguments;
+    char **next, **end;
+    tc_words operands;
+    tc_error *err;
+} parser;
+
+tc_flag_name tc_setting_flag(const char *setting) {
+    tc_flag_name flag;
+    snprintf(flag.text, sizeof flag.text, "--%s", setting);
+    for (char *c = flag.text; (c = strchr(c, '_'));) *c = '-';
+    return flag;
+}
+
+static bool ends_with(const char *text, const char *ending) {
+    const size_t length = strlen(text), tail = strlen(ending);
+    return length >= tail && strcasecmp(text + length - tail, ending) == 0;
+}
+
+static void append(tc_words *words, const char *word) { words->items[words->count++] = word; }
+
+/* The model may be named after its flags, so this looks among the settings of all models. */
+static const char *find_setting(const char *flag, tc_suggestion *suggestion) {
+    const char *model = NULL;
+    size_t models_seen = 0;
+    do {
+        const tiercel_setting *setting;
+        for (size_t i = 0; (setting = tiercel_setting_at(model, i)); i++) {
+            if (!strcmp(flag, tc_setting_flag(setting->name).text)) return setting->name;
+            if (setting->alias && !strcmp(flag, tc_setting_flag(setting->alias).text)) return setting->name;
+            tc_suggestion_consider(suggestion, tc_setting_flag(setting->name).text);
+        }
+    } while ((model = tiercel_model_name_at(models_seen++)));
+    return NULL;
+}
+
+static tc_status set(parser *p, const char *name, const char *value) {
+    append(&p->arguments->settings, name);
+    return tiercel_options_set(p->arguments->options, name, value, p->err);
+}
+
+/* `*value` is already set if the flag came as --flag=value. */
+static tc_status take_value(parser *p, const char *flag, const char **value) {
+    if (!*value && p->next < p->end && strncmp(*p->next, "--", 2) != 0) *value = *p->next++;
+    return *value && **value ? TIERCEL_OK : tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs a value", flag);
+}
+
+static tc_status parse_own_flag(parser *p, tc_flag flag, const char *value) {
+    const tc_flag_def *def = &tc_flag_defs[flag];
+    tc_arguments *arguments = p->arguments;
+    if (!def->value && value) return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s takes no value", def->name);
+    if (def->value) TC_TRY(take_value(p, def->name, &value));
+    arguments->flags[flag] = value ? value : "";
+    if (flag != TC_FLAG_SET && flag != TC_FLAG_INPUT) return TIERCEL_OK;
+
+    const char *equals = strchr(arguments->flags[flag], '=');
+    if (!equals || equals == value) {
+        return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s takes %s, not '%s'", def->name, def->value, value);
+    }
+    if (flag == TC_FLAG_SET) {
+        const char *name = tc_arena_text(&arguments->arena, value, equals - value);
+        return name ? set(p, name, equals + 1) : tc_out_of_memory(p->err);
+    }
+    append(&arguments->inputs, value);
+    while (p->next < p->end && **p->next != '-' && strchr(*p->next, '=') && ends_with(*p->next, ".npy")) {
+        append(&arguments->inputs, *p->next++);
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status parse_flag(parser *p, const char *word) {
+    const size_t length = strcspn(word, "=");
+    const char *value = word[length] ? word + length + 1 : NULL;
+    const char *name = strcmp(word, "-h") == 0 ? "--help" : tc_arena_text(&p->arguments->arena, word, length);
+    if (!name) return tc_out_of_memory(p->err);
+
+    const unsigned taken = p->command->flags | TC_TAKES(HELP);
+    tc_suggestion suggestion = {.typed = name};
+    tc_flag flag = 0;
+    for (; flag < TC_FLAG_COUNT && strcmp(name, tc_flag_defs[flag].name) != 0; flag++) {
+        if (taken >> flag & 1) tc_suggestion_consider(&suggestion, tc_flag_defs[flag].name);
+    }
+    tc_suggestion unused = suggestion;
+    const char *setting = find_setting(name, taken & TC_TAKES(SET) ? &suggestion : &unused);
+    if (flag == TC_FLAG_COUNT && !setting) {
+        return tc_fail(p->err, TIERCEL_BAD_INPUT, "unknown flag '%s'%s", name, suggestion.text);
+    }
+    if (!(taken >> (setting ? TC_FLAG_SET : flag) & 1)) {
+        return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s does not take %s", p->command->name, name);
+    }
+    if (!setting) return parse_own_flag(p, flag, value);
+    TC_TRY(take_value(p, name, &value));
+    return set(p, setting, value);
+}
+
+static tc_status parse_subject(parser *p, const char *word) {
+    const tc_command *command = p->command;
+    if (!command->takes_model || (command->takes_graph && ends_with(word, ".onnx"))) {
+        p->arguments->graph = word;
+        return TIERCEL_OK;
+    }
+    tc_suggestion suggestion = {.typed = word};
+    const char *model, *known = "";
+    for (size_t i = 0; (model = tiercel_model_name_at(i)); i++) {
+        if (strcmp(word, model) == 0) return p->arguments->model = model, TIERCEL_OK;
+        tc_suggestion_consider(&suggestion, model);
+        known = tc_arena_format(&p->arguments->arena, "%s%s%s", known, i ? ", " : "", model);
+        if (!known) return tc_out_of_memory(p->err);
+    }
+    return tc_fail(p->err, TIERCEL_BAD_INPUT, "unknown model '%s' (there is: %s)%s", word, known,
+                   ends_with(word, ".onnx") ? "; a model's file goes in --weights, and `tiercel graph` runs a bare one"
+                                            : suggestion.text);
+}
+
+static tc_status parse_operands(parser *p) {
+    const tc_command *command = p->command;
+    tc_arguments *arguments = p->arguments;
+    if (p->operands.count) {
+        TC_TRY(parse_subject(p, p->operands.items[0]));
+        arguments->frames = (tc_words){p->operands.items + 1, p->operands.count - 1};
+    }
+    if (arguments->flags[TC_FLAG_HELP]) return TIERCEL_OK;
+
+    if (!p->operands.count && !command->takes_nothing) {
+        return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs %s", command->name, command->forms[0]);
+    }
+    if (arguments->model && arguments->frames.count < command->min_frames) {
+        return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs a FRAME.json after the model", command->name);
+    }
+    const int most = arguments->model ? command->max_frames : 0;
+    if (arguments->frames.count > most) {
+        return tc_fail(p->err, TIERCEL_BAD_INPUT, "unexpected argument '%s'", arguments->frames.items[most]);
+    }
+    if (arguments->inputs.count && !arguments->graph) {
+        return tc_fail(p->err, TIERCEL_BAD_INPUT, "--input goes with FILE.onnx");
+    }
+    if (!(command->flags & TC_TAKES(SET))) return TIERCEL_OK;
+    return tiercel_options_check(arguments->options, arguments->model, p->err);
+}
+
+tc_status tc_arguments_parse(const tc_command *command, int count, char **words, tc_arguments *arguments,
+                             tc_error *err) {
+    *arguments = (tc_arguments){0};
+    parser p = {command, arguments, words, words + count, .err = err};
+    p.operands.items = TC_NEW(&arguments->arena, const char *, count + 1);
+    arguments->inputs.items = TC_NEW(&arguments->arena, const char *, count + 1);
+    arguments->settings.items = TC_NEW(&arguments->arena, const char *, count + 1);
+    if (!p.operands.items || !arguments->inputs.items || !arguments->settings.items) return tc_out_of_memory(err);
+    TC_TRY(tiercel_options_create(&arguments->options, err));
+    tiercel_options_set_log(arguments->options, tc_console_log, NULL);
+
+    for (bool flags_ended = false; p.next < p.end;) {
+        const char *word = *p.next++;
+        if (flags_ended || word[0] != '-') {
+            append(&p.operands, word);
+        } else if (strcmp(word, "--") == 0) {
+            flags_ended = true;
+        } else {
+            TC_TRY(parse_flag(&p, word));
+        }
+    }
+    return parse_operands(&p);
+}
+
+void tc_arguments_release(tc_arguments *arguments) {
+    tiercel_options_free(arguments->options);
+    tc_arena_release(&arguments->arena);
+}
+
+tc_status tc_arguments_count(const tc_arguments *arguments, tc_flag flag, int low, int high, int *count,
+                             tc_error *err) {
+    const char *text = arguments->flags[flag];
+    if (!text) return TIERCEL_OK;
+    char *end;
+    const long value = strtol(text, &end, 10);
+    if (*end || value < low || value > high) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "%s takes a whole number from %d to %d, not '%s'",
+                       tc_flag_defs[flag].name, low, high, text);
+    }
+    *count = (int)value;
+    return TIERCEL_OK;
+}

@@ -1,0 +1,52 @@
+/* The commands, and what a command line asks of one. */
+#pragma once
+
+#include "base/memory.h"
+
+enum { TC_EXIT_DONE = 0, TC_EXIT_FAILED = 1, TC_EXIT_BAD_INPUT = 2 };
+
+/* The flags that are not settings. */
+typedef enum {
+    TC_FLAG_INPUT,
+    TC_FLAG_DUMP,
+    TC_FLAG_PLOT,
+    TC_FLAG_RUNS,
+    TC_FLAG_WARMUP,
+    TC_FLAG_JSON,
+    TC_FLAG_SET, /* also stands for each setting's own flag */
+    TC_FLAG_HELP,
+    TC_FLAG_COUNT,
+} tc_flag;
+
+#define TC_TAKES(flag) (1U << TC_FLAG_##flag)
+
+typedef struct {
+    const char **items;
+    int count;
+} tc_words;
+
+typedef struct {
+    const char *flags[TC_FLAG_COUNT]; /* the last value given; "" for a switch; NULL if absent */
+    tc_words inputs;                  /* each NAME=FILE.npy */
+    tc_words frames;                  /* the operands after the first */
+    tc_words settings;                /* the names of those given */
+    tiercel_options *options;         /* their values */
+    const char *model, *graph;        /* the first operand is one or the other */
+    tc_arena arena;
+} tc_arguments;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *forms[2]; /* what may follow the name */
+    const char *details;
+    unsigned flags; /* TC_TAKES() of each */
+    bool takes_model, takes_graph, takes_nothing;
+    int min_frames, max_frames; /* after a model */
+
+    /* Returns the exit code, having reported any failure. */
+    int (*run)(tc_arguments *arguments);
+} tc_command;
+
+extern const tc_command tc_command_run, tc_command_graph, tc_command_bench, tc_command_pull, tc_command_info;
+extern const tc_command *const tc_commands[]; /* ends with NULL */

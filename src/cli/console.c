@@ -1,0 +1,89 @@
+#include "cli/console.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+
+static bool progress_line_is_open;
+static int progress_shown = -1;
+
+void tc_console_open(void) {
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY); /* takes the lowest free number */
+    }
+}
+
+void tc_console_write(FILE *stream, const char *text) {
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if ((*c < ' ' && *c != '\n') || *c == 0x7f) {
+            fprintf(stream, "\\x%02x", *c);
+        } else {
+            fputc(*c, stream);
+        }
+    }
+}
+
+void tc_console_log(void *unused, tiercel_log_level level, const char *message) {
+    (void)unused;
+    const char *kind = level == TIERCEL_LOG_ERROR ? "error: " : level == TIERCEL_LOG_WARNING ? "warning: " : "";
+    fprintf(stderr, "%stiercel: %s", progress_line_is_open ? "\n" : "", kind);
+    tc_console_write(stderr, message);
+    fputc('\n', stderr);
+    progress_line_is_open = false;
+    progress_shown = -1;
+}
+
+void tc_console_say(const char *format, ...) {
+    char message[2 * PATH_MAX];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    tc_console_log(NULL, TIERCEL_LOG_INFO, message);
+}
+
+int tc_console_report(tc_status status, const tc_error *err) {
+    if (status == TIERCEL_OK) return TC_EXIT_DONE;
+    tc_console_log(NULL, TIERCEL_LOG_ERROR, err->message);
+    const bool users_to_fix =
+        status == TIERCEL_BAD_INPUT || status == TIERCEL_BAD_MODEL || status == TIERCEL_UNSUPPORTED;
+    return users_to_fix ? TC_EXIT_BAD_INPUT : TC_EXIT_FAILED;
+}
+
+tc_status tc_console_flush(tc_error *err) {
+    if (fflush(stdout) == 0 && !ferror(stdout)) return TIERCEL_OK;
+    clearerr(stdout);
+    return tc_fail(err, TIERCEL_IO_FAILED, "cannot write to standard output: %s", strerror(errno));
+}
+
+tc_status tc_console_result(const tiercel_result *result, tc_error *err) {
+    char *json;
+    TC_TRY(tiercel_result_json(result, &json, err));
+    puts(json);
+    const tc_status status = tc_console_flush(err);
+    tiercel_text_free(json);
+    return status;
+}
+
+/* A terminal gets one line that is rewritten; a log file gets a line for each tenth. */
+static void show_progress(void *unused, int64_t bytes, int64_t total) {
+    (void)unused;
+    const bool terminal = isatty(STDERR_FILENO);
+    const int percent = (int)(100 * bytes / total), step = terminal ? percent : percent / 10;
+    if (step == progress_shown) return;
+    progress_shown = step;
+    progress_line_is_open = terminal && bytes < total;
+    fprintf(stderr, "%s  %3d%%  %.1f of %.1f MB%s", terminal ? "\r" : "", percent, (double)bytes * 1e-6,
+            (double)total * 1e-6, progress_line_is_open ? "" : "\n");
+    fflush(stderr);
+}
+
+const tc_hub_listener tc_console_listener = {.log = {.write = tc_console_log}, .progress = show_progress};

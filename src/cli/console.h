@@ -1,0 +1,26 @@
+/* Results go to standard output, and all else to standard error. */
+#pragma once
+
+#include <stdio.h>
+
+#include "hub/hub.h"
+
+/* Makes a closed stream or a broken pipe fail as a write, where it would corrupt a file or kill the process. */
+void tc_console_open(void);
+
+void tc_console_log(void *unused, tiercel_log_level level, const char *message);
+void tc_console_say(const char *format, ...) TC_PRINTF(1);
+
+/* Prints the error if `status` is one. Returns the exit code for it. */
+int tc_console_report(tc_status status, const tc_error *err);
+
+/* Writes text that may come from a file or a server, with the characters that steer a terminal made visible. */
+void tc_console_write(FILE *stream, const char *text);
+
+/* Fails if any write to standard output has failed since the last call. */
+tc_status tc_console_flush(tc_error *err);
+
+/* One JSON line, flushed so that a pipeline sees each frame as it is done. */
+tc_status tc_console_result(const tiercel_result *result, tc_error *err);
+
+extern const tc_hub_listener tc_console_listener;

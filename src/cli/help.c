@@ -1,0 +1,139 @@
+#include "cli/help.h"
+
+#include <string.h>
+
+#include "cli/arguments.h"
+
+enum { HELP_COLUMN = 32, LINE_WIDTH = 100 };
+
+static const struct {
+    const char *name, *placeholder;
+} setting_types[] = {
+    [TIERCEL_SETTING_TEXT] = {"text", "TEXT"},
+    [TIERCEL_SETTING_CHOICE] = {"choice", "NAME"},
+    [TIERCEL_SETTING_BOOLEAN] = {"boolean", "true|false"},
+    [TIERCEL_SETTING_INTEGER] = {"integer", "N"},
+    [TIERCEL_SETTING_NUMBER] = {"number", "X"},
+    [TIERCEL_SETTING_PER_CLASS] = {"number per class", "LIST"},
+};
+
+/* A bare graph has just the settings that every model has too. */
+static bool is_common(const tiercel_setting *setting) {
+    const tiercel_setting *common;
+    for (size_t i = 0; (common = tiercel_setting_at(NULL, i)); i++) {
+        if (strcmp(common->name, setting->name) == 0) return true;
+    }
+    return false;
+}
+
+/* Continues a line that is `column` characters long, starting each further line at `indent`. */
+static void print_wrapped(const char *text, int column, int indent) {
+    while (*text) {
+        const int length = (int)strcspn(text, " ");
+        if (column > indent && column + 1 + length > LINE_WIDTH) putchar('\n'), column = 0;
+        column += printf("%*s%.*s", column > indent ? 1 : indent - column, "", length, text);
+        text += length + strspn(text + length, " ");
+    }
+    putchar('\n');
+}
+
+static void print_flag(const char *name, const char *value, const char *help) {
+    int column = printf("  %s%s%s", name, value ? " " : "", value ? value : "");
+    if (column > HELP_COLUMN - 2) putchar('\n'), column = 0;
+    print_wrapped(help, column, HELP_COLUMN);
+}
+
+static void print_setting(const tiercel_setting *s) {
+    char help[2048];
+    const size_t length = strlen(s->help);
+    snprintf(help, sizeof help, "%s%s%s%s%s%s%s%s", s->help, length && s->help[length - 1] == '.' ? "" : ".",
+             s->range ? " Values: " : "", s->range ? s->range : "", s->range ? "." : "",
+             s->default_text ? " Default: " : "", s->default_text ? s->default_text : "", s->default_text ? "." : "");
+    print_flag(tc_setting_flag(s->name).text, setting_types[s->type].placeholder, help);
+}
+
+static void print_settings(const char *model) {
+    const tiercel_setting *setting;
+    printf("\nSettings%s%s:\n", model ? " of " : "", model ? model : "");
+    for (size_t i = 0; (setting = tiercel_setting_at(model, i)); i++) {
+        if (!model || !is_common(setting)) print_setting(setting);
+    }
+}
+
+void tc_help_overview(FILE *stream) {
+    fputs("Tiercel runs camera perception networks from their released files.\n\n"
+          "Usage: tiercel COMMAND [ARGUMENTS]\n\nCommands:\n",
+          stream);
+    for (const tc_command *const *command = tc_commands; *command; command++) {
+        fprintf(stream, "  %-8s%s\n", (*command)->name, (*command)->summary);
+    }
+    fputs("\nModels:", stream);
+    for (size_t i = 0; tiercel_model_name_at(i); i++) fprintf(stream, " %s", tiercel_model_name_at(i));
+    fputs("\n\n  tiercel help COMMAND    its arguments, flags and settings\n"
+          "  tiercel help settings   every setting, as Markdown\n"
+          "  tiercel --version\n\n"
+          "Exit codes: 0 done, 1 failed, 2 bad usage or input.\n",
+          stream);
+}
+
+void tc_help_usage(FILE *stream, const tc_command *command) {
+    fprintf(stream, "Usage: tiercel %s %s\n", command->name, command->forms[0]);
+    if (command->forms[1]) fprintf(stream, "       tiercel %s %s\n", command->name, command->forms[1]);
+}
+
+void tc_help_command(const tc_command *command, const tc_arguments *arguments) {
+    tc_help_usage(stdout, command);
+    putchar('\n');
+    print_wrapped(command->details, 0, 0);
+    puts("\nFlags:");
+    for (int flag = 0; flag < TC_FLAG_COUNT; flag++) {
+        const tc_flag_def *def = &tc_flag_defs[flag];
+        if ((command->flags | TC_TAKES(HELP)) >> flag & 1) print_flag(def->name, def->value, def->help);
+    }
+    if (!(command->flags & TC_TAKES(SET))) return;
+    print_settings(NULL);
+    if (!command->takes_model || arguments->graph) return;
+    const char *model;
+    for (size_t i = 0; (model = tiercel_model_name_at(i)); i++) {
+        if (!arguments->model || strcmp(arguments->model, model) == 0) print_settings(model);
+    }
+}
+
+static void print_cell(const char *text, const char *quote) {
+    if (text) {
+        printf(" %s", quote);
+        for (; *text; text++) printf("%s%c", *text == '|' ? "\\" : "", *text);
+        fputs(quote, stdout);
+    }
+    fputs(" |", stdout);
+}
+
+static void print_table(const char *model) {
+    printf("\n## %s\n\n", model ? model : "Every model, and bare graphs");
+    puts("| Name | Type | Values | Default | Set at | Meaning |\n|---|---|---|---|---|---|");
+    const tiercel_setting *setting;
+    for (size_t i = 0; (setting = tiercel_setting_at(model, i)); i++) {
+        if (model && is_common(setting)) continue;
+        printf(setting->alias ? "| `%s` (or `%s`) |" : "| `%s` |", setting->name, setting->alias);
+        print_cell(setting_types[setting->type].name, "");
+        print_cell(setting->range, "`");
+        print_cell(setting->default_text, "`");
+        print_cell(setting->per_call ? "load or frame" : "load", "");
+        print_cell(setting->help, "");
+        putchar('\n');
+    }
+}
+
+void tc_help_settings_page(void) {
+    puts("# Settings\n\n"
+         "<!-- Made by `make docs` from the settings tables in the source. Edit those. -->\n\n"
+         "A setting takes the first value it finds here, shown for `score_threshold` of `bevdet`:\n\n"
+         "1. The command line: `--score-threshold 0.3`, or `--set score_threshold=0.3`.\n"
+         "2. The frame, if the setting may be set there: `\"params\": {\"score_threshold\": 0.3}`.\n"
+         "3. In a program, the options that the model was opened with: `tiercel_options_set()`.\n"
+         "4. The environment: `BEVDET_SCORE_THRESHOLD`, then `TIERCEL_SCORE_THRESHOLD`.\n"
+         "5. The default.\n\n"
+         "An unknown name, or a value outside its range, is an error.");
+    print_table(NULL);
+    for (size_t i = 0; tiercel_model_name_at(i); i++) print_table(tiercel_model_name_at(i));
+}

@@ -1,0 +1,101 @@
+#include <string.h>
+
+#include "cli/console.h"
+#include "cli/dump.h"
+#include "cli/picture.h"
+
+typedef struct {
+    tc_arguments *arguments;
+    tc_subject subject;
+    int code; /* the worst so far */
+    int failed_frames;
+} drive;
+
+static bool lists(const char *list, const char *name) {
+    for (size_t length; *(list += strspn(list, ", ")); list += length) {
+        length = strcspn(list, ", ");
+        if (length == strlen(name) && strncmp(list, name, length) == 0) return true;
+    }
+    return false;
+}
+
+static tc_status prepare_files(const tc_arguments *arguments, tc_error *err) {
+    const char *plot = arguments->flags[TC_FLAG_PLOT], *dump = arguments->flags[TC_FLAG_DUMP];
+    const char *outputs = tiercel_options_get(arguments->options, arguments->model, "outputs");
+    if (plot && outputs && !lists(outputs, "detections")) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "--plot draws the detections, which --outputs leaves out");
+    }
+    if (plot) TC_TRY(tc_picture_prepare(plot, err));
+    if (!dump) return TIERCEL_OK;
+    if (!outputs || strcmp(outputs, "detections") == 0) {
+        TC_TRY(tiercel_options_set(arguments->options, "outputs", "detections,raw", err));
+    }
+    return tc_dump_prepare(dump, err);
+}
+
+/* Exit code 2 promises that mending the input mends the run, so any other failure outranks it. */
+static bool succeeded(drive *d, int code) {
+    if (code != TC_EXIT_DONE && d->code != TC_EXIT_FAILED) d->code = code;
+    return code == TC_EXIT_DONE;
+}
+
+static void report_frame(drive *d, const char *path, tc_error *err) {
+    if (!strstr(err->message, path)) tc_error_prefix(err, "%s", path);
+    succeeded(d, tc_console_report(err->status, err));
+    d->failed_frames++;
+}
+
+static void write_files(drive *d, const tiercel_frame *frame, const tiercel_result *result) {
+    tc_error err;
+    const char *dump = d->arguments->flags[TC_FLAG_DUMP];
+    if (dump) succeeded(d, tc_console_report(tc_dump_write(result, dump, &err), &err));
+    if (!d->arguments->flags[TC_FLAG_PLOT]) return;
+    succeeded(d, tc_console_report(tc_picture_write(d->arguments, &d->subject, frame, result, &err), &err));
+}
+
+/* Returns whether there is any point in going on. */
+static bool run_frame(drive *d, const char *path, bool is_last) {
+    tc_error err;
+    tiercel_frame *frame;
+    tiercel_result *result = NULL;
+    tc_status status = tc_frame_read(d->arguments, path, &frame, &err);
+
+    /* The model waits for the first readable frame, so that a mistyped path costs no download. */
+    bool going = status != TIERCEL_OK || d->subject.model || succeeded(d, tc_subject_open(d->arguments, &d->subject));
+    if (going && status == TIERCEL_OK) status = tc_subject_run(&d->subject, frame, &result, &err);
+    if (status != TIERCEL_OK) report_frame(d, path, &err);
+    if (result) going = succeeded(d, tc_console_report(tc_console_result(result, &err), &err));
+    if (result && going && is_last) write_files(d, frame, result);
+    if (status != TIERCEL_OK && is_last && (d->arguments->flags[TC_FLAG_PLOT] || d->arguments->flags[TC_FLAG_DUMP])) {
+        tc_console_say("no file was written: --plot and --dump show the last frame");
+    }
+    tiercel_result_free(result);
+    tiercel_frame_free(frame);
+    return going;
+}
+
+static int run(tc_arguments *arguments) {
+    tc_error err;
+    drive d = {arguments};
+    const tc_words frames = arguments->frames;
+    bool going = succeeded(&d, tc_console_report(prepare_files(arguments, &err), &err));
+    for (int i = 0; going && i < frames.count; i++) going = run_frame(&d, frames.items[i], i == frames.count - 1);
+    if (going && d.failed_frames && frames.count > 1)
+        tc_console_say("%d of %d frames failed", d.failed_frames, frames.count);
+    tc_subject_close(&d.subject);
+    return d.code;
+}
+
+const tc_command tc_command_run = {
+    .name = "run",
+    .summary = "Run a model on frames",
+    .forms = {"MODEL FRAME.json... [--plot FILE.png] [--dump DIR]"},
+    .details = "Runs the frames in order and prints one JSON line for each. A bad frame is reported and the rest still "
+               "run. --plot and --dump show the last frame. Without --weights, the released weights are downloaded "
+               "once; --weights demo is a small shipped model that knows rendered scenes only.",
+    .flags = TC_TAKES(PLOT) | TC_TAKES(DUMP) | TC_TAKES(SET),
+    .takes_model = true,
+    .min_frames = 1,
+    .max_frames = INT_MAX,
+    .run = run,
+};

@@ -1,0 +1,124 @@
+#include "cli/subject.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/console.h"
+#include "formats/npy.h"
+
+tc_status tc_subject_release(const tc_arguments *arguments, const tc_release **release, tc_error *err) {
+    *release = tc_release_find(arguments->model);
+    return *release ? TIERCEL_OK : tc_fail(err, TIERCEL_UNSUPPORTED, "%s has no known release", arguments->model);
+}
+
+void tc_subject_offer_other_weights(const tc_release *release) {
+    tc_console_say("if you have the files, name them with --weights PATH or %s", release->folder_variable);
+    if (!release->demo) return;
+    tc_console_say("to try things out, --weights demo is a small shipped model that knows rendered scenes only");
+}
+
+static tc_status load_model(const tc_arguments *arguments, const char *path, tc_subject *subject, tc_error *err) {
+    TC_TRY(tiercel_options_set(arguments->options, "weights", path, err));
+    const double start = tc_now_ms();
+    TC_TRY(tiercel_model_open(arguments->model, arguments->options, &subject->model, err));
+    subject->load_ms = tc_now_ms() - start;
+    return TIERCEL_OK;
+}
+
+static int open_model(const tc_arguments *arguments, tc_subject *subject) {
+    tc_error err;
+    const tc_release *release;
+    tc_status status = tc_subject_release(arguments, &release, &err);
+    if (status != TIERCEL_OK) return tc_console_report(status, &err);
+
+    tc_weights weights = {0};
+    const char *given = tiercel_options_get(arguments->options, arguments->model, "weights");
+    status = tc_weights_obtain(release, given, &tc_console_listener, &weights, &err);
+    if (status == TIERCEL_OK) status = load_model(arguments, weights.path.text, subject, &err);
+    const int code = tc_console_report(status, &err);
+    if (weights.source == TC_WEIGHTS_MISSING) tc_subject_offer_other_weights(release);
+    if (weights.source == TC_WEIGHTS_CACHED && status == TIERCEL_BAD_MODEL) {
+        tc_console_say("`tiercel pull %s` checks the cached files and replaces a damaged one", release->model);
+    }
+    return code;
+}
+
+/* A name and a path may both hold an equals sign, so the split is where the rest is a file. */
+static const char *find_split(const char *word) {
+    for (const char *equals = word; (equals = strchr(equals + 1, '='));) {
+        if (access(equals + 1, F_OK) == 0) return equals;
+    }
+    return strchr(word, '=');
+}
+
+static tc_status read_input(const char *word, tc_arena *arena, tiercel_tensor *input, tc_error *err) {
+    const char *equals = find_split(word), *name = tc_arena_text(arena, word, equals - word);
+    tc_tensor *tensor = TC_NEW(arena, tc_tensor, 1);
+    if (!name || !tensor) return tc_out_of_memory(err);
+    TC_TRY_IN(tc_npy_read(equals + 1, arena, tensor, err), err, "input '%s'", name);
+    *input = (tiercel_tensor){name, (tiercel_dtype)tensor->dtype, tensor->shape.rank, tensor->shape.dim, tensor->data};
+    return TIERCEL_OK;
+}
+
+static tc_status open_graph(tc_arguments *arguments, tc_subject *subject, tc_error *err) {
+    const size_t count = subject->input_count = arguments->inputs.count;
+    subject->inputs = TC_NEW(&arguments->arena, tiercel_tensor, count + 1);
+    if (!subject->inputs) return tc_out_of_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        TC_TRY(read_input(arguments->inputs.items[i], &arguments->arena, &subject->inputs[i], err));
+    }
+    const double start = tc_now_ms();
+    TC_TRY(tiercel_graph_open(arguments->graph, subject->inputs, count, arguments->options, &subject->graph, err));
+    subject->load_ms = tc_now_ms() - start;
+    return TIERCEL_OK;
+}
+
+int tc_subject_open(tc_arguments *arguments, tc_subject *subject) {
+    tc_error err;
+    *subject = (tc_subject){0};
+    if (arguments->model) return open_model(arguments, subject);
+    return tc_console_report(open_graph(arguments, subject, &err), &err);
+}
+
+void tc_subject_close(tc_subject *subject) {
+    tiercel_model_close(subject->model);
+    tiercel_graph_close(subject->graph);
+}
+
+tc_status tc_subject_run(const tc_subject *subject, const tiercel_frame *frame, tiercel_result **out, tc_error *err) {
+    if (subject->model) return tiercel_model_run(subject->model, frame, out, err);
+    return tiercel_graph_run(subject->graph, subject->inputs, subject->input_count, out, err);
+}
+
+tc_status tc_subject_describe(const tc_subject *subject, json_t **out, tc_error *err) {
+    char *text;
+    TC_TRY(subject->model ? tiercel_model_info_json(subject->model, &text, err)
+                          : tiercel_graph_info_json(subject->graph, &text, err));
+    *out = json_loads(text, 0, NULL);
+    tiercel_text_free(text);
+    return *out ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
+static bool was_given(const tc_arguments *arguments, const tiercel_setting *setting) {
+    for (int i = 0; i < arguments->settings.count; i++) {
+        const char *name = arguments->settings.items[i];
+        if (!strcmp(name, setting->name) || (setting->alias && !strcmp(name, setting->alias))) return true;
+    }
+    return false;
+}
+
+tc_status tc_frame_read(const tc_arguments *arguments, const char *path, tiercel_frame **out, tc_error *err) {
+    TC_TRY(tiercel_frame_load(path, out, err));
+    const tiercel_setting *setting;
+    for (size_t i = 0; (setting = tiercel_setting_at(arguments->model, i)); i++) {
+        if (!setting->per_call || !was_given(arguments, setting)) continue;
+        const char *value = tiercel_options_get(arguments->options, arguments->model, setting->name);
+        const tc_status status = tiercel_frame_set_param(*out, setting->name, value, err);
+        if (status == TIERCEL_OK) continue;
+        tiercel_frame_free(*out);
+        *out = NULL;
+        return status;
+    }
+    return TIERCEL_OK;
+}

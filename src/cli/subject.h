@@ -1,0 +1,33 @@
+/* What a command works on: the model that its arguments name, or the bare graph with its inputs. */
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/command.h"
+#include "hub/hub.h"
+
+typedef struct {
+    tiercel_model *model;
+    tiercel_graph *graph;
+    tiercel_tensor *inputs; /* in the arguments' arena */
+    size_t input_count;
+    double load_ms; /* without any download */
+} tc_subject;
+
+tc_status tc_subject_release(const tc_arguments *arguments, const tc_release **release, tc_error *err);
+
+/* Tells how else to get going, after a download has failed and been reported. */
+void tc_subject_offer_other_weights(const tc_release *release);
+
+/* Downloads the weights if it must, before any device is opened. Returns an exit code, having reported any failure. */
+int tc_subject_open(tc_arguments *arguments, tc_subject *subject);
+void tc_subject_close(tc_subject *subject); /* Accepts a zeroed struct. */
+
+/* A graph has its inputs already, and takes no frame. */
+tc_status tc_subject_run(const tc_subject *subject, const tiercel_frame *frame, tiercel_result **out, tc_error *err);
+
+/* The library's description of it. The caller owns `*out`. */
+tc_status tc_subject_describe(const tc_subject *subject, json_t **out, tc_error *err);
+
+/* Reads a frame file. Per-call settings on the command line win over the file's. */
+tc_status tc_frame_read(const tc_arguments *arguments, const char *path, tiercel_frame **out, tc_error *err);

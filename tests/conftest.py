@@ -1,0 +1,58 @@
+"""What all Python tests share: the command under test, outside data, and an environment that reaches no real hub."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+class Command:
+    """The tiercel command. It also serves as its own path."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __fspath__(self):
+        return str(self.path)
+
+    __str__ = __fspath__
+
+    def __call__(self, *words, code=0, env=None, timeout=300, **options):
+        """Runs it, and checks the exit code. `env` adds variables, and removes those that it maps to None."""
+        variables = {name: str(value) for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        done = subprocess.run([self.path, *map(str, words)], env=variables, timeout=timeout, **options)
+        assert done.returncode == code, f"exit code {done.returncode}, not {code}:\n{done.stderr}"
+        return done
+
+
+@pytest.fixture(scope="session")
+def tiercel():
+    path = Path(os.environ.get("TIERCEL_BIN", ROOT / "build/tiercel")).resolve()
+    if not path.is_file():
+        pytest.fail(f"there is no {path}: run `make`, or set TIERCEL_BIN")
+    return Command(path)
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of real frames, which are not ours to ship."""
+    if not os.environ.get("TIERCEL_TEST_DATA"):
+        pytest.skip("TIERCEL_TEST_DATA is not set")
+    return Path(os.environ["TIERCEL_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sealed_environment(tmp_path_factory):
+    """No test sees the user's settings, cache, token or proxy, and none reaches a hub that it did not start."""
+    ours = {"TIERCEL_BIN", "TIERCEL_TEST_DATA", "TIERCEL_STANDINS"}
+    with pytest.MonkeyPatch.context() as patch:
+        for name in set(os.environ) - ours:
+            if name.startswith(("HF_", "HUGGINGFACE_", "TIERCEL_", "BEVDET_")) or name.lower().endswith("_proxy"):
+                patch.delenv(name)
+        patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("hf_home")))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        yield
