@@ -1,0 +1,96 @@
+# The front door. CMake does the building, and the scripts in tools/ the rest.
+
+BUILD       ?= build
+VENV        ?= .venv
+PREFIX      ?= /usr/local
+CMAKE_FLAGS ?=
+BENCH_FLAGS ?=
+
+export CMAKE_GENERATOR ?= Ninja
+
+PYTHON    := $(VENV)/bin/python
+SANITIZED := $(BUILD)/sanitized
+STANDINS  := $(BUILD)/standins
+DEMO      := $(BUILD)/demo
+
+# Each takes the build folder first.
+configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
+pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest
+
+.PHONY: all help packages demo test test-full sanitize bench lint format docs picture install clean
+.PHONY: build-tests standins
+.NOTPARALLEL: # Each step uses every core already.
+
+all: ## build/tiercel and build/libtiercel.so
+	@tools/packages.sh --check build
+	@$(call configure,$(BUILD))
+	@cmake --build "$(BUILD)" --target tiercel_command tiercel
+
+help: ## this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+
+packages: ## install the system packages that the build lacks
+	@tools/packages.sh build
+
+demo: packages all ## detect the objects of a short rendered drive, and draw them
+	@mkdir -p "$(DEMO)"
+	"$(BUILD)/tiercel" run bevdet demo/drive/[0-9]*.json --weights demo --plot "$(DEMO)/drive.png" >"$(DEMO)/drive.jsonl"
+
+build-tests:
+	@tools/packages.sh build test
+	@tools/venv.sh "$(VENV)" test
+	@$(call configure,$(BUILD)) -DTIERCEL_TESTS=ON
+	@cmake --build "$(BUILD)"
+
+test: build-tests ## the tests that need neither PyTorch nor a GPU
+	@tools/ctest.sh "$(BUILD)"
+	$(call pytest,$(BUILD)) -m "not full"
+
+standins:
+	@tools/packages.sh test
+	@tools/venv.sh "$(VENV)" full
+	@tools/standin.sh "$(PYTHON)" "$(STANDINS)/bevdet"
+
+test-full: test standins ## also those on the full-size stand-ins; installs PyTorch
+	TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m full
+
+# A finding must not pass for the exit code 1 that some tests expect.
+sanitize: export ASAN_OPTIONS  := exitcode=99
+sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
+sanitize: export LSAN_OPTIONS  := suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0
+sanitize: ## the C tests and the command's under ASan and UBSan
+	@tools/packages.sh build test
+	@tools/venv.sh "$(VENV)" test
+	@$(call configure,$(SANITIZED)) -DTIERCEL_TESTS=ON -DTIERCEL_SANITIZE=address,undefined
+	@cmake --build "$(SANITIZED)"
+	@tools/ctest.sh "$(SANITIZED)"
+	$(call pytest,$(SANITIZED)) -m "not full" tests/cli tests/hub tests/render
+
+bench: packages all standins ## Tiercel beside ONNX Runtime; BENCH_FLAGS=--help lists the options
+	@"$(PYTHON)" -m bench.cpu "$(BUILD)/tiercel" "$(STANDINS)/bevdet" $(BENCH_FLAGS)
+
+lint: ## clang-format, clang-tidy, ruff, mypy and shellcheck
+	@tools/packages.sh build test lint
+	@tools/venv.sh "$(VENV)" lint
+	@$(call configure,$(BUILD)) -DTIERCEL_TESTS=ON
+	@tools/lint.sh check "$(PYTHON)" "$(BUILD)"
+
+format: ## lay out the C and Python sources
+	@tools/packages.sh test lint
+	@tools/venv.sh "$(VENV)" lint
+	@tools/lint.sh format "$(PYTHON)"
+
+docs: all ## rewrite docs/settings.md from the settings tables
+	"$(BUILD)/tiercel" help settings >"$(BUILD)/settings.md" && mv "$(BUILD)/settings.md" docs/settings.md
+
+picture: demo ## rewrite the README's picture: the demo's, as a smaller JPEG
+	@tools/packages.sh test
+	@tools/venv.sh "$(VENV)" test
+	"$(PYTHON)" -c 'import sys, PIL.Image as I; I.open(sys.argv[1]).save(sys.argv[2], quality=82, subsampling=0, optimize=True)' \
+	    "$(DEMO)/drive.png" docs/images/demo.jpg
+
+install: all ## the command, the library, its header and the demo, under PREFIX
+	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+clean: ## remove the build folder
+	rm -rf "$(BUILD)"

@@ -1,0 +1,60 @@
+"""Times ONNX Runtime on the two halves of the BEVDet stand-in, and prints JSON as `tiercel bench` does."""
+
+import argparse
+import json
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+
+def load_feeds(standin: Path) -> dict[str, dict[str, np.ndarray]]:
+    """For each half, the stand-in's own frame, with a full history that has moved."""
+    encode = {name: np.load(standin / f"inputs/{name}.npy") for name in ("images", "mean", "std", "cam_params")}
+    encode["images"] = encode["images"].view(np.uint8)
+    decode = {name: np.load(standin / f"golden/moved/{name}.npy") for name in ("transforms", "flag")}
+    decode["curr_bevfeat"] = np.load(standin / "golden/curr_bevfeat.npy")
+    decode["adj_feats"] = np.stack([decode["curr_bevfeat"]] * decode["transforms"].shape[1], axis=1)
+    return {"encode.onnx": encode, "decode.onnx": decode}
+
+
+def open_half(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Each half has its own threads. Those of the one that has finished would spin on the cores that the other needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+
+def peak_rss_mb() -> float:
+    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM:"))
+    return int(line.split()[1]) * 1024e-6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("standin", type=Path)
+    parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--runs", type=int, required=True)
+    args = parser.parse_args()
+
+    feeds = load_feeds(args.standin)
+    start = time.perf_counter()
+    halves = [(open_half(args.standin / name, args.threads), feed) for name, feed in feeds.items()]
+    load_ms = (time.perf_counter() - start) * 1e3
+
+    def frame_ms() -> float:
+        start = time.perf_counter()
+        for half, feed in halves:
+            half.run(None, feed)
+        return (time.perf_counter() - start) * 1e3
+
+    frame_ms()
+    p50 = statistics.median_low(frame_ms() for _ in range(args.runs))
+    print(json.dumps({"total_ms": {"p50": p50}, "load_ms": load_ms, "peak_rss_mb": peak_rss_mb()}))
+
+
+if __name__ == "__main__":
+    main()
