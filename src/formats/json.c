@@ -1,0 +1,164 @@
+#include "formats/json.h"
+
+#include <float.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+enum { MAX_JSON_BYTES = 256 << 20 };
+
+typedef struct {
+    const char *at;
+    size_t size;
+} span;
+
+static bool starts_with(span text, const char *prefix) {
+    return text.size >= strlen(prefix) && !memcmp(text.at, prefix, strlen(prefix));
+}
+
+static size_t put_utf8(uint32_t code, char *out) {
+    static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
+    const int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    out[0] = (char)(lead[more] | code >> 6 * more);
+    for (int i = 1; i <= more; i++) out[i] = (char)(0x80 | (code >> 6 * (more - i) & 0x3f));
+    return more + 1;
+}
+
+/* Not by iconv, whose tables a small system may lack. The parser refuses what a lone surrogate becomes. */
+static span from_utf16(span text, tc_arena *arena) {
+    const uint8_t *bytes = (const uint8_t *)text.at;
+    const int high = bytes[0] == 0xff;
+    char *out = tc_arena_alloc(arena, text.size / 2, 3);
+    size_t size = 0;
+    for (size_t i = 2; out && i + 1 < text.size; i += 2) {
+        uint32_t code = bytes[i + high] << 8 | bytes[i + !high];
+        if (code >> 10 == 0x36 && i + 3 < text.size && bytes[i + 2 + high] >> 2 == 0x37) {
+            i += 2;
+            code = 0x10000 + ((code & 0x3ff) << 10 | (bytes[i + high] & 3) << 8 | bytes[i + !high]);
+        }
+        size += put_utf8(code, out + size);
+    }
+    return (span){out, size};
+}
+
+static size_t non_finite_length(span text) {
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+    for (int i = 0; i < TC_COUNT(words); i++) {
+        if (starts_with(text, words[i])) return strlen(words[i]);
+    }
+    return 0;
+}
+
+static span quote_non_finite(span text, tc_arena *arena) {
+    char *out = tc_arena_alloc(arena, text.size + 1, 2);
+    size_t size = 0;
+    bool in_string = false, escaped = false;
+    for (size_t i = 0; out && i < text.size;) {
+        const size_t length = in_string ? 0 : non_finite_length((span){text.at + i, text.size - i});
+        if (length) {
+            size += sprintf(out + size, "\"%.*s\"", (int)length, text.at + i);
+            i += length;
+            continue;
+        }
+        const char c = out[size++] = text.at[i++];
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+    }
+    return (span){out, size};
+}
+
+static tc_status parse(span text, tc_arena *arena, json_t **out, tc_error *err) {
+    if (starts_with(text, "\xef\xbb\xbf")) {
+        text = (span){text.at + 3, text.size - 3};
+    } else if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) {
+        text = from_utf16(text, arena);
+    }
+    if (text.at) text = quote_non_finite(text, arena);
+    if (!text.at) return tc_out_of_memory(err);
+
+    json_error_t fault;
+    *out = json_loadb(text.at, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
+    if (*out) return TIERCEL_OK;
+    if (json_error_code(&fault) == json_error_out_of_memory) return tc_out_of_memory(err);
+    return tc_fail(err, TIERCEL_BAD_INPUT, "not valid JSON at line %d, column %d: %s", fault.line, fault.column,
+                   fault.text);
+}
+
+tc_status tc_json_parse(const void *bytes, size_t size, json_t **out, tc_error *err) {
+    *out = NULL;
+    if (!size) return tc_fail(err, TIERCEL_BAD_INPUT, "not valid JSON: it is empty");
+    if (size > MAX_JSON_BYTES) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "over the limit of %d MiB for JSON", MAX_JSON_BYTES >> 20);
+    }
+    tc_arena arena = {0};
+    const tc_status status = parse((span){bytes, size}, &arena, out, err);
+    tc_arena_release(&arena);
+    return status;
+}
+
+tc_status tc_json_write(json_t *value, char **out, tc_error *err) {
+    const size_t flags = JSON_REAL_PRECISION(DBL_DIG); /* A short decimal stays short. */
+    const size_t size = value ? json_dumpb(value, NULL, 0, flags) : 0;
+    char *text = size ? tc_alloc(size + 1, 1) : NULL;
+    const bool written = text && json_dumpb(value, text, size, flags) == size;
+    json_decref(value);
+    if (!written) tc_free(text);
+    *out = written ? text : NULL;
+    return written ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
+json_t *tc_json_float(float number) {
+    for (int digits = FLT_DIG;; digits++) {
+        char text[32];
+        snprintf(text, sizeof text, "%.*g", digits, number);
+        const double decimal = strtod(text, NULL);
+        if ((float)decimal == number || digits == FLT_DECIMAL_DIG) return json_real(decimal);
+    }
+}
+
+json_t *tc_json_floats(const float *numbers, int count) {
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++) list = tc_json_append(list, tc_json_float(numbers[i]));
+    return list;
+}
+
+json_t *tc_json_integers(const int64_t *numbers, int count) {
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++) list = tc_json_append(list, json_integer(numbers[i]));
+    return list;
+}
+
+json_t *tc_json_text(const char *text) {
+    if (!text) return json_null();
+    json_t *value = json_string(text);
+    char *ascii = value ? NULL : tc_alloc(strlen(text) + 1, 1);
+    if (!ascii) return value;
+    for (size_t i = 0; text[i]; i++) ascii[i] = text[i] & 0x80 ? '?' : text[i];
+    value = json_string(ascii);
+    tc_free(ascii);
+    return value;
+}
+
+json_t *tc_json_texts(const char *const *texts, int count) {
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++) list = tc_json_append(list, tc_json_text(texts[i]));
+    return list;
+}
+
+static json_t *keep_unless(int failed, json_t *container) {
+    if (failed) json_decref(container);
+    return failed ? NULL : container;
+}
+
+json_t *tc_json_append(json_t *list, json_t *item) { return keep_unless(json_array_append_new(list, item), list); }
+
+json_t *tc_json_put(json_t *object, const char *key, json_t *value) {
+    return keep_unless(json_object_set_new(object, key, value), object);
+}
+
+json_t *tc_json_merge(json_t *object, json_t *more) {
+    return keep_unless(json_object_update_new(object, more), object);
+}
