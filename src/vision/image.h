@@ -1,0 +1,20 @@
+/* Images of three bytes a pixel, and decoding them from JPEG and PNG. */
+#pragma once
+
+#include "base/error.h"
+
+enum { TC_MAX_IMAGE_SIDE = 1 << 15, TC_MAX_IMAGE_PIXELS = 1 << 27 };
+
+typedef struct {
+    const uint8_t *pixels;
+    tiercel_pixel_format format;
+    int width, height;
+    size_t row_stride;
+} tc_image;
+
+tc_status tc_image_check_size(int64_t width, int64_t height, tc_error *err);
+
+/* Gives OpenCV's pixels, as RGB: grey is spread, alpha dropped, and 16 bits cut to 8. EXIF orientation is not applied,
+ * because a calibration describes the sensor's own rows. Missing or damaged data is an error, never grey pixels.
+ * The caller ends `image->pixels` with tc_free(); on failure it is NULL. */
+tc_status tc_image_decode(const void *bytes, size_t size, tc_image *image, tc_error *err);

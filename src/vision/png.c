@@ -1,0 +1,61 @@
+/* PNG through libpng. Samples are taken as stored, with no gamma or background applied, as OpenCV takes them. */
+#include <png.h>
+#include <string.h>
+
+#include "vision/codecs.h"
+
+typedef struct {
+    const uint8_t *next;
+    size_t left;
+} source;
+
+static void give_up(png_structp png, const char *reason) {
+    tc_error_set(png_get_error_ptr(png), TIERCEL_BAD_INPUT, "the PNG is damaged (%s)", reason);
+    png_longjmp(png, 1);
+}
+
+/* libpng warns only of chunks that hold no pixels, and by default it would print. */
+static void ignore_warning(png_structp png, const char *reason) { (void)png, (void)reason; }
+
+static void supply_bytes(png_structp png, uint8_t *out, size_t size) {
+    source *from = png_get_io_ptr(png);
+    if (size > from->left) {
+        tc_error_set(png_get_error_ptr(png), TIERCEL_BAD_INPUT, "the PNG is truncated");
+        png_longjmp(png, 1);
+    }
+    memcpy(out, from->next, size);
+    from->next += size;
+    from->left -= size;
+}
+
+static tc_status read_pixels(png_structp png, png_infop info, tc_image *image, tc_error *err) {
+    png_read_info(png, info);
+    TC_TRY(tc_image_allocate(png_get_image_width(png, info), png_get_image_height(png, info), image, err));
+    png_set_expand(png);
+    png_set_strip_16(png);
+    png_set_strip_alpha(png);
+    png_set_gray_to_rgb(png);
+    const int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    for (int pass = 0; pass < passes; pass++) {
+        for (int y = 0; y < image->height; y++) png_read_row(png, tc_image_row(image, y), NULL);
+    }
+    png_read_end(png, NULL);
+    return TIERCEL_OK;
+}
+
+/* Apart from its caller, whose variables longjmp would otherwise leave undefined. */
+static tc_status try_decode(png_structp png, png_infop info, tc_image *image, tc_error *err) {
+    if (setjmp(png_jmpbuf(png))) return TIERCEL_BAD_INPUT;
+    return read_pixels(png, info, image, err);
+}
+
+tc_status tc_png_decode(const uint8_t *bytes, size_t size, tc_image *image, tc_error *err) {
+    source from = {bytes, size};
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, err, give_up, ignore_warning);
+    png_infop info = png_create_info_struct(png);
+    png_set_read_fn(png, &from, supply_bytes);
+    const tc_status status = info ? try_decode(png, info, image, err) : tc_out_of_memory(err);
+    png_destroy_read_struct(&png, &info, NULL);
+    return status;
+}

@@ -1,0 +1,116 @@
+#include "vision/sampler.h"
+
+#include <math.h>
+#include <stdbool.h>
+
+#include "base/numbers.h"
+
+enum { ONE = 2048, ROWS_PER_TASK = 16 };
+
+/* Two neighbours along one axis, whose weights add up to about ONE. */
+typedef struct {
+    int32_t first, second;
+    int16_t first_weight, second_weight;
+} tap;
+
+typedef struct {
+    int width, height; /* of the image that the taps were made for */
+    tap *rows, *columns;
+} plan;
+
+struct tc_sampler {
+    tc_sampler_axis rows, columns;
+    int image_count;
+    plan *plans;
+};
+
+tc_sampler *tc_sampler_create(tc_arena *arena, tc_sampler_axis rows, tc_sampler_axis columns, int image_count) {
+    tc_sampler *sampler = TC_NEW(arena, tc_sampler, 1);
+    plan *plans = TC_NEW(arena, plan, image_count);
+    tap *taps = TC_NEW(arena, tap, (size_t)image_count * (rows.count + columns.count));
+    if (!sampler || !plans || !taps) return NULL;
+    for (int i = 0; i < image_count; i++, taps += rows.count + columns.count) {
+        plans[i] = (plan){.rows = taps, .columns = taps + rows.count};
+    }
+    *sampler = (tc_sampler){rows, columns, image_count, plans};
+    return sampler;
+}
+
+/* Past an edge OpenCV gives one column all the weight, but blends a row with itself, which rounds differently. */
+static void make_taps(const tc_sampler_axis *axis, int source_size, bool is_horizontal, tap *taps) {
+    const double scale = 1 / ((double)axis->size / source_size);
+    const int last = source_size - 1, step = is_horizontal ? 3 : 1;
+    for (int i = 0; i < axis->count; i++) {
+        const float position = (float)((axis->picks[i] + 0.5) * scale - 0.5);
+        const int below = (int)floorf(position);
+        const float fraction = is_horizontal && (below < 0 || below >= last) ? 0 : position - (float)below;
+        taps[i] = (tap){step * (int)tc_clamp(below, 0, last), step * (int)tc_clamp(below + 1, 0, last),
+                        (int16_t)rintf(ONE * (1 - fraction)), (int16_t)rintf(ONE * fraction)};
+    }
+}
+
+static void pick_row(const uint8_t *row, const tap *columns, int count, int blue, uint8_t *restrict out) {
+    for (int x = 0; x < count; x++, out += 3) {
+        const uint8_t *pixel = row + columns[x].first;
+        out[0] = pixel[blue];
+        out[1] = pixel[1];
+        out[2] = pixel[2 - blue];
+    }
+}
+
+static inline int blend_across(const uint8_t *row, tap column) {
+    return (column.first_weight * row[column.first] + column.second_weight * row[column.second]) >> 4;
+}
+
+static inline uint8_t blend(const uint8_t *upper, const uint8_t *lower, tap row, tap column) {
+    const int above = row.first_weight * blend_across(upper, column) >> 16;
+    const int below = row.second_weight * blend_across(lower, column) >> 16;
+    return (above + below + 2) >> 2;
+}
+
+static void blend_row(const tc_image *image, tap row, const tap *columns, int count, int blue, uint8_t *restrict out) {
+    const uint8_t *upper = image->pixels + row.first * image->row_stride;
+    const uint8_t *lower = image->pixels + row.second * image->row_stride;
+    for (int x = 0; x < count; x++, out += 3) {
+        out[blue] = blend(upper, lower, row, columns[x]);
+        out[1] = blend(upper + 1, lower + 1, row, columns[x]);
+        out[2 - blue] = blend(upper + 2, lower + 2, row, columns[x]);
+    }
+}
+
+typedef struct {
+    const tc_sampler *sampler;
+    const tc_image *images;
+    uint8_t *out;
+} job;
+
+static void sample_rows(const void *context, int64_t task, int thread) {
+    (void)thread;
+    const job *j = context;
+    const tc_sampler_axis *rows = &j->sampler->rows, *columns = &j->sampler->columns;
+    const int64_t end = tc_min((task + 1) * ROWS_PER_TASK, (int64_t)j->sampler->image_count * rows->count);
+    for (int64_t line = task * ROWS_PER_TASK; line < end; line++) {
+        const tc_image *image = &j->images[line / rows->count];
+        const plan *taps = &j->sampler->plans[line / rows->count];
+        const tap row = taps->rows[line % rows->count];
+        const int blue = image->format == TIERCEL_PIXELS_BGR ? 0 : 2;
+        uint8_t *out = j->out + line * columns->count * 3;
+        if (image->width == columns->size && image->height == rows->size) {
+            pick_row(image->pixels + row.first * image->row_stride, taps->columns, columns->count, blue, out);
+        } else {
+            blend_row(image, row, taps->columns, columns->count, blue, out);
+        }
+    }
+}
+
+void tc_sampler_run(tc_sampler *sampler, tc_pool *pool, const tc_image *images, uint8_t *out) {
+    for (int i = 0; i < sampler->image_count; i++) {
+        plan *taps = &sampler->plans[i];
+        if (taps->height != images[i].height) make_taps(&sampler->rows, images[i].height, false, taps->rows);
+        if (taps->width != images[i].width) make_taps(&sampler->columns, images[i].width, true, taps->columns);
+        taps->height = images[i].height;
+        taps->width = images[i].width;
+    }
+    const int64_t lines = (int64_t)sampler->image_count * sampler->rows.count;
+    tc_pool_run(pool, tc_ceil_div(lines, ROWS_PER_TASK), sample_rows, &(job){sampler, images, out});
+}
