@@ -1,0 +1,88 @@
+/* The public calls on frames. */
+#include "models/frame.h"
+
+#include <string.h>
+
+#include "api/entry.h"
+#include "models/settings.h"
+
+tiercel_status tiercel_frame_create(tiercel_frame **out, tiercel_error *err) {
+    TC_ENTER_OUT(out, err);
+    return tc_frame_create(out, err);
+}
+
+void tiercel_frame_free(tiercel_frame *frame) { tc_frame_free(frame); }
+
+tiercel_status tiercel_frame_load(const char *path, tiercel_frame **out, tiercel_error *err) {
+    TC_ENTER_OUT(out, err);
+    TC_REQUIRE(path, err);
+    TC_TRY(tc_frame_create(out, err));
+    const tc_status status = tc_frame_load(*out, path, err);
+    return TC_KEEP_IF_OK(status, out, tc_frame_free);
+}
+
+tiercel_status tiercel_frame_parse(const char *json, size_t size, const char *folder, tiercel_frame **out,
+                                   tiercel_error *err) {
+    TC_ENTER_OUT(out, err);
+    TC_REQUIRE(json, err);
+    TC_TRY(tc_frame_create(out, err));
+    const tc_status status = tc_frame_parse(*out, json, size, folder, err);
+    return TC_KEEP_IF_OK(status, out, tc_frame_free);
+}
+
+tiercel_status tiercel_frame_set_pixels(tiercel_frame *frame, const char *camera, const uint8_t *pixels,
+                                        tiercel_pixel_format format, int32_t width, int32_t height, size_t row_stride,
+                                        tiercel_error *err) {
+    TC_ENTER(err);
+    TC_REQUIRE(frame, err);
+    TC_REQUIRE(camera, err);
+    TC_REQUIRE(pixels, err);
+    const tc_image image = {pixels, format, width, height, row_stride};
+    TC_TRY_IN(tc_frame_borrow_image(frame, camera, image, err), err, "images.%s", camera);
+    return TIERCEL_OK;
+}
+
+tiercel_status tiercel_frame_set_encoded(tiercel_frame *frame, const char *camera, const void *bytes, size_t size,
+                                         tiercel_error *err) {
+    TC_ENTER(err);
+    TC_REQUIRE(frame, err);
+    TC_REQUIRE(camera, err);
+    TC_REQUIRE(bytes, err);
+    TC_TRY_IN(tc_frame_decode_image(frame, camera, bytes, size, err), err, "images.%s", camera);
+    return TIERCEL_OK;
+}
+
+tiercel_status tiercel_frame_set_calibration(tiercel_frame *frame, const char *camera, const double intrinsics[9],
+                                             const double T_ref_from_camera[16], tiercel_error *err) {
+    TC_ENTER(err);
+    TC_REQUIRE(frame, err);
+    TC_REQUIRE(camera, err);
+    TC_REQUIRE(intrinsics, err);
+    TC_REQUIRE(T_ref_from_camera, err);
+    tc_calibration calibration = {.has_intrinsics = true, .has_pose = true};
+    memcpy(calibration.intrinsics, intrinsics, sizeof calibration.intrinsics);
+    TC_TRY_IN(tc_intrinsics_check(intrinsics, err), err, "calibration.cameras.%s.intrinsics", camera);
+    TC_TRY_IN(tc_pose_from_matrix(T_ref_from_camera, &calibration.pose, err), err,
+              "calibration.cameras.%s.T_ref_from_camera", camera);
+    return tc_frame_calibrate(frame, camera, &calibration, err);
+}
+
+tiercel_status tiercel_frame_set_stream(tiercel_frame *frame, const char *id, bool reset, const double *timestamp_s,
+                                        const double *T_world_from_ego, tiercel_error *err) {
+    TC_ENTER(err);
+    TC_REQUIRE(frame, err);
+    tc_pose pose;
+    if (T_world_from_ego) TC_TRY_IN(tc_pose_from_matrix(T_world_from_ego, &pose, err), err, "stream.T_world_from_ego");
+    return tc_frame_set_stream(frame, id, reset, timestamp_s, T_world_from_ego ? &pose : NULL, err);
+}
+
+tiercel_status tiercel_frame_set_param(tiercel_frame *frame, const char *name, const char *value, tiercel_error *err) {
+    TC_ENTER(err);
+    TC_REQUIRE(frame, err);
+    TC_REQUIRE(name, err);
+    return tc_texts_set(frame->params, name, value, err);
+}
+
+const tiercel_camera *tiercel_frame_camera(const tiercel_frame *frame, size_t index) {
+    return frame && index < (size_t)frame->camera_count ? &frame->cameras[index].view : NULL;
+}

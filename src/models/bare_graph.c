@@ -1,0 +1,204 @@
+#include "models/bare_graph.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "formats/onnx.h"
+
+static const tiercel_setting rows[] = {
+    [TC_SET_OUTPUTS] = {"outputs", TIERCEL_SETTING_TEXT, NULL, NULL,
+                        "the outputs to compute, between commas; else all"},
+};
+const tc_setting_table tc_bare_graph_settings = {NULL, rows, TC_COUNT(rows)};
+
+/* ---- The caller's tensors */
+
+typedef struct {
+    const tiercel_tensor *at;
+    size_t count;
+} tensor_list;
+
+static const tiercel_tensor *find_tensor(tensor_list list, const char *name) {
+    for (size_t i = 0; i < list.count; i++) {
+        if (!strcmp(list.at[i].name, name)) return &list.at[i];
+    }
+    return NULL;
+}
+
+static tc_shape shape_of(const tiercel_tensor *tensor) {
+    tc_shape shape = {tensor->rank};
+    for (int axis = 0; axis < shape.rank; axis++) shape.dim[axis] = tensor->shape[axis];
+    return shape;
+}
+
+static tc_status check_tensor(const tiercel_tensor *tensor, tc_error *err) {
+    if (!tc_dtype_size(tensor->dtype)) return tc_fail(err, TIERCEL_BAD_INPUT, "%d is no element type", tensor->dtype);
+    if (tensor->rank < 0 || tensor->rank > TC_MAX_RANK || (tensor->rank && !tensor->shape)) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "it needs a shape of 0 to %d axes", TC_MAX_RANK);
+    }
+    const tc_shape shape = shape_of(tensor);
+    if (!tc_shape_is_valid(&shape))
+        return tc_fail(err, TIERCEL_BAD_INPUT, "%s is no shape", tc_shape_text(&shape).text);
+    return tensor->data || !tc_shape_count(&shape) ? TIERCEL_OK : tc_fail(err, TIERCEL_BAD_INPUT, "its data is NULL");
+}
+
+static tc_status check_tensors(tensor_list list, const char *const *names, int name_count, tc_error *err) {
+    for (size_t i = 0; i < list.count; i++) {
+        const char *name = list.at ? list.at[i].name : NULL;
+        if (!name) return tc_fail(err, TIERCEL_BAD_INPUT, "input %zu has no name", i);
+        if (tc_find_name(name, names, name_count) < 0) return tc_unknown_name(err, "input", name, names, name_count);
+        if (find_tensor(list, name) != &list.at[i]) {
+            return tc_fail(err, TIERCEL_BAD_INPUT, "input '%s' is given twice", name);
+        }
+        TC_TRY_IN(check_tensor(&list.at[i], err), err, "input '%s'", name);
+    }
+    return TIERCEL_OK;
+}
+
+/* An axis of -1 takes any size. */
+static tc_status check_fits(const tiercel_tensor *tensor, tc_dtype dtype, const tc_shape *wanted, tc_error *err) {
+    const tc_shape shape = shape_of(tensor);
+    bool fits = (tc_dtype)tensor->dtype == dtype && shape.rank == wanted->rank;
+    for (int axis = 0; fits && axis < shape.rank; axis++) {
+        fits = wanted->dim[axis] < 0 || wanted->dim[axis] == shape.dim[axis];
+    }
+    if (fits) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_BAD_INPUT, "input '%s' is %s %s, but the graph takes %s %s", tensor->name,
+                   tc_dtype_name(tensor->dtype), tc_shape_text(&shape).text, tc_dtype_name(dtype),
+                   tc_shape_text(wanted).text);
+}
+
+/* ---- Opening */
+
+static tc_status bind_input(tc_onnx_input *input, const tiercel_tensor *example, tc_error *err) {
+    if (example) {
+        const tc_shape shape = shape_of(example);
+        TC_TRY(check_fits(example, input->dtype, input->has_shape ? &input->shape : &shape, err));
+        input->shape = shape;
+        input->has_shape = input->supplied = true;
+        input->data = example->data ? example->data : "";
+    }
+    if (input->has_default || (input->has_shape && tc_shape_is_valid(&input->shape))) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_BAD_INPUT, "input '%s' is missing, and the file leaves its shape open", input->name);
+}
+
+static tc_status bind_inputs(void *context, tc_onnx_input *inputs, int count, tc_error *err) {
+    const tensor_list *examples = context;
+    const char **names = tc_alloc(count, sizeof *names);
+    if (!names) return tc_out_of_memory(err);
+    for (int i = 0; i < count; i++) names[i] = inputs[i].name;
+    const tc_status status = check_tensors(*examples, names, count, err);
+    tc_free(names);
+    TC_TRY(status);
+    for (int i = 0; i < count; i++) TC_TRY(bind_input(&inputs[i], find_tensor(*examples, inputs[i].name), err));
+    return TIERCEL_OK;
+}
+
+/* Now, because compiling drops the graph's constants. */
+static tc_status remember_inputs(tiercel_graph *bare, tc_error *err) {
+    const tc_graph *graph = bare->runtime.graph;
+    tc_arena *arena = &bare->runtime.arena;
+    bare->input_names = TC_NEW(arena, const char *, graph->inputs.count);
+    bare->frozen = TC_NEW(arena, const void *, graph->inputs.count);
+    if (!bare->input_names || !bare->frozen) return tc_out_of_memory(err);
+    for (int i = 0; i < graph->inputs.count; i++) {
+        const tc_port *port = &graph->inputs.at[i];
+        bare->input_names[i] = port->name;
+        if (!tc_is_constant(port->value)) continue;
+        bare->frozen[i] = tc_arena_copy(arena, port->value->constant, tc_value_bytes(port->value));
+        if (!bare->frozen[i]) return tc_out_of_memory(err);
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status load(tiercel_graph *bare, const char *path, tensor_list examples, const tiercel_options *options,
+                      tc_error *err) {
+    tc_runtime *runtime = &bare->runtime;
+    TC_TRY(tc_runtime_begin(runtime, &tc_bare_graph_settings, options, err));
+    TC_TRY(tc_onnx_import(path, &(tc_onnx_options){bind_inputs, &examples, &runtime->log}, &runtime->graph, err));
+    TC_TRY(remember_inputs(bare, err));
+    if (runtime->settings.at[TC_SET_OUTPUTS].text) {
+        const char **names;
+        int count;
+        TC_TRY(tc_runtime_list_outputs(runtime, &names, &count, err));
+        TC_TRY(tc_graph_select_outputs(runtime->graph, names, count, err));
+    }
+    TC_TRY(tc_graph_cut_regions(runtime->graph, err));
+    return tc_runtime_compile(runtime, &(tc_engine_options){0}, err);
+}
+
+tc_status tc_bare_graph_open(const char *path, const tiercel_tensor *examples, size_t count,
+                             const tiercel_options *options, tiercel_graph **out, tc_error *err) {
+    *out = tc_alloc(1, sizeof **out);
+    if (!*out) return tc_out_of_memory(err);
+    const tc_status status = load(*out, path, (tensor_list){examples, count}, options, err);
+    if (status == TIERCEL_OK) return TIERCEL_OK;
+    tc_bare_graph_close(*out);
+    *out = NULL;
+    return status;
+}
+
+void tc_bare_graph_close(tiercel_graph *graph) {
+    if (!graph) return;
+    tc_runtime_end(&graph->runtime);
+    tc_free(graph);
+}
+
+/* ---- Running */
+
+static tc_status write_input(tiercel_graph *bare, int index, const tiercel_tensor *given, tc_error *err) {
+    const tc_port *port = &tc_engine_graph(bare->runtime.engine)->inputs.at[index];
+    const size_t bytes = tc_value_bytes(port->value);
+    if (given) TC_TRY(check_fits(given, port->value->dtype, &port->value->shape, err));
+    if (!bytes) return TIERCEL_OK;
+    if (bare->frozen[index]) {
+        if (!given || !memcmp(given->data, bare->frozen[index], bytes)) return TIERCEL_OK;
+        return tc_fail(err, TIERCEL_BAD_INPUT,
+                       "input '%s' decides a shape, so it was frozen at load; to change it, open the graph again",
+                       port->name);
+    }
+    void *staging = tc_engine_write(bare->runtime.engine, index).data;
+    if (!staging) return TIERCEL_OK;
+    if (!given) return tc_fail(err, TIERCEL_BAD_INPUT, "input '%s' is missing", port->name);
+    memcpy(staging, given->data, bytes);
+    return TIERCEL_OK;
+}
+
+tc_status tc_bare_graph_run(tiercel_graph *graph, const tiercel_tensor *inputs, size_t count, tiercel_result *result,
+                            tc_error *err) {
+    const double start = tc_now_ms();
+    tc_engine *engine = graph->runtime.engine;
+    const tc_graph *ports = tc_engine_graph(engine);
+    const tensor_list given = {inputs, count};
+    TC_TRY(check_tensors(given, graph->input_names, ports->inputs.count, err));
+    for (int i = 0; i < ports->inputs.count; i++) {
+        TC_TRY(write_input(graph, i, find_tensor(given, graph->input_names[i]), err));
+    }
+    TC_TRY(tc_engine_run(engine, err));
+    for (int i = 0; i < ports->outputs.count; i++) {
+        const tc_tensor output = tc_engine_read(engine, i);
+        TC_TRY(tc_result_add_tensor(result, ports->outputs.at[i].name, &output, err));
+    }
+    TC_TRY(tc_result_add_meta(result, json_pack("{s:s}", "device", graph->runtime.device->name), err));
+    tc_runtime_add_times(&graph->runtime, result);
+    tc_result_add_time(result, "total", tc_now_ms() - start);
+    return TIERCEL_OK;
+}
+
+static json_t *port_json(const tc_port *port) {
+    return tc_tensor_json(port->name, port->value->dtype, port->value->shape.dim, port->value->shape.rank);
+}
+
+json_t *tc_bare_graph_json(const tiercel_graph *graph) {
+    const tc_graph *ports = tc_engine_graph(graph->runtime.engine);
+    json_t *inputs = json_array(), *outputs = json_array();
+    for (int i = 0; i < ports->inputs.count; i++) {
+        json_t *input = tc_json_put(port_json(&ports->inputs.at[i]), "frozen", json_boolean(graph->frozen[i]));
+        inputs = tc_json_append(inputs, input);
+    }
+    for (int i = 0; i < ports->outputs.count; i++) outputs = tc_json_append(outputs, port_json(&ports->outputs.at[i]));
+    return tc_json_merge(json_pack("{s:o, s:o}", "inputs", inputs, "outputs", outputs),
+                         tc_runtime_json(&graph->runtime));
+}

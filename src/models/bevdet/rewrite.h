@@ -1,0 +1,34 @@
+/* Editing the imported graph, with ordinary operators, so that only pixels go up and only results come down. */
+#pragma once
+
+#include "models/bevdet/anatomy.h"
+
+enum { TC_BEVDET_TABLES = 5 };
+
+/* The regions, as the graph numbers them. */
+enum { TC_BEVDET_ENCODE = 1, TC_BEVDET_POOL, TC_BEVDET_DECODE };
+
+/* The outputs that detections are made from: the best `count` cells, best first, and equals in the grid's order. */
+enum {
+    TC_BEST_SCORES, /* float32 [count] */
+    TC_BEST_CELLS,  /* int64 [count] */
+    TC_BEST_LABELS, /* int64 [count] */
+    TC_BEST_BOXES,  /* float32 [TC_BOX_CHANNELS, count] */
+    TC_HEAD_MEANS,  /* float32, one for each channel of each head: finite only if every element is */
+    TC_BEST_OUTPUT_COUNT
+};
+
+/* Where the engine takes each input, and what its outputs are. */
+typedef struct {
+    int mean, std, camera_params, tables[TC_BEVDET_TABLES]; /* the rig's; `camera_params` may be -1 */
+    int pixels;                                             /* uint8 [cameras, rows, columns, (blue, green, red)] */
+    int read_entries, write_entry, transforms, flag;        /* the history's */
+
+    int raw_count; /* The raw outputs come first, then the above if `has_detections`. */
+    bool has_detections;
+} tc_bevdet_ports;
+
+/* `outputs` are the names in the setting of that name. `history_entries` maps will stay on the device. */
+tc_status tc_bevdet_rewrite(tc_graph *graph, const tc_bevdet_anatomy *anatomy, const tc_bevdet_config *config,
+                            const char *const *outputs, int output_count, int history_entries, tc_bevdet_ports *ports,
+                            tc_error *err);

@@ -1,0 +1,34 @@
+/* The calibrations that the engine remembers, each as its rank tables and camera gates. */
+#pragma once
+
+#include "engine/engine.h"
+#include "models/bevdet/geometry.h"
+#include "models/bevdet/rewrite.h"
+
+enum { TC_BEVDET_RIG_SLOTS = 16 };
+
+typedef struct {
+    tc_bevdet_camera cameras[TC_MAX_CAMERAS]; /* spare ones are zero */
+    tc_rank_counts counts;
+    uint64_t last_use; /* 0 if it is in no slot */
+} tc_bevdet_rig;
+
+typedef struct {
+    const tc_bevdet_config *config;
+    const tc_bevdet_ports *ports;
+    tc_engine *engine;
+    int32_t *scratch;
+    tc_bevdet_rig slots[TC_BEVDET_RIG_SLOTS];
+    const tc_bevdet_rig *loaded; /* the slot whose rig the engine is set up for, if any */
+    uint64_t clock;
+} tc_bevdet_rigs;
+
+/* Borrows all that it is given. */
+tc_status tc_bevdet_rigs_create(const tc_bevdet_config *config, const tc_bevdet_ports *ports, tc_engine *engine,
+                                tc_arena *arena, tc_bevdet_rigs *rigs, tc_error *err);
+
+/* Sets the engine up for `rig->cameras`, and fills in the rest of `rig`. */
+tc_status tc_bevdet_rigs_load(tc_bevdet_rigs *rigs, tc_bevdet_rig *rig, tc_error *err);
+
+/* After a run with a rig that was in no slot: puts it in place of the least recently used. */
+tc_status tc_bevdet_rigs_keep(tc_bevdet_rigs *rigs, const tc_bevdet_rig *rig, tc_error *err);

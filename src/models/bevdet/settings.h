@@ -1,0 +1,22 @@
+/* BEVDet's settings. */
+#pragma once
+
+#include "models/settings.h"
+
+enum {
+    TC_BEVDET_CONFIG = TC_SET_FIRST_OWN,
+    TC_BEVDET_HISTORY_STRIDE,
+    TC_BEVDET_IOU_MODE,
+    TC_BEVDET_SCALE_INTRINSICS,
+    TC_BEVDET_SCORE_THRESHOLD,
+    TC_BEVDET_DECODE_THRESHOLD,
+    TC_BEVDET_IOU_THRESHOLD,
+    TC_BEVDET_MAX_PRE_NMS,
+    TC_BEVDET_MAX_DETECTIONS,
+    TC_BEVDET_NMS_FACTORS,
+    TC_BEVDET_SETTING_COUNT
+};
+
+#define TC_BEVDET_MAX_CANDIDATES 500
+
+extern const tiercel_setting tc_bevdet_settings[TC_BEVDET_SETTING_COUNT];

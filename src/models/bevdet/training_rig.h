@@ -1,0 +1,23 @@
+/* BEVDet learns depth from where things sit in the picture, so it carries over badly to another rig. This says so. */
+#pragma once
+
+#include "models/bevdet/geometry.h"
+
+/* A camera in the rough. */
+typedef struct {
+    double position[3];
+    double heading, pitch; /* of the optical axis, in degrees */
+    double focal;          /* in widths of the image; 0 if the camera is not known */
+} tc_viewpoint;
+
+typedef struct {
+    tc_viewpoint cameras[TC_MAX_CAMERAS];
+    bool warned;
+} tc_training_rig;
+
+/* The preset that the config names, or else nuScenes' rig. */
+tc_status tc_training_rig_load(const tc_bevdet_config *config, tc_training_rig *training, tc_error *err);
+
+/* Warns, at most once, if `rig` is far from it. */
+void tc_training_rig_compare(tc_training_rig *training, const tc_bevdet_config *config, const tc_bevdet_camera *rig,
+                             const tc_log *log);

@@ -1,0 +1,173 @@
+#include "models/frame.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+tc_status tc_frame_create(tiercel_frame **out, tc_error *err) {
+    tiercel_frame *frame = tc_alloc(1, sizeof *frame);
+    json_t *params = frame ? json_object() : NULL;
+    if (!params) tc_free(frame);
+    *out = params ? frame : NULL;
+    if (!params) return tc_out_of_memory(err);
+    frame->params = params;
+    frame->stream = (tc_stream_mark){.id = "default", .pose = tc_pose_identity};
+    return TIERCEL_OK;
+}
+
+static void drop_pixels(tc_camera *camera) {
+    if (camera->owns_pixels) tc_free((void *)camera->view.pixels);
+}
+
+void tc_frame_free(tiercel_frame *frame) {
+    if (!frame) return;
+    for (int i = 0; i < frame->camera_count; i++) drop_pixels(&frame->cameras[i]);
+    json_decref(frame->params);
+    tc_free(frame);
+}
+
+const tc_camera *tc_frame_find(const tiercel_frame *frame, const char *name) {
+    for (int i = 0; i < frame->camera_count; i++) {
+        if (!strcasecmp(frame->cameras[i].name, name)) return &frame->cameras[i];
+    }
+    return NULL;
+}
+
+static tc_status find_or_add(tiercel_frame *frame, const char *name, tc_camera **camera, tc_error *err) {
+    *camera = (tc_camera *)tc_frame_find(frame, name);
+    if (*camera) return TIERCEL_OK;
+    if (!*name || strlen(name) > TC_MAX_CAMERA_NAME) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "a camera's name must have 1 to %d bytes", TC_MAX_CAMERA_NAME);
+    }
+    if (frame->camera_count == TC_MAX_CAMERAS) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "a frame may have at most %d cameras", TC_MAX_CAMERAS);
+    }
+    *camera = &frame->cameras[frame->camera_count++];
+    snprintf((*camera)->name, sizeof(*camera)->name, "%s", name);
+    (*camera)->view.name = (*camera)->name;
+    return TIERCEL_OK;
+}
+
+static void update_view(tc_camera *camera) {
+    const tc_calibration *given = &camera->calibration;
+    tiercel_camera *view = &camera->view;
+    const bool resized = view->pixels && given->width > 0;
+    view->calibrated = given->has_intrinsics && given->has_pose;
+    tc_intrinsics_scale(given->intrinsics, resized ? view->width / given->width : 1,
+                        resized ? view->height / given->height : 1, view->intrinsics);
+    tc_pose_to_matrix(&given->pose, view->T_ref_from_camera);
+}
+
+static tc_status set_image(tiercel_frame *frame, const char *name, tc_image image, bool owned, tc_error *err) {
+    tc_camera *camera;
+    TC_TRY(find_or_add(frame, name, &camera, err));
+    if (camera->view.pixels != image.pixels) { /* A caller may hand back the pixels that it was shown. */
+        drop_pixels(camera);
+        camera->owns_pixels = owned;
+    }
+    camera->view =
+        (tiercel_camera){camera->name, image.pixels, image.format, image.width, image.height, image.row_stride};
+    update_view(camera);
+    return TIERCEL_OK;
+}
+
+tc_status tc_frame_borrow_image(tiercel_frame *frame, const char *name, tc_image image, tc_error *err) {
+    TC_TRY(tc_image_check_size(image.width, image.height, err));
+    if (image.format != TIERCEL_PIXELS_RGB && image.format != TIERCEL_PIXELS_BGR) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "%d is no pixel format", (int)image.format);
+    }
+    const size_t row_bytes = 3 * (size_t)image.width;
+    if (!image.row_stride) image.row_stride = row_bytes;
+    if (image.row_stride < row_bytes || image.row_stride > (size_t)PTRDIFF_MAX / image.height) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "row_stride is %zd, but a row has %zu bytes",
+                       (ptrdiff_t)image.row_stride, row_bytes);
+    }
+    return set_image(frame, name, image, false, err);
+}
+
+tc_status tc_frame_decode_image(tiercel_frame *frame, const char *name, const void *bytes, size_t size, tc_error *err) {
+    tc_image image;
+    TC_TRY(tc_image_decode(bytes, size, &image, err));
+    const tc_status status = set_image(frame, name, image, true, err);
+    if (status != TIERCEL_OK) tc_free((void *)image.pixels);
+    return status;
+}
+
+tc_status tc_frame_calibrate(tiercel_frame *frame, const char *name, const tc_calibration *calibration, tc_error *err) {
+    tc_camera *camera;
+    TC_TRY(find_or_add(frame, name, &camera, err));
+    camera->calibration = *calibration;
+    update_view(camera);
+    return TIERCEL_OK;
+}
+
+static bool is_utf8(const char *text) {
+    json_t *checked = json_string(text);
+    const bool valid = checked;
+    json_decref(checked);
+    return valid;
+}
+
+tc_status tc_frame_set_stream(tiercel_frame *frame, const char *id, bool reset, const double *timestamp_s,
+                              const tc_pose *pose, tc_error *err) {
+    if (!id) id = "default";
+    if (strlen(id) > TC_MAX_STREAM_ID || !is_utf8(id)) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "stream.id: expected UTF-8 of at most %d bytes", TC_MAX_STREAM_ID);
+    }
+    if (timestamp_s && !(fabs(*timestamp_s) < 1e30)) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "stream.timestamp_s: expected a time in seconds, found %g",
+                       *timestamp_s);
+    }
+    frame->stream = (tc_stream_mark){.reset = reset,
+                                     .has_timestamp = timestamp_s != NULL,
+                                     .timestamp_s = timestamp_s ? *timestamp_s : 0,
+                                     .has_pose = pose != NULL,
+                                     .pose = pose ? *pose : tc_pose_identity};
+    snprintf(frame->stream.id, sizeof frame->stream.id, "%s", id);
+    return TIERCEL_OK;
+}
+
+static bool is_listed(const char *name, const char *const *names, int count) {
+    for (int i = 0; i < count; i++) {
+        if (!strcasecmp(name, names[i])) return true;
+    }
+    return false;
+}
+
+static tc_status check_calibrated(const tiercel_frame *frame, const tc_camera *camera, tc_error *err) {
+    if (camera->view.calibrated) return TIERCEL_OK;
+    if (camera->calibration.has_intrinsics || camera->calibration.has_pose) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "calibration: %s has no %s", camera->name,
+                       camera->calibration.has_pose ? "intrinsics" : "T_ref_from_camera");
+    }
+    const char *spare[TC_MAX_CAMERAS] = {NULL};
+    int count = 0;
+    for (int i = 0; i < frame->camera_count; i++) {
+        if (!frame->cameras[i].view.pixels) spare[count++] = frame->cameras[i].name;
+    }
+    return tc_fail(err, TIERCEL_BAD_INPUT, "calibration: %s is missing%s%s", camera->name,
+                   count ? "; it has these that match no image: " : "", tc_join_names(spare, count).text);
+}
+
+tc_status tc_frame_choose_cameras(const tiercel_frame *frame, const char *const *names, int count,
+                                  const tc_camera **cameras, tc_error *err) {
+    for (const tc_camera *camera = frame->cameras; camera < frame->cameras + frame->camera_count; camera++) {
+        if (!camera->view.pixels || is_listed(camera->name, names, count)) continue;
+        TC_TRY_IN(tc_unknown_name(err, "camera", camera->name, names, count), err, "images");
+    }
+    const char *missing[TC_MAX_CAMERAS];
+    int missing_count = 0;
+    for (int i = 0; i < count; i++) {
+        cameras[i] = tc_frame_find(frame, names[i]);
+        if (!cameras[i] || !cameras[i]->view.pixels) missing[missing_count++] = names[i];
+    }
+    if (missing_count) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "images: %s %s missing", tc_join_names(missing, missing_count).text,
+                       missing_count > 1 ? "are" : "is");
+    }
+    for (int i = 0; i < count; i++) TC_TRY(check_calibrated(frame, cameras[i], err));
+    return TIERCEL_OK;
+}

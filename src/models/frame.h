@@ -1,0 +1,54 @@
+/* What a model is given at one instant. Each piece is checked as it is set; whether the pieces suit a model is checked
+ * when it runs. A setter that fails leaves the frame as it was. */
+#pragma once
+
+#include "models/streams.h"
+#include "vision/calibration.h"
+#include "vision/image.h"
+
+enum { TC_MAX_CAMERAS = 32, TC_MAX_CAMERA_NAME = 63 };
+
+typedef struct {
+    tiercel_camera view; /* the image, and the calibration as it applies to that image */
+    char name[TC_MAX_CAMERA_NAME + 1];
+    tc_calibration calibration;
+    bool owns_pixels;
+} tc_camera;
+
+struct tiercel_frame {
+    tc_camera cameras[TC_MAX_CAMERAS];
+    int camera_count;
+    tc_stream_mark stream;
+    json_t *params; /* names to strings */
+};
+
+tc_status tc_frame_create(tiercel_frame **out, tc_error *err);
+void tc_frame_free(tiercel_frame *frame); /* Accepts NULL. */
+
+/* Names match in any case. NULL if there is none. */
+const tc_camera *tc_frame_find(const tiercel_frame *frame, const char *name);
+
+tc_status tc_frame_borrow_image(tiercel_frame *frame, const char *name, tc_image image, tc_error *err);
+tc_status tc_frame_decode_image(tiercel_frame *frame, const char *name, const void *bytes, size_t size, tc_error *err);
+tc_status tc_frame_calibrate(tiercel_frame *frame, const char *name, const tc_calibration *calibration, tc_error *err);
+
+/* `id`, `timestamp_s` and `pose` may be NULL. */
+tc_status tc_frame_set_stream(tiercel_frame *frame, const char *id, bool reset, const double *timestamp_s,
+                              const tc_pose *pose, tc_error *err);
+
+/* The cameras of these names, in this order. Each must have an image and a calibration, and no other may have an image.
+ */
+tc_status tc_frame_choose_cameras(const tiercel_frame *frame, const char *const *names, int count,
+                                  const tc_camera **cameras, tc_error *err);
+
+static inline tc_image tc_camera_image(const tc_camera *camera) {
+    const tiercel_camera *view = &camera->view;
+    return (tc_image){view->pixels, view->format, view->width, view->height, view->row_stride};
+}
+
+/* ---- From JSON (frame_json.c). These fill a new frame, which after a failure is fit only to be freed. */
+
+/* Paths are relative to `folder`; if it is NULL they are refused. */
+tc_status tc_frame_parse(tiercel_frame *frame, const void *json, size_t size, const char *folder, tc_error *err);
+tc_status tc_frame_load(tiercel_frame *frame, const char *path, tc_error *err);
+tc_status tc_frame_use_preset(tiercel_frame *frame, const char *preset, tc_error *err);

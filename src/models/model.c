@@ -1,0 +1,69 @@
+#include "models/model.h"
+
+#include "base/clock.h"
+#include "models/weights.h"
+#include "vision/presets.h"
+
+static tc_status load(tiercel_model *model, const tiercel_options *options, tc_error *err) {
+    tc_runtime *runtime = &model->runtime;
+    TC_TRY(tc_runtime_begin(runtime, &model->kind->settings, options, err));
+    const tc_setting_value *settings = runtime->settings.at;
+    TC_TRY(tc_weights_find(settings[TC_SET_WEIGHTS].text, model->kind->weights_file, &runtime->arena, &model->weights,
+                           err));
+    TC_TRY(tc_streams_create(&runtime->arena, (int)settings[TC_SET_MAX_STREAMS].number, settings[TC_SET_MAX_GAP].number,
+                             &model->streams, err));
+    TC_TRY(model->kind->open(model, err));
+    if (model->notice) tc_log_write(&runtime->log, TIERCEL_LOG_WARNING, "%s", model->notice);
+    return TIERCEL_OK;
+}
+
+tc_status tc_model_open(const char *name, const tiercel_options *options, tiercel_model **out, tc_error *err) {
+    *out = NULL;
+    const tc_model_kind *kind;
+    TC_TRY(tc_model_kind_find(name, &kind, err));
+    tiercel_model *model = tc_alloc(1, sizeof *model);
+    if (!model) return tc_out_of_memory(err);
+    model->kind = kind;
+    const tc_status status = load(model, options, err);
+    if (status == TIERCEL_OK) {
+        *out = model;
+    } else {
+        tc_model_close(model);
+    }
+    return status;
+}
+
+void tc_model_close(tiercel_model *model) {
+    if (!model) return;
+    tc_runtime_end(&model->runtime);
+    tc_free(model);
+}
+
+static json_t *identity_json(const tiercel_model *model) {
+    return json_pack("{s:s, s:s*}", "model", model->kind->settings.owner, "notice", model->notice);
+}
+
+tc_status tc_model_run(tiercel_model *model, const tiercel_frame *frame, tiercel_result *result, tc_error *err) {
+    const double start = tc_now_ms();
+    tc_settings settings = model->runtime.settings;
+    TC_TRY_IN(tc_settings_apply_params(&settings, frame->params, err), err, "params");
+    json_t *device = json_string(model->runtime.device->name);
+    TC_TRY(tc_result_add_meta(result, tc_json_put(identity_json(model), "device", device), err));
+
+    const tc_stream_step step = tc_streams_plan(&model->streams, &frame->stream);
+    TC_TRY(model->kind->run(model, frame, &settings, &step, result, err));
+    tc_streams_commit(&model->streams, &frame->stream, &step, &model->runtime.log);
+    tc_result_add_time(result, "total", tc_now_ms() - start);
+    return TIERCEL_OK;
+}
+
+json_t *tc_model_json(const tiercel_model *model) {
+    json_t *object = tc_json_put(identity_json(model), "weights", tc_json_text(model->weights));
+    object = tc_json_merge(object, model->kind->describe(model));
+    object = tc_json_put(object, "presets", tc_preset_names());
+    return tc_json_merge(object, tc_runtime_json(&model->runtime));
+}
+
+json_t *tc_model_streams_json(const tiercel_model *model) {
+    return tc_json_merge(tc_streams_json(&model->streams), model->kind->describe_streams(model));
+}

@@ -1,0 +1,43 @@
+/* A loaded model: what all kinds share, and the few things that each kind does for itself. */
+#pragma once
+
+#include "models/frame.h"
+#include "models/runtime.h"
+
+typedef struct {
+    tc_setting_table settings; /* its `owner` is the kind's name */
+    const char *weights_file;  /* the released file's name */
+
+    /* Imports `weights`, calls tc_runtime_compile(), and sets `own`. All of its memory comes from the arena. */
+    tc_status (*open)(tiercel_model *model, tc_error *err);
+
+    /* `settings` has the frame's parameters laid over it. This is the last step of a frame that can fail: it changes
+     * its own state for `step->slot` only once it has succeeded. */
+    tc_status (*run)(tiercel_model *model, const tiercel_frame *frame, const tc_settings *settings,
+                     const tc_stream_step *step, tiercel_result *result, tc_error *err);
+
+    /* Members for the model's and for its streams' descriptions. */
+    json_t *(*describe)(const tiercel_model *model);
+    json_t *(*describe_streams)(const tiercel_model *model);
+} tc_model_kind;
+
+struct tiercel_model {
+    tc_runtime runtime;
+    const tc_model_kind *kind;
+    const char *weights; /* the path of the file */
+    const char *notice;  /* what the weights' makers want every user to know, or NULL; set by `open` */
+    tc_streams streams;
+    void *own;
+};
+
+const tc_model_kind *tc_model_kind_at(size_t index); /* NULL past the end */
+tc_status tc_model_kind_find(const char *name, const tc_model_kind **kind, tc_error *err);
+
+/* On failure `*out` is NULL. */
+tc_status tc_model_open(const char *name, const tiercel_options *options, tiercel_model **out, tc_error *err);
+void tc_model_close(tiercel_model *model); /* Accepts NULL. */
+
+tc_status tc_model_run(tiercel_model *model, const tiercel_frame *frame, tiercel_result *result, tc_error *err);
+
+json_t *tc_model_json(const tiercel_model *model);
+json_t *tc_model_streams_json(const tiercel_model *model);

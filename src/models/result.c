@@ -1,0 +1,86 @@
+#include "models/result.h"
+
+#include <math.h>
+#include <string.h>
+
+tc_status tc_result_create(tiercel_result **out, tc_error *err) {
+    json_t *meta = json_pack("{s:i}", "format", TC_RESULT_FORMAT);
+    *out = meta ? tc_alloc(1, sizeof **out) : NULL;
+    if (!*out) {
+        json_decref(meta);
+        return tc_out_of_memory(err);
+    }
+    (*out)->meta = meta;
+    return TIERCEL_OK;
+}
+
+void tc_result_free(tiercel_result *result) {
+    if (!result) return;
+    json_decref(result->meta);
+    tc_arena_release(&result->arena);
+    tc_free(result);
+}
+
+tc_status tc_result_add_tensor(tiercel_result *result, const char *name, const tc_tensor *tensor, tc_error *err) {
+    tc_arena *arena = &result->arena;
+    const tiercel_tensor copy = {tc_arena_text(arena, name, strlen(name)), (tiercel_dtype)tensor->dtype,
+                                 tensor->shape.rank, tc_arena_copy(arena, tensor->shape.dim, sizeof tensor->shape.dim),
+                                 tc_arena_copy(arena, tensor->data, tc_tensor_bytes(tensor))};
+    tiercel_tensor *all =
+        tc_arena_grow(arena, result->tensors, result->tensor_count, &result->tensor_capacity, sizeof copy);
+    if (!all || !copy.name || !copy.shape || !copy.data) return tc_out_of_memory(err);
+    result->tensors = all;
+    all[result->tensor_count++] = copy;
+    return TIERCEL_OK;
+}
+
+tc_status tc_result_add_meta(tiercel_result *result, json_t *members, tc_error *err) {
+    result->meta = tc_json_merge(result->meta, members);
+    return result->meta ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
+void tc_result_add_time(tiercel_result *result, const char *name, double ms) {
+    result->timings[result->timing_count].name = name;
+    result->timings[result->timing_count++].ms = ms;
+}
+
+static json_t *detection_json(const tiercel_detection *d) {
+    json_t *object = json_pack("{s:s, s:i, s:s}", "label", d->label, "label_id", (int)d->label_id, "autoware_label",
+                               d->autoware_label);
+    object = tc_json_put(object, "score", tc_json_float(d->score));
+    object = tc_json_put(object, "center", tc_json_floats(d->center, 3));
+    object = tc_json_put(object, "size", tc_json_floats(d->size, 3));
+    object = tc_json_put(object, "yaw", tc_json_float(d->yaw));
+    object = tc_json_put(object, "velocity", tc_json_floats(d->velocity, 2));
+    return tc_json_put(object, "twist",
+                       json_pack("{s:o, s:o}", "linear_x", tc_json_float(d->twist_linear_x), "angular_z",
+                                 tc_json_float(d->twist_angular_z)));
+}
+
+json_t *tc_tensor_json(const char *name, int dtype, const int64_t *shape, int rank) {
+    return json_pack("{s:o, s:s, s:o}", "name", tc_json_text(name), "dtype", tc_dtype_name(dtype), "shape",
+                     tc_json_integers(shape, rank));
+}
+
+json_t *tc_result_json(const tiercel_result *result) {
+    json_t *object = json_object();
+    if (result->detections) {
+        json_t *list = json_array();
+        for (int i = 0; i < result->detection_count; i++) {
+            list = tc_json_append(list, detection_json(&result->detections[i]));
+        }
+        object = tc_json_put(object, "detections", list);
+    }
+    if (result->tensor_count) {
+        json_t *list = json_array();
+        for (const tiercel_tensor *t = result->tensors; t < result->tensors + result->tensor_count; t++) {
+            list = tc_json_append(list, tc_tensor_json(t->name, t->dtype, t->shape, t->rank));
+        }
+        object = tc_json_put(object, "outputs", list);
+    }
+    json_t *timings = json_object();
+    for (int i = 0; i < result->timing_count; i++) {
+        timings = tc_json_put(timings, result->timings[i].name, json_real(round(result->timings[i].ms * 1e3) / 1e3));
+    }
+    return tc_json_put(tc_json_put(object, "timing_ms", timings), "meta", json_incref(result->meta));
+}

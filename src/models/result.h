@@ -1,0 +1,36 @@
+/* What one run gives. It holds copies, so that it outlives the next run and the model itself. */
+#pragma once
+
+#include "base/memory.h"
+#include "formats/json.h"
+#include "graph/tensor.h"
+
+enum { TC_RESULT_FORMAT = 1, TC_MAX_TIMINGS = 16 };
+
+struct tiercel_result {
+    tc_arena arena;
+    tiercel_detection *detections; /* NULL if none were asked for */
+    int detection_count;
+    tiercel_tensor *tensors;
+    int tensor_count, tensor_capacity;
+    struct {
+        const char *name;
+        double ms;
+    } timings[TC_MAX_TIMINGS];
+    int timing_count;
+    json_t *meta;
+};
+
+tc_status tc_result_create(tiercel_result **out, tc_error *err);
+void tc_result_free(tiercel_result *result); /* Accepts NULL. */
+
+tc_status tc_result_add_tensor(tiercel_result *result, const char *name, const tc_tensor *tensor, tc_error *err);
+
+/* Takes `members`, an object; NULL means that building it ran out of memory. */
+tc_status tc_result_add_meta(tiercel_result *result, json_t *members, tc_error *err);
+
+/* `name` must be a literal. */
+void tc_result_add_time(tiercel_result *result, const char *name, double ms);
+
+json_t *tc_result_json(const tiercel_result *result);
+json_t *tc_tensor_json(const char *name, int dtype, const int64_t *shape, int rank);
