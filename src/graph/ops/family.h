@@ -1,0 +1,27 @@
+/* What a family of operators is written with, and the families' tables. Each ends in a row with no name. */
+#pragma once
+
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "graph/ops/cursor.h"
+#include "graph/ops/element.h"
+#include "graph/ops/operands.h"
+#include "graph/params.h"
+
+extern const tc_op tc_unary_ops[], tc_binary_ops[], tc_conv_ops[], tc_pool_ops[], tc_matmul_ops[], tc_normalize_ops[],
+    tc_sample_ops[], tc_reduce_ops[], tc_select_ops[], tc_shape_ops[], tc_view_ops[], tc_join_ops[], tc_index_ops[],
+    tc_bevdet_ops[], tc_internal_ops[];
+
+/* For the parameters that a callback's type forces on it. */
+#define TC_UNUSED __attribute__((unused))
+
+/* The parts of a row. */
+#define TC_INPUTS(least, most) .min_inputs = (least), .max_inputs = (most)
+#define TC_STATIC(input) (1U << (input))
+#define TC_PARAMS(type, parser, names) .params_size = sizeof(type), .parse = (parser), .attributes = (names)
+#define TC_DEFINED_BY(infer_function, reference_function) .infer = (infer_function), .reference = (reference_function)
+
+/* out[at] = a[i] `code` b[j], for an operator of binary.c. */
+void tc_combine(tc_opcode code, const tc_tensor *out, int64_t at, const tc_tensor *a, int64_t i, const tc_tensor *b,
+                int64_t j);

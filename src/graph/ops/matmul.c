@@ -1,0 +1,129 @@
+/* Matrix products. */
+#include "graph/ops/family.h"
+
+typedef struct {
+    const tc_tensor *tensor;
+    int64_t start, rows, columns, row_stride, column_stride;
+} matrix;
+
+static matrix row_major(const tc_tensor *tensor, int64_t rows, int64_t columns) {
+    return (matrix){tensor, 0, rows, columns, columns, 1};
+}
+
+/* `count` elements of the product, from (row, column) to the right. */
+static void multiply(const matrix *a, const matrix *b, int64_t row, int64_t column, int64_t count, double *sums) {
+    memset(sums, 0, count * sizeof *sums);
+    for (int64_t k = 0; k < a->columns; k++) {
+        const double weight = tc_real_at(a->tensor, a->start + row * a->row_stride + k * a->column_stride);
+        tc_accumulate(sums, count, weight, b->tensor, b->start + k * b->row_stride + column * b->column_stride,
+                      b->column_stride);
+    }
+}
+
+static tc_status check_inner_sizes(const tc_node *node, int64_t columns_of_a, int64_t rows_of_b, tc_error *err) {
+    if (columns_of_a == rows_of_b) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_BAD_MODEL, "cannot multiply %s by %s", tc_shape_text(&node->inputs[0]->shape).text,
+                   tc_shape_text(&node->inputs[1]->shape).text);
+}
+
+/* ---- Gemm */
+
+static tc_status parse_gemm(const tc_node_spec *spec, void *params, tc_error *err) {
+    tc_attrs attrs = {spec, err};
+    tc_gemm_params *p = params;
+    p->alpha = tc_attr_float(&attrs, "alpha", 1);
+    p->beta = tc_attr_float(&attrs, "beta", 1);
+    p->transpose_a = tc_attr_flag(&attrs, "transA", false);
+    p->transpose_b = tc_attr_flag(&attrs, "transB", false);
+    return attrs.status;
+}
+
+static tc_status infer_gemm(tc_node *node, tc_error *err) {
+    const tc_gemm_params *p = node->params;
+    TC_TRY(tc_check_inputs_alike(node, TC_FLOATS, err));
+    for (int i = 0; i < 2; i++) TC_TRY(tc_check_rank(node->inputs[i], 2, 2, err));
+    const int64_t *a = node->inputs[0]->shape.dim, *b = node->inputs[1]->shape.dim;
+    const tc_shape shape = TC_SHAPE(a[p->transpose_a], b[!p->transpose_b]);
+    TC_TRY(check_inner_sizes(node, a[!p->transpose_a], b[p->transpose_b], err));
+    TC_TRY(tc_check_stretches(node->inputs[2], &shape, err));
+    return tc_yield(node, node->inputs[0]->dtype, shape);
+}
+
+static matrix gemm_operand(const tc_tensor *tensor, bool transpose) {
+    const int64_t rows = tensor->shape.dim[0], columns = tensor->shape.dim[1];
+    if (!transpose) return row_major(tensor, rows, columns);
+    return (matrix){tensor, .rows = columns, .columns = rows, .row_stride = 1, .column_stride = columns};
+}
+
+static tc_status gemm(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
+    const tc_gemm_params *p = node->params;
+    const matrix a = gemm_operand(&in[0], p->transpose_a), b = gemm_operand(&in[1], p->transpose_b);
+    const bool has_c = in[2].dtype && p->beta != 0;
+    tc_cursor c = has_c ? tc_cursor_broadcast(&in[2].shape, &out->shape) : (tc_cursor){0};
+    double sums[TC_SUMS];
+    for (int64_t row = 0, at = 0; row < a.rows; row++) {
+        for (int64_t column = 0; column < b.columns; column += TC_SUMS) {
+            const int64_t count = tc_min(TC_SUMS, b.columns - column);
+            multiply(&a, &b, row, column, count, sums);
+            for (int64_t i = 0; i < count; i++, tc_cursor_next(&c)) {
+                tc_set_real(out, at++, p->alpha * sums[i] + (has_c ? p->beta * tc_real_at(&in[2], c.at) : 0));
+            }
+        }
+    }
+    return TIERCEL_OK;
+}
+
+/* ---- MatMul. A vector is a row on the left and a column on the right. */
+
+static tc_shape batch_of(const tc_shape *shape) {
+    tc_shape batch = *shape;
+    batch.rank = (int)tc_max(shape->rank - 2, 0);
+    return batch;
+}
+
+static int64_t size_from_end(const tc_shape *shape, int back) {
+    return back > shape->rank ? 1 : shape->dim[shape->rank - back];
+}
+
+static tc_status infer_matmul(tc_node *node, tc_error *err) {
+    TC_TRY(tc_check_inputs_alike(node, TC_FLOATS, err));
+    for (int i = 0; i < 2; i++) TC_TRY(tc_check_rank(node->inputs[i], 1, TC_MAX_RANK, err));
+    const tc_shape *a = &node->inputs[0]->shape, *b = &node->inputs[1]->shape, batch_of_b = batch_of(b);
+    TC_TRY(check_inner_sizes(node, size_from_end(a, 1), size_from_end(b, b->rank > 1 ? 2 : 1), err));
+    tc_shape shape = batch_of(a);
+    TC_TRY(tc_broadcast(&shape, &batch_of_b, err));
+    if (a->rank > 1) shape.dim[shape.rank++] = size_from_end(a, 2);
+    if (b->rank > 1) shape.dim[shape.rank++] = size_from_end(b, 1);
+    return tc_yield(node, node->inputs[0]->dtype, shape);
+}
+
+static tc_status matmul(TC_UNUSED const tc_node *node, const tc_tensor *in, tc_tensor *out, tc_error *err) {
+    matrix a = row_major(&in[0], size_from_end(&in[0].shape, 2), size_from_end(&in[0].shape, 1));
+    matrix b = row_major(&in[1], a.columns, in[1].shape.rank > 1 ? size_from_end(&in[1].shape, 1) : 1);
+    const tc_shape batch_of_a = batch_of(&in[0].shape), batch_of_b = batch_of(&in[1].shape);
+    tc_shape batch = batch_of_a;
+    TC_TRY(tc_broadcast(&batch, &batch_of_b, err));
+    tc_cursor which_a = tc_cursor_broadcast(&batch_of_a, &batch), which_b = tc_cursor_broadcast(&batch_of_b, &batch);
+
+    double sums[TC_SUMS];
+    for (int64_t at = 0, end = tc_shape_count(&out->shape); at < end;
+         tc_cursor_next(&which_a), tc_cursor_next(&which_b)) {
+        a.start = which_a.at * a.rows * a.columns;
+        b.start = which_b.at * b.rows * b.columns;
+        for (int64_t row = 0; row < a.rows; row++) {
+            for (int64_t column = 0; column < b.columns; column += TC_SUMS) {
+                const int64_t count = tc_min(TC_SUMS, b.columns - column);
+                multiply(&a, &b, row, column, count, sums);
+                for (int64_t i = 0; i < count; i++) tc_set_real(out, at++, sums[i]);
+            }
+        }
+    }
+    return TIERCEL_OK;
+}
+
+const tc_op tc_matmul_ops[] = {
+    {TC_OP_GEMM, "Gemm", TC_INPUTS(2, 3), TC_DEFINED_BY(infer_gemm, gemm),
+     TC_PARAMS(tc_gemm_params, parse_gemm, "alpha beta transA transB")},
+    {TC_OP_MATMUL, "MatMul", TC_INPUTS(2, 2), TC_DEFINED_BY(infer_matmul, matmul)},
+    {0},
+};
