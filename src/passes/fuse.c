@@ -1,0 +1,167 @@
+/* Fusion, as a table of rewrites. Each looks back from one node, and leaves the graph alone unless it matches. */
+#include <math.h>
+
+#include "base/numbers.h"
+#include "graph/patterns.h"
+#include "passes/passes.h"
+
+/* The producer of `value`, if it has this operator and could be merged with `consumer` unnoticed. */
+static tc_node *sole_feeder(const tc_node *consumer, const tc_value *value, tc_opcode code) {
+    tc_node *producer = tc_producer(value, code);
+    if (!producer || value->uses != 1) return NULL;
+    return producer->region == consumer->region && producer->rates == consumer->rates ? producer : NULL;
+}
+
+/* A float32 convolution feeding `consumer` whose result is still linear: no activation has been fused yet. */
+static tc_node *linear_conv(const tc_node *consumer, const tc_value *value) {
+    tc_node *conv = sole_feeder(consumer, value, TC_OP_CONV);
+    if (!conv || value->dtype != TC_F32) return NULL;
+    const tc_bounds bounds = ((const tc_conv_params *)conv->params)->bounds;
+    return bounds.low == -INFINITY && bounds.high == INFINITY ? conv : NULL;
+}
+
+/* `node` now does nothing: its consumers read `result`, and the next sort drops it. */
+static void bypass(tc_graph *graph, const tc_node *node, tc_value *result) {
+    result->uses--;
+    tc_graph_replace(graph, node->outputs[0], result);
+}
+
+static bool is_float_constant(const tc_value *value) { return tc_is_constant(value) && value->dtype == TC_F32; }
+
+static bool has_constant_bias(const tc_node *conv) {
+    return !conv->inputs[TC_CONV_BIAS] || tc_is_constant(conv->inputs[TC_CONV_BIAS]);
+}
+
+/* Gives the node its own copy of a constant input to change, since others may share it. An absent one starts as 0. */
+static tc_status own_constant(tc_graph *graph, tc_node *node, int input, tc_shape shape, float **data, tc_error *err) {
+    const tc_value *old = node->inputs[input];
+    const size_t bytes = tc_shape_count(&shape) * sizeof(float);
+    *data = old ? tc_arena_copy(&graph->constants, old->constant, bytes) : tc_arena_alloc(&graph->constants, 1, bytes);
+    if (!*data) return tc_out_of_memory(err);
+    return tc_graph_add_constant(graph, node->name, TC_F32, shape, *data, &node->inputs[input], err);
+}
+
+static tc_status drop_identity(tc_graph *graph, tc_node *node, tc_error *err) {
+    (void)err;
+    if (node->inputs[0]->dtype == node->outputs[0]->dtype) bypass(graph, node, node->inputs[0]);
+    return TIERCEL_OK;
+}
+
+static tc_status fold_batch_norm(tc_graph *graph, tc_node *norm, tc_error *err) {
+    enum { SCALE = 1, SHIFT, MEAN, VARIANCE };
+    tc_node *conv = linear_conv(norm, norm->inputs[0]);
+    if (!conv || conv->inputs[TC_CONV_ADDEND] || !has_constant_bias(conv)) return TIERCEL_OK;
+    if (!tc_is_constant(conv->inputs[TC_CONV_WEIGHTS])) return TIERCEL_OK;
+    const float *terms[VARIANCE + 1];
+    for (int i = SCALE; i <= VARIANCE; i++) {
+        if (!is_float_constant(norm->inputs[i])) return TIERCEL_OK;
+        tc_tensor term;
+        TC_TRY(tc_graph_read(graph, norm->inputs[i], &term, err));
+        terms[i] = term.data;
+    }
+
+    const tc_shape shape = conv->inputs[TC_CONV_WEIGHTS]->shape;
+    const int64_t filters = shape.dim[0], filter_size = tc_shape_product(&shape, 1, shape.rank);
+    float *weights, *bias;
+    TC_TRY(own_constant(graph, conv, TC_CONV_WEIGHTS, shape, &weights, err));
+    TC_TRY(own_constant(graph, conv, TC_CONV_BIAS, TC_SHAPE(filters), &bias, err));
+    const double epsilon = ((const tc_norm_params *)norm->params)->epsilon;
+    for (int64_t f = 0; f < filters; f++) {
+        const double gain = terms[SCALE][f] / sqrt(terms[VARIANCE][f] + epsilon);
+        for (int64_t i = f * filter_size; i < (f + 1) * filter_size; i++) weights[i] = (float)(weights[i] * gain);
+        bias[f] = (float)(((double)bias[f] - terms[MEAN][f]) * gain + terms[SHIFT][f]);
+    }
+    bypass(graph, norm, conv->outputs[0]);
+    return TIERCEL_OK;
+}
+
+/* Broadcast against `map`, it has one value for each channel. */
+static bool is_per_channel(const tc_shape *shape, const tc_shape *map) {
+    const int axis = 1 - (map->rank - shape->rank);
+    return axis >= 0 && axis <= 1 && shape->dim[axis] == map->dim[1] && tc_shape_count(shape) == map->dim[1];
+}
+
+static tc_status fold_bias(tc_graph *graph, tc_node *conv, tc_value *term, tc_error *err) {
+    const int64_t filters = conv->outputs[0]->shape.dim[1];
+    tc_tensor added;
+    float *bias;
+    TC_TRY(tc_graph_read(graph, term, &added, err));
+    TC_TRY(own_constant(graph, conv, TC_CONV_BIAS, TC_SHAPE(filters), &bias, err));
+    for (int64_t f = 0; f < filters; f++) bias[f] += ((const float *)added.data)[f];
+    return TIERCEL_OK;
+}
+
+static tc_status fuse_add(tc_graph *graph, tc_node *add, tc_error *err) {
+    for (int side = 0; side < 2; side++) {
+        tc_node *conv = linear_conv(add, add->inputs[side]);
+        tc_value *term = add->inputs[1 - side];
+        const tc_shape *shape = &add->outputs[0]->shape;
+        if (!conv || !tc_shape_equal(&conv->outputs[0]->shape, shape)) continue;
+        if (tc_is_constant(term) && is_per_channel(&term->shape, shape) && has_constant_bias(conv)) {
+            TC_TRY(fold_bias(graph, conv, term, err));
+        } else if (tc_shape_equal(&term->shape, shape) && !conv->inputs[TC_CONV_ADDEND]) {
+            conv->inputs[TC_CONV_ADDEND] = term;
+        } else {
+            continue;
+        }
+        bypass(graph, add, conv->outputs[0]);
+        break;
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status fuse_bounds(tc_graph *graph, tc_node *node, tc_error *err) {
+    (void)err;
+    tc_node *conv = linear_conv(node, node->inputs[0]);
+    tc_bounds bounds;
+    if (!conv || !tc_node_bounds(node, &bounds)) return TIERCEL_OK;
+    ((tc_conv_params *)conv->params)->bounds = bounds;
+    bypass(graph, node, conv->outputs[0]);
+    return TIERCEL_OK;
+}
+
+static bool picks_entries(const tc_node *gather) {
+    const tc_value *entries = gather->inputs[1];
+    return ((const tc_axis_params *)gather->params)->axis == 1 && entries->dtype == TC_I32 && entries->shape.rank == 1;
+}
+
+static tc_status fuse_history(tc_graph *graph, tc_node *join, tc_error *err) {
+    const tc_node *align = tc_producer(join->inputs[0], TC_OP_ALIGN_BEV);
+    if (!align || join->inputs[0]->uses != 1 || join->outputs[0]->shape.dim[0] != 1) return TIERCEL_OK;
+    const tc_node *gather = tc_producer(align->inputs[0], TC_OP_GATHER);
+    const bool indexed = gather && picks_entries(gather);
+    tc_value *history = indexed ? gather->inputs[0] : align->inputs[0], *entries = indexed ? gather->inputs[1] : NULL;
+
+    const tc_node_spec spec = {
+        TC_NODE(TC_OP_WARP_HISTORY, join->name, history, align->inputs[1], join->inputs[1], join->inputs[2], entries)};
+    tc_value *warped;
+    TC_TRY(tc_graph_add_node(graph, &spec, &warped, err));
+    warped->producer->region = join->region;
+    warped->producer->rates = warped->rates = join->rates;
+    tc_graph_replace(graph, join->outputs[0], warped);
+    return TIERCEL_OK;
+}
+
+static const struct {
+    tc_opcode at;
+    tc_status (*rewrite)(tc_graph *graph, tc_node *node, tc_error *err);
+} rewrites[] = {
+    {TC_OP_IDENTITY, drop_identity},     /* identity(x)                  -> x                         */
+    {TC_OP_CAST, drop_identity},         /* cast(x) to its own type      -> x                         */
+    {TC_OP_BATCH_NORM, fold_batch_norm}, /* norm(conv(x, w, b))          -> conv(x, w', b')           */
+    {TC_OP_ADD, fuse_add},               /* conv(x) + z                  -> conv(x) with bias or addend */
+    {TC_OP_RELU, fuse_bounds},           /* relu(conv(x))                -> conv(x) within bounds     */
+    {TC_OP_CLIP, fuse_bounds},           /* clip(conv(x))                -> conv(x) within bounds     */
+    {TC_OP_GATHER_BEV, fuse_history},    /* gather_bev(align_bev(h), x)  -> warp_history(h, x)        */
+};
+
+/* Producers come first, so one sweep fuses a whole chain. */
+tc_status tc_pass_fuse(tc_graph *graph, tc_error *err) {
+    for (int n = 0, count = graph->nodes.count; n < count; n++) {
+        tc_node *node = graph->nodes.at[n];
+        for (int r = 0; r < TC_COUNT(rewrites); r++) {
+            if (rewrites[r].at == node->op->code) TC_TRY(rewrites[r].rewrite(graph, node, err));
+        }
+    }
+    return tc_graph_sort(graph, err);
+}

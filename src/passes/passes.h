@@ -1,0 +1,19 @@
+/* The passes that ready a graph for a device. None changes its result, beyond the rounding of folded weights. */
+#pragma once
+
+#include "passes/target.h"
+
+/* All of the below, in order. Leaves the nodes in the order of execution, stage after stage. */
+tc_status tc_run_passes(tc_graph *graph, const tc_target *target, tc_error *err);
+
+/* Sorts the graph, and gives each node and value the rates of the inputs that it depends on. */
+tc_status tc_pass_rates(tc_graph *graph, tc_error *err);
+
+/* Merges neighbouring nodes. Needs the rates: work never moves to a stage that runs more often. */
+tc_status tc_pass_fuse(tc_graph *graph, tc_error *err);
+
+/* Gives each value a layout, and adds a Relayout where producer and consumer cannot agree. Ports stay plain. */
+tc_status tc_pass_layout(tc_graph *graph, const tc_target *target, tc_error *err);
+
+/* Groups the nodes into stages. A subset of rates is a smaller number, so each stage follows those that it needs. */
+tc_status tc_pass_stages(tc_graph *graph, tc_error *err);

@@ -1,0 +1,236 @@
+#include "passes/plan.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "graph/params.h"
+#include "passes/layout.h"
+
+/* One for each value. A value that lies inside another points to it; the one at the top owns the buffer. */
+typedef struct share {
+    const tc_value *value;
+    struct share *host;
+    size_t offset;    /* within the host; for an owner, in the end, within its segment */
+    bool needs_dense; /* some kernel that touches it cannot follow strides */
+    /* of owners: */
+    int first, last; /* node positions between which it is alive */
+    bool lasting;    /* it must outlast its stage */
+    size_t bytes;
+} share;
+
+typedef struct {
+    const tc_graph *graph;
+    const tc_target *target;
+    tc_plan *plan;
+    share *shares;
+} planner;
+
+static share *share_of(const planner *p, const tc_value *value) { return &p->shares[value->id]; }
+static int64_t *strides_of(const planner *p, const tc_value *value) { return p->plan->places[value->id].stride; }
+
+static share *owner_of(const planner *p, const tc_value *value) {
+    share *at = share_of(p, value);
+    while (at->host) at = at->host;
+    return at;
+}
+
+/* Axes of size 1 are never stepped along, so their strides do not count. */
+static bool same_steps(const tc_shape *shape, const int64_t *a, const int64_t *b) {
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (shape->dim[axis] != 1 && a[axis] != b[axis]) return false;
+    }
+    return true;
+}
+
+static bool moves_nothing(const planner *p, const tc_node *node) {
+    if (node->op->flags & TC_OP_RESHAPES) return true;
+    if (node->op->code != TC_OP_TRANSPOSE) return false;
+    const tc_value *out = node->outputs[0];
+    const int *order = ((const tc_transpose_params *)node->params)->order;
+    int64_t moved[TC_MAX_RANK];
+    for (int axis = 0; axis < out->shape.rank; axis++) moved[axis] = strides_of(p, node->inputs[0])[order[axis]];
+    return same_steps(&out->shape, moved, strides_of(p, out));
+}
+
+static void share_views(const planner *p) {
+    for (int n = 0; n < p->graph->nodes.count; n++) {
+        const tc_node *node = p->graph->nodes.at[n];
+        if (!moves_nothing(p, node) || tc_is_constant(node->inputs[0])) continue;
+        share_of(p, node->outputs[0])->host = share_of(p, node->inputs[0]);
+        share_of(p, node->inputs[0])->needs_dense = true;
+        p->plan->elided[n] = true;
+    }
+}
+
+static void find_dense_users(const planner *p) {
+    for (int n = 0; n < p->graph->nodes.count; n++) {
+        const tc_node *node = p->graph->nodes.at[n];
+        for (int i = 0; i < node->input_count; i++) {
+            if (node->inputs[i] && tc_input_wants(p->target, node, i) == TC_WANTS_PLAIN)
+                share_of(p, node->inputs[i])->needs_dense = true;
+        }
+        if (p->target->wants(node) != TC_WANTS_PLAIN) continue;
+        for (int i = 0; i < node->output_count; i++) share_of(p, node->outputs[i])->needs_dense = true;
+    }
+    for (int i = 0; i < p->graph->outputs.count; i++) share_of(p, p->graph->outputs.at[i].value)->needs_dense = true;
+}
+
+/* With these strides the value is still channels-last, only with its pixels further apart. */
+static bool only_widens_pixels(const tc_shape *shape, const int64_t *stride) {
+    if (shape->rank != 4 || stride[1] != 1) return false;
+    return stride[2] == stride[3] * shape->dim[3] && stride[0] == stride[2] * shape->dim[2];
+}
+
+static bool place_part(const planner *p, const tc_node *concat, const tc_value *part, size_t offset) {
+    share *own = share_of(p, part);
+    const int64_t *stride = strides_of(p, concat->outputs[0]);
+    if (!part->producer || part->rates != concat->rates || own->host) return false;
+    if (offset % p->target->part_alignment) return false;
+    if (!same_steps(&part->shape, strides_of(p, part), stride)) {
+        if (own->needs_dense || !only_widens_pixels(&part->shape, stride)) return false;
+        if (stride[3] * tc_dtype_size(part->dtype) % p->target->part_alignment) return false;
+        memcpy(strides_of(p, part), stride, sizeof(int64_t[TC_MAX_RANK]));
+    }
+    own->host = share_of(p, concat->outputs[0]);
+    own->offset = offset;
+    return true;
+}
+
+/* Backwards, so that a Concat inside another has its final strides before its own parts take them. */
+static void share_concats(const planner *p) {
+    for (int n = p->graph->nodes.count - 1; n >= 0; n--) {
+        const tc_node *node = p->graph->nodes.at[n];
+        if (node->op->code != TC_OP_CONCAT || p->target->wants(node) != TC_WANTS_ANY) continue;
+        const tc_value *whole = node->outputs[0];
+        const int axis = ((const tc_axis_params *)node->params)->axis;
+        const size_t step = strides_of(p, whole)[axis] * tc_dtype_size(whole->dtype);
+        size_t offset = 0;
+        int placed = 0;
+        for (int i = 0; i < node->input_count; i++) {
+            placed += place_part(p, node, node->inputs[i], offset);
+            offset += node->inputs[i]->shape.dim[axis] * step;
+        }
+        p->plan->elided[n] = placed == node->input_count;
+    }
+}
+
+static void touch(const planner *p, const tc_value *value, const tc_node *node) {
+    if (!value || tc_is_constant(value)) return;
+    share *owner = owner_of(p, value);
+    owner->first = (int)tc_min(owner->first, node->position);
+    owner->last = node->position;
+    owner->lasting |= !value->producer || value->rates != node->rates;
+}
+
+static void find_lifetimes(const planner *p) {
+    for (int n = 0; n < p->graph->nodes.count; n++) {
+        const tc_node *node = p->graph->nodes.at[n];
+        for (int i = 0; i < node->input_count; i++) touch(p, node->inputs[i], node);
+        for (int i = 0; i < node->output_count; i++) touch(p, node->outputs[i], node);
+    }
+    for (int i = 0; i < p->graph->outputs.count; i++) {
+        const tc_value *output = p->graph->outputs.at[i].value;
+        if (!tc_is_constant(output)) owner_of(p, output)->lasting = true;
+    }
+}
+
+static bool read_besides_as_addend(const planner *p, const tc_node *conv, const share *owner) {
+    for (int i = 0; i < TC_CONV_ADDEND; i++) {
+        if (conv->inputs[i] && owner_of(p, conv->inputs[i]) == owner) return true;
+    }
+    return false;
+}
+
+static void share_addends(const planner *p) {
+    for (int n = 0; n < p->graph->nodes.count; n++) {
+        const tc_node *node = p->graph->nodes.at[n];
+        if (node->op->code != TC_OP_CONV || p->target->wants(node) != TC_WANTS_CHANNELS_LAST) continue;
+        const tc_value *addend = node->inputs[TC_CONV_ADDEND];
+        if (!addend || tc_is_constant(addend)) continue;
+        share *old = owner_of(p, addend), *result = share_of(p, node->outputs[0]);
+        if (old->last != n || old->lasting || read_besides_as_addend(p, node, old)) continue;
+        if (result->host || result->lasting || tc_value_bytes(old->value) != tc_value_bytes(addend)) continue;
+        result->host = old;
+        old->last = result->last;
+    }
+}
+
+static int segment_of(const share *owner) {
+    if (owner->value->kind == TC_VALUE_STATE) return TC_SEGMENT_STATE;
+    if (owner->lasting) return (int)owner->value->rates;
+    return owner->first <= owner->last ? TC_SEGMENT_TRANSIENT : TC_NO_SEGMENT;
+}
+
+static int larger_first(const void *a, const void *b) {
+    const share *x = *(share *const *)a, *y = *(share *const *)b;
+    if (x->bytes != y->bytes) return x->bytes > y->bytes ? -1 : 1;
+    return x->value->id - y->value->id;
+}
+
+/* Largest first, each at the lowest offset that is free for its lifetime. The placed ones are kept in order of offset.
+ */
+static size_t pack_transients(share **buffers, int count) {
+    qsort(buffers, count, sizeof *buffers, larger_first);
+    size_t total = 0;
+    for (int placed = 0; placed < count; placed++) {
+        share *next = buffers[placed];
+        for (int i = 0; i < placed && buffers[i]->offset < next->offset + next->bytes; i++) {
+            const share *other = buffers[i];
+            if (other->first > next->last || next->first > other->last) continue;
+            next->offset = tc_max(next->offset, other->offset + other->bytes);
+        }
+        int at = placed;
+        for (; at && buffers[at - 1]->offset > next->offset; at--) buffers[at] = buffers[at - 1];
+        buffers[at] = next;
+        total = tc_max(total, next->offset + next->bytes);
+    }
+    return total;
+}
+
+static void assign_offsets(const planner *p, share **transients) {
+    const int count = p->graph->values.count;
+    int transient_count = 0;
+    for (int i = 0; i < count; i++) {
+        share *owner = &p->shares[i];
+        const int segment = owner->host ? TC_NO_SEGMENT : segment_of(owner);
+        if (segment == TC_SEGMENT_TRANSIENT) {
+            transients[transient_count++] = owner;
+        } else if (segment != TC_NO_SEGMENT) {
+            owner->offset = p->plan->bytes[segment];
+            p->plan->bytes[segment] += owner->bytes;
+        }
+    }
+    p->plan->bytes[TC_SEGMENT_TRANSIENT] = pack_transients(transients, transient_count);
+
+    for (int i = 0; i < count; i++) {
+        tc_place *place = &p->plan->places[i];
+        place->segment = segment_of(owner_of(p, p->shares[i].value));
+        for (const share *at = &p->shares[i]; at; at = at->host) place->offset += at->offset;
+    }
+}
+
+tc_status tc_plan_memory(tc_graph *graph, const tc_target *target, tc_plan *plan, tc_error *err) {
+    const int count = graph->values.count;
+    *plan = (tc_plan){.places = TC_NEW(&graph->arena, tc_place, count),
+                      .elided = TC_NEW(&graph->arena, bool, graph->nodes.count)};
+    const planner p = {graph, target, plan, TC_NEW(&graph->arena, share, count)};
+    share **transients = TC_NEW(&graph->arena, share *, count);
+    if (!plan->places || !plan->elided || !p.shares || !transients) return tc_out_of_memory(err);
+
+    for (int i = 0; i < count; i++) {
+        const tc_value *value = graph->values.at[i];
+        p.shares[i] = (share){.value = value, .first = INT_MAX, .last = -1};
+        if (!value->dtype || !tc_shape_is_valid(&value->shape)) continue; /* left by a refused node */
+        p.shares[i].bytes = tc_round_up(tc_value_bytes(value), target->alignment);
+        tc_dense_strides(value, plan->places[i].stride);
+    }
+    share_views(&p);
+    find_dense_users(&p);
+    share_concats(&p);
+    find_lifetimes(&p);
+    share_addends(&p);
+    assign_offsets(&p, transients);
+    return TIERCEL_OK;
+}

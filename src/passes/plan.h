@@ -1,0 +1,27 @@
+/* The static memory plan: where every value lies, for a graph that has been through the passes. */
+#pragma once
+
+#include "passes/target.h"
+
+/* Segments 0 to TC_RATE_ALL hold, by their rates, what must outlast a stage: ports, and values that a later stage
+ * reads. So a rig's whole result is one block that can be saved and brought back. */
+enum { TC_SEGMENT_TRANSIENT = TC_RATE_ALL + 1, TC_SEGMENT_STATE, TC_SEGMENTS, TC_NO_SEGMENT = -1 };
+
+typedef struct {
+    int segment;                 /* TC_NO_SEGMENT for constants and dead values */
+    size_t offset;               /* of the first element, in bytes */
+    int64_t stride[TC_MAX_RANK]; /* in elements */
+} tc_place;
+
+typedef struct {
+    tc_place *places; /* by value id */
+    bool *elided;     /* by node position: its result is in place already, so it needs no program */
+    size_t bytes[TC_SEGMENTS];
+} tc_plan;
+
+/* Values share memory in three ways, which kernels must allow for:
+ * - a reshape, or a transpose that moves nothing, is its input;
+ * - an input of a Concat is computed straight into its part of the result;
+ * - a Conv writes over its addend, when nothing else will read that.
+ * The plan lies in the graph's arena. */
+tc_status tc_plan_memory(tc_graph *graph, const tc_target *target, tc_plan *plan, tc_error *err);
