@@ -1,1 +1,6 @@
-# The CPU kernels.
+# Only these files are built for newer processors. The library chooses among them when it opens the CPU.
+set(kernels ${PROJECT_SOURCE_DIR}/src/devices/cpu/kernels)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set_source_files_properties(${kernels}/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+    set_source_files_properties(${kernels}/avx512.c PROPERTIES COMPILE_OPTIONS "-mavx512f;-mfma")
+endif()

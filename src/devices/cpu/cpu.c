@@ -1,0 +1,96 @@
+#include "devices/cpu/cpu.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "devices/cpu/program.h"
+
+const tc_cpu_method *const tc_cpu_methods[] = {
+    &tc_cpu_winograd, &tc_cpu_conv,         &tc_cpu_matmul,          &tc_cpu_elementwise, &tc_cpu_copy,
+    &tc_cpu_pool,     &tc_cpu_resize,       &tc_cpu_channel_softmax, &tc_cpu_row_softmax, &tc_cpu_normalize,
+    &tc_cpu_bev_pool, &tc_cpu_warp_history, &tc_cpu_store,           &tc_cpu_reference,   NULL,
+};
+
+static const tc_cpu_method *method_for(const tc_node *node) {
+    const tc_cpu_method *const *method = tc_cpu_methods;
+    while (!(*method)->accepts(node)) method++;
+    return *method;
+}
+
+static tc_wants wants(const tc_node *node) { return method_for(node)->wants; }
+
+static tc_status compile(tc_device *device, tc_capture *capture, const tc_node *node, tc_program *program,
+                         tc_error *err) {
+    const tc_cpu_method *method = method_for(node);
+    TC_TRY(method->compile((const tc_cpu *)device, capture, node, program, err));
+    program->kernel = method->name;
+    return TIERCEL_OK;
+}
+
+static tc_status alloc(tc_device *device, size_t bytes, bool lazy, void **memory, tc_error *err) {
+    (void)device;
+    enum { SMALLEST_PAGE = 4096 };
+    *memory = tc_alloc(1, bytes);
+    if (!*memory) return tc_fail(err, TIERCEL_NO_MEMORY, "out of memory for a block of %zu bytes", bytes);
+    for (size_t at = 0; !lazy && at < bytes; at += SMALLEST_PAGE) ((volatile char *)*memory)[at] = 0;
+    return TIERCEL_OK;
+}
+
+static void release(tc_device *device, void *memory) {
+    (void)device;
+    tc_free(memory);
+}
+
+static tc_status copy(tc_device *device, void *to, const void *from, size_t bytes, tc_error *err) {
+    (void)device, (void)err;
+    if (bytes) memcpy(to, from, bytes);
+    return TIERCEL_OK;
+}
+
+static void close_cpu(tc_device *device) { tc_free(device); }
+
+static const tc_device_ops cpu_ops = {
+    .close = close_cpu, .alloc = alloc, .release = release, .copy = copy, .compile = compile};
+
+static tc_status choose_kernels(const char *isa, const tc_cpu_kernels **kernels, tc_error *err) {
+    const bool best = !isa || !strcmp(isa, "auto");
+    for (const tc_cpu_kernel_set *set = tc_cpu_kernel_sets; set->kernels; set++) {
+        if (best ? !set->available() : strcmp(isa, set->kernels->name) != 0) continue;
+        if (!set->available()) break;
+        *kernels = set->kernels;
+        return TIERCEL_OK;
+    }
+    return tc_fail(err, TIERCEL_UNSUPPORTED, "cpu_isa: this processor cannot run '%s' kernels", isa);
+}
+
+static void processor_name(char *name, size_t size) {
+    snprintf(name, size, "CPU");
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    if (!file) return;
+    for (char line[256]; fgets(line, sizeof line, file);) {
+        const char *value = strstr(line, ": ");
+        if (!value || strncmp(line, "model name", strlen("model name")) != 0) continue;
+        snprintf(name, size, "%.*s", (int)strcspn(value + 2, "\n"), value + 2);
+        break;
+    }
+    fclose(file);
+}
+
+tc_status tc_cpu_open(tc_pool *pool, const char *isa, tc_device **out, tc_error *err) {
+    const tc_cpu_kernels *kernels;
+    TC_TRY(choose_kernels(isa, &kernels, err));
+    tc_cpu *cpu = tc_alloc(1, sizeof *cpu);
+    if (!cpu) return tc_out_of_memory(err);
+    *cpu = (tc_cpu){
+        {.ops = &cpu_ops, .target = {.wants = wants, .alignment = TC_ALIGNMENT, .part_alignment = 1}, .name = "cpu"},
+        pool,
+        kernels};
+
+    char name[96];
+    processor_name(name, sizeof name);
+    const int threads = tc_pool_size(pool);
+    snprintf(cpu->base.description, sizeof cpu->base.description, "%s, %d thread%s, %s", name, threads,
+             threads > 1 ? "s" : "", kernels->name);
+    *out = &cpu->base;
+    return TIERCEL_OK;
+}

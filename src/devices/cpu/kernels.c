@@ -1,0 +1,18 @@
+#include "devices/cpu/kernels.h"
+
+extern const tc_cpu_kernels tc_kernels_avx512, tc_kernels_avx2, tc_kernels_portable;
+
+#ifdef __x86_64__
+static bool has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+static bool has_avx512(void) { return has_avx2() && __builtin_cpu_supports("avx512f"); }
+#endif
+static bool always(void) { return true; }
+
+const tc_cpu_kernel_set tc_cpu_kernel_sets[] = {
+#ifdef __x86_64__
+    {&tc_kernels_avx512, has_avx512},
+    {&tc_kernels_avx2, has_avx2},
+#endif
+    {&tc_kernels_portable, always},
+    {NULL, NULL},
+};

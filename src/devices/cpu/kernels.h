@@ -1,0 +1,82 @@
+/* The innermost loops. They are written once, in kernels/, over a vector type, and compiled for each instruction set.
+ * All take any count and any alignment, and touch nothing past the counts. */
+#pragma once
+
+#include <stddef.h>
+
+#include "graph/params.h"
+
+enum { TC_TILE_ROWS = 6 };
+
+/* A few rows of a matrix product: out = clamp(bias + addend + A B).
+ * A is given as row pointers, TC_TILE_ROWS for each tap, so a convolution needs no copy of its input.
+ * B is in panels of `panel_width` columns, the last narrowed to whole vectors, each stored row after row. */
+typedef struct {
+    const float *const *a; /* a tap whose first pointer is NULL is all zeros; rows past `rows` must be readable */
+    int64_t a_offset;      /* added to each pointer */
+    int64_t taps, depth;   /* the sum runs over `depth` elements of each tap */
+    const float *b;        /* the first panel */
+    int64_t b_rows;        /* of a whole panel */
+    int64_t b_first_row;
+    const float *bias;   /* optional; padded to whole vectors */
+    const float *addend; /* optional; may be `out` */
+    float *out;
+    int64_t addend_pitch, out_pitch;
+    int64_t rows, columns;
+    const tc_bounds *bounds; /* optional */
+} tc_tile;
+
+/* Winograd's F(4x4, 3x3): a 6x6 patch of input gives 4x4 of output with 36 products in place of 144. */
+enum { TC_WINOGRAD_OUT = 4, TC_WINOGRAD_IN = 6, TC_WINOGRAD_POINTS = 36 };
+
+/* Where a tile of Winograd output goes. */
+typedef struct {
+    const float *bias;   /* padded to whole vectors */
+    const float *addend; /* optional; may be `out` */
+    float *out;
+    int64_t addend_pitch, out_pitch, map_width;
+    int64_t height, width, channels; /* of the part inside the map */
+    tc_bounds bounds;
+} tc_winograd_sink;
+
+typedef enum { TC_MAP_ADD, TC_MAP_SUB, TC_MAP_MUL, TC_MAP_DIV, TC_MAP_CLAMP, TC_MAP_SIGMOID } tc_map_op;
+
+/* A run of an element-wise operator. Steps are in elements; 0 repeats one. */
+typedef struct {
+    tc_map_op op;
+    tc_bounds bounds;
+    const float *a, *b;
+    float *out;
+    int64_t a_step, b_step, out_step, count;
+} tc_map_run;
+
+typedef struct {
+    const char *name;
+    int lanes, panel_width;
+
+    void (*multiply)(const tc_tile *tile);
+
+    /* Point p of the patch goes to out + p * point_stride, padded to whole vectors. */
+    void (*winograd_input)(const float *const patch[TC_WINOGRAD_POINTS], int64_t channels, float *out,
+                           int64_t point_stride);
+    /* One row of points (6 of the 36) from nine taps of `count` weights each, `count` being whole vectors. */
+    void (*winograd_weights)(int row, const float *taps, int64_t tap_stride, int64_t count, float *out,
+                             int64_t point_stride);
+    void (*winograd_output)(const float *points, int64_t point_stride, const tc_winograd_sink *sink);
+
+    /* out = the weighted sum of the sources, in their order, on top of `start` if that is not NULL. */
+    void (*blend)(const float *const *sources, const float *weights, int source_count, const float *start,
+                  int64_t count, float *out);
+    /* NaN wins. `out` may be one of the sources. */
+    void (*maximum)(const float *const *sources, int source_count, int64_t count, float *out);
+    void (*map)(const tc_map_run *run);
+    void (*softmax)(const float *in, int64_t count, float *out);
+} tc_cpu_kernels;
+
+typedef struct {
+    const tc_cpu_kernels *kernels;
+    bool (*available)(void);
+} tc_cpu_kernel_set;
+
+/* Fastest first. The last runs anywhere, and a row of NULLs follows it. */
+extern const tc_cpu_kernel_set tc_cpu_kernel_sets[];

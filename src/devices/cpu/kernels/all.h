@@ -1,0 +1,23 @@
+/* One instruction set's table of kernels. */
+#pragma once
+
+#include "devices/cpu/kernels/multiply.h"
+#include "devices/cpu/kernels/rows.h"
+#include "devices/cpu/kernels/winograd.h"
+
+#define QUOTE(word) #word
+#define QUOTED(word) QUOTE(word)
+
+const tc_cpu_kernels KERNEL(kernels) = {
+    .name = QUOTED(ISA),
+    .lanes = LANES,
+    .panel_width = PANEL_VECTORS * LANES,
+    .multiply = KERNEL(multiply),
+    .winograd_input = KERNEL(winograd_input),
+    .winograd_weights = KERNEL(winograd_weights),
+    .winograd_output = KERNEL(winograd_output),
+    .blend = KERNEL(blend),
+    .maximum = KERNEL(maximum),
+    .map = KERNEL(map),
+    .softmax = KERNEL(softmax),
+};

@@ -1,0 +1,73 @@
+/* The matrix product's microkernel, on which convolution, Winograd and MatMul all rest. */
+#pragma once
+
+#include "devices/cpu/kernels/vector.h"
+
+typedef vec tile_sums[TC_TILE_ROWS][PANEL_VECTORS];
+
+/* `vectors` is a constant wherever these are inlined, so the loops unroll and the sums stay in registers.
+ * Only the last vector may be ragged. */
+INLINE int64_t lanes_in(int v, int vectors, int64_t columns) { return v + 1 < vectors ? LANES : columns - v * LANES; }
+
+INLINE void start_sums(tile_sums sums, const tc_tile *t, int64_t column, int64_t columns, int vectors) {
+    UNROLL for (int v = 0; v < vectors; v++) {
+        const vec bias = t->bias ? load(t->bias + column + v * LANES) : splat(0);
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) sums[r][v] = bias;
+    }
+    if (!t->addend) return;
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+        const float *row = t->addend + tc_min(r, t->rows - 1) * t->addend_pitch + column;
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] +=
+            load_some(row + v * LANES, lanes_in(v, vectors, columns));
+    }
+}
+
+INLINE void finish_sums(tile_sums sums, const tc_tile *t, int64_t column, int64_t columns, int vectors) {
+    if (t->bounds) {
+        const tc_bounds bounds = *t->bounds;
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = clamp(sums[r][v], bounds);
+        }
+    }
+    float *out = t->out + column;
+    const int64_t rows = t->rows, pitch = t->out_pitch;
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+        if (r >= rows) break;
+        UNROLL for (int v = 0; v < vectors; v++)
+            store_some(out + r * pitch + v * LANES, sums[r][v], lanes_in(v, vectors, columns));
+    }
+}
+
+INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, int vectors) {
+    tile_sums sums;
+    start_sums(sums, t, column, columns, vectors);
+    const int64_t depth = t->depth, width = vectors * LANES;
+    const float *b = t->b + column * t->b_rows + t->b_first_row * width;
+    for (int64_t tap = 0; tap < t->taps; tap++) {
+        const float *const *rows = t->a + tap * TC_TILE_ROWS;
+        if (!rows[0]) {
+            b += depth * width;
+            continue;
+        }
+        const float *a[TC_TILE_ROWS];
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = rows[r] + t->a_offset;
+        _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; k++, b += width) {
+            vec weights[PANEL_VECTORS];
+            UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + v * LANES);
+            UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+                UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = scale_add(a[r][k], weights[v], sums[r][v]);
+            }
+        }
+    }
+    finish_sums(sums, t, column, columns, vectors);
+}
+
+static void KERNEL(multiply)(const tc_tile *tile) {
+    enum { WIDTH = PANEL_VECTORS * LANES };
+    int64_t column = 0;
+    for (; column + WIDTH <= tile->columns; column += WIDTH) multiply_panel(tile, column, WIDTH, PANEL_VECTORS);
+    const int64_t left = tile->columns - column;
+    UNROLL for (int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
+        if (tc_ceil_div(left, LANES) == vectors) multiply_panel(tile, column, left, vectors);
+    }
+}

@@ -1,0 +1,42 @@
+/* The vector type that kernels are written over. An instruction set defines ISA, LANES and PANEL_VECTORS, includes
+ * this, defines the functions declared below, and includes all.h. */
+#pragma once
+
+#include "base/numbers.h"
+#include "devices/cpu/kernels.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 8")
+
+/* Kernels carry the name of their instruction set, for profilers. */
+#define PASTE(name, isa) name##_##isa
+#define SUFFIXED(name, isa) PASTE(name, isa)
+#define KERNEL(name) SUFFIXED(tc_##name, ISA)
+
+typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
+typedef int32_t int_vec __attribute__((vector_size(LANES * sizeof(float))));
+typedef float loose_vec __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float)), may_alias));
+
+INLINE vec load_first(const float *from, int64_t count); /* count < LANES; the other lanes are 0 */
+INLINE void store_first(float *to, vec x, int64_t count);
+INLINE vec multiply_add(vec a, vec b, vec c);
+INLINE vec at_least(vec low, vec x); /* NaN in `x` stays */
+INLINE vec at_most(vec high, vec x);
+
+INLINE vec splat(float x) { return x - (vec){0}; }
+INLINE vec load(const float *from) { return *(const loose_vec *)from; }
+INLINE void store(float *to, vec x) { *(loose_vec *)to = x; }
+INLINE vec choose(int_vec mask, vec yes, vec no) { return (vec)((mask & (int_vec)yes) | (~mask & (int_vec)no)); }
+INLINE vec scale_add(float scale, vec x, vec to) { return multiply_add(splat(scale), x, to); }
+INLINE vec clamp(vec x, tc_bounds bounds) { return at_most(splat(bounds.high), at_least(splat(bounds.low), x)); }
+
+/* `left` is the number of elements that remain, and may be more than a vector. */
+INLINE vec load_some(const float *from, int64_t left) { return left >= LANES ? load(from) : load_first(from, left); }
+
+INLINE void store_some(float *to, vec x, int64_t left) {
+    if (left >= LANES) {
+        store(to, x);
+    } else {
+        store_first(to, x, left);
+    }
+}

@@ -1,0 +1,89 @@
+/* MaxPool, AveragePool and GlobalAveragePool of channels-last maps. A task is one line of the output. */
+#include "devices/cpu/program.h"
+#include "graph/patterns.h"
+
+enum { BATCH = 32 }; /* pixels handed to a kernel at once */
+
+typedef struct {
+    tc_cpu_job job;
+    tc_map in, out;
+    tc_pool_params params;
+    bool averages;
+} pool_job;
+
+/* The taps of a window along one axis. */
+typedef struct {
+    int64_t first, count; /* of those inside the map */
+    int64_t padded;       /* how many lie inside the map or its padding */
+} span;
+
+static span span_of(const tc_window *w, int axis, int64_t index, int64_t size) {
+    const int64_t start = index * w->stride[axis] - w->pad_before[axis], gap = w->dilation[axis];
+    const int64_t skipped = start < 0 ? tc_ceil_div(-start, gap) : 0;
+    const int64_t end = tc_min(w->size[axis], tc_ceil_div(tc_max(size - start, 0), gap));
+    const int64_t padded = tc_min(w->size[axis], tc_ceil_div(tc_max(size + w->pad_after[axis] - start, 0), gap));
+    return (span){start + skipped * gap, tc_max(end - skipped, 0), padded};
+}
+
+static void pool_pixel(const pool_job *job, const tc_cpu_kernels *kernels, int64_t image, span down, span across,
+                       float *out) {
+    const int64_t *gap = job->params.window.dilation, taps = down.count * across.count;
+    const float share = 1 / (float)(job->params.count_padding ? down.padded * across.padded : taps);
+    const float *sources[BATCH];
+    float weights[BATCH];
+    int count = 0;
+    for (int64_t y = 0, left = taps; y < down.count; y++) {
+        for (int64_t x = 0; x < across.count; x++) {
+            weights[count] = share;
+            sources[count++] = tc_map_pixel(&job->in, image, down.first + y * gap[0], across.first + x * gap[1]);
+            if (--left && count < BATCH) continue;
+            if (job->averages) {
+                kernels->blend(sources, weights, count, NULL, job->in.channels, out);
+            } else {
+                kernels->maximum(sources, count, job->in.channels, out);
+            }
+            /* The result so far is the first source of the next batch. */
+            sources[0] = out;
+            weights[0] = 1;
+            count = 1;
+        }
+    }
+}
+
+static void run_line(const void *args, const tc_cpu_task *task) {
+    const pool_job *job = args;
+    const int64_t image = task->index / job->out.height, y = task->index % job->out.height;
+    const span down = span_of(&job->params.window, 0, y, job->in.height);
+    for (int64_t x = 0; x < job->out.width; x++) {
+        pool_pixel(job, task->kernels, image, down, span_of(&job->params.window, 1, x, job->in.width),
+                   tc_map_pixel(&job->out, image, y, x));
+    }
+}
+
+static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *node, tc_program *program,
+                         tc_error *err) {
+    pool_job *job = TC_CAPTURE_NEW(capture, pool_job, 1);
+    if (!job) return tc_out_of_memory(err);
+    TC_TRY(tc_capture_map(capture, node->inputs[0], &job->in, err));
+    TC_TRY(tc_capture_map(capture, node->outputs[0], &job->out, err));
+    job->params = tc_pool_params_of(node);
+    job->averages = node->op->code != TC_OP_MAX_POOL;
+    job->job = (tc_cpu_job){.tasks = job->out.images * job->out.height, .run = run_line};
+    *program = tc_cpu_job_program(cpu, &job->job);
+    return TIERCEL_OK;
+}
+
+static bool accepts(const tc_node *node) {
+    const tc_opcode code = node->op->code;
+    if (code != TC_OP_MAX_POOL && code != TC_OP_AVERAGE_POOL && code != TC_OP_GLOBAL_AVERAGE_POOL) return false;
+    if (!tc_is_float_map(node->inputs[0]) || node->output_count != 1) return false;
+    const tc_window window = tc_pool_params_of(node).window;
+    for (int axis = 0; axis < 2; axis++) {
+        for (int64_t i = 0; i < node->outputs[0]->shape.dim[2 + axis]; i++) {
+            if (!span_of(&window, axis, i, node->inputs[0]->shape.dim[2 + axis]).count) return false; /* all padding */
+        }
+    }
+    return true;
+}
+
+const tc_cpu_method tc_cpu_pool = {"pool", TC_WANTS_CHANNELS_LAST, accepts, compile};

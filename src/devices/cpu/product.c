@@ -1,0 +1,139 @@
+#include "devices/cpu/product.h"
+
+#include <string.h>
+
+/* A task's slice of A and one block of B stay together in a second-level cache of 512 KiB. */
+enum { TASK_ROWS = 24 * TC_TILE_ROWS, BLOCK_DEPTH = 512, BLOCK_FLOATS = 32 << 10 };
+enum { TASKS_PER_THREAD = 8 };
+
+int64_t tc_packed_size(const tc_cpu_kernels *kernels, const tc_matrix *matrix) {
+    return matrix->taps * matrix->depth * tc_round_up(matrix->columns, kernels->lanes);
+}
+
+void tc_pack_columns(const tc_cpu_kernels *kernels, const tc_matrix *m, int64_t first, int64_t end, float *packed) {
+    for (; first < end; first += kernels->panel_width) {
+        const int64_t columns = tc_min(kernels->panel_width, end - first), width = tc_round_up(columns, kernels->lanes);
+        for (int64_t k = 0; k < m->depth; k++) {
+            for (int64_t tap = 0; tap < m->taps; tap++) {
+                const char *from = (const char *)m->data +
+                                   (tap * m->tap_step + k * m->depth_step + first * m->column_step) * sizeof(float);
+                float *row = packed + (tap * m->depth + k) * width;
+                if (m->column_step == 1) {
+                    memcpy(row, from, columns * sizeof(float));
+                } else {
+                    for (int64_t c = 0; c < columns; c++)
+                        memcpy(&row[c], from + c * m->column_step * sizeof(float), sizeof(float));
+                }
+                for (int64_t c = columns; c < width; c++) row[c] = 0;
+            }
+        }
+        packed += m->taps * m->depth * width;
+    }
+}
+
+typedef struct {
+    tc_cpu_job job;
+    const tc_matrix *matrix;
+    float *packed;
+} pack_job;
+
+static void pack_panel(const void *args, const tc_cpu_task *task) {
+    const pack_job *pack = args;
+    const tc_matrix *m = pack->matrix;
+    const int64_t first = task->index * task->kernels->panel_width,
+                  end = tc_min(first + task->kernels->panel_width, m->columns);
+    tc_pack_columns(task->kernels, m, first, end, pack->packed + first * m->taps * m->depth);
+}
+
+void tc_pack(const tc_cpu *cpu, const tc_matrix *matrix, float *packed) {
+    const pack_job pack = {
+        {.tasks = tc_ceil_div(matrix->columns, cpu->kernels->panel_width), .run = pack_panel}, matrix, packed};
+    tc_cpu_job_run(cpu, &pack.job);
+}
+
+tc_status tc_pack_weights(const tc_cpu *cpu, tc_capture *capture, const tc_matrix *matrix, const float **packed,
+                          tc_error *err) {
+    void *memory;
+    TC_TRY(tc_capture_weights(capture, tc_packed_size(cpu->kernels, matrix) * sizeof(float), &memory, err));
+    tc_pack(cpu, matrix, memory);
+    *packed = memory;
+    return TIERCEL_OK;
+}
+
+tc_status tc_pack_bias(const tc_cpu *cpu, tc_capture *capture, const tc_value *constant, int64_t first, int64_t count,
+                       const float **bias, tc_error *err) {
+    void *memory;
+    TC_TRY(tc_capture_weights(capture, tc_round_up(count, cpu->kernels->lanes) * sizeof(float), &memory, err));
+    if (constant) memcpy(memory, (const char *)constant->constant + first * sizeof(float), count * sizeof(float));
+    *bias = memory;
+    return TIERCEL_OK;
+}
+
+/* The size of the fewest equal parts, in whole units, that are no larger than `most`. */
+static int64_t even_part(int64_t total, int64_t most, int64_t unit) {
+    return tc_round_up(tc_ceil_div(total, tc_ceil_div(total, most)), unit);
+}
+
+int64_t tc_product_split(const tc_cpu *cpu, tc_product *p, int64_t repeats) {
+    p->task_rows = even_part(p->rows, TASK_ROWS, TC_TILE_ROWS);
+    const int64_t row_tasks = tc_ceil_div(p->rows, p->task_rows);
+    const int64_t column_tasks = tc_ceil_div(TASKS_PER_THREAD * tc_pool_size(cpu->pool), row_tasks * repeats);
+    p->task_columns = tc_round_up(tc_ceil_div(p->columns, column_tasks), cpu->kernels->panel_width);
+    return row_tasks * tc_ceil_div(p->columns, p->task_columns);
+}
+
+tc_block tc_product_block(const tc_product *p, int64_t task) {
+    const int64_t column_tasks = tc_ceil_div(p->columns, p->task_columns);
+    const int64_t row = task / column_tasks * p->task_rows, column = task % column_tasks * p->task_columns;
+    return (tc_block){row, tc_min(p->task_rows, p->rows - row), column, tc_min(p->task_columns, p->columns - column)};
+}
+
+void tc_point_at_rows(const float *first, int64_t pitch, int64_t rows, const float **pointers) {
+    for (int64_t r = 0; r < tc_round_up(rows, TC_TILE_ROWS); r++) pointers[r] = first + tc_min(r, rows - 1) * pitch;
+}
+
+/* One slice of the sum, whose taps and depth are set in `tile`, over the whole block. Between slices the partial sums
+ * rest in the output, so the order of the additions is that of one long sum. */
+static void run_slice(const tc_cpu_kernels *kernels, const tc_product *p, const tc_block *block, tc_tile tile,
+                      bool first) {
+    const float *const *a = tile.a, *b = tile.b;
+    const int64_t strip = tc_round_up(tc_max(BLOCK_FLOATS / (tile.taps * tile.depth), 1), kernels->panel_width);
+    const float *addend = first ? p->addend : p->out;
+    tile.addend_pitch = first ? p->addend_pitch : p->out_pitch;
+    for (int64_t c = 0; c < block->columns; c += strip) {
+        const int64_t column = block->first_column + c;
+        tile.columns = tc_min(strip, block->columns - c);
+        tile.b = b + c * tile.b_rows;
+        tile.bias = first && p->bias ? p->bias + column : NULL;
+        for (int64_t r = 0; r < block->rows; r += TC_TILE_ROWS) {
+            const int64_t row = block->first_row + r;
+            tile.rows = tc_min(TC_TILE_ROWS, block->rows - r);
+            tile.a = a + r * p->taps;
+            tile.addend = addend ? addend + row * tile.addend_pitch + column : NULL;
+            tile.out = p->out + row * p->out_pitch + column;
+            kernels->multiply(&tile);
+        }
+    }
+}
+
+void tc_product_run(const tc_cpu_kernels *kernels, const tc_product *p, const tc_block *block, const float *const *a,
+                    const float *b) {
+    const int64_t depth = even_part(p->depth, BLOCK_DEPTH, 1), taps = even_part(p->taps, BLOCK_DEPTH / depth, 1);
+    for (int64_t tap = 0; tap < p->taps; tap += taps) {
+        for (int64_t k = 0; k < p->depth; k += depth) {
+            const bool last = tap + taps >= p->taps && k + depth >= p->depth;
+            const tc_tile tile = {
+                .a = a + tap * TC_TILE_ROWS,
+                .a_offset = k,
+                .taps = tc_min(taps, p->taps - tap),
+                .depth = tc_min(depth, p->depth - k),
+                .b = b,
+                .b_rows = p->taps * p->depth,
+                .b_first_row = tap * p->depth + k,
+                .out_pitch = p->out_pitch,
+                .bounds = last ? p->bounds : NULL,
+            };
+            run_slice(kernels, p, block, tile, !tap && !k);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+/* The matrix product around the microkernel: packing, cache blocking, and the split into tasks. */
+#pragma once
+
+#include "devices/cpu/program.h"
+
+/* The right-hand matrix where it lies, at any alignment. Its rows are numbered tap * depth + k. Steps are in floats. */
+typedef struct {
+    const void *data;
+    int64_t taps, depth, columns;
+    int64_t tap_step, depth_step, column_step;
+} tc_matrix;
+
+/* In floats. */
+int64_t tc_packed_size(const tc_cpu_kernels *kernels, const tc_matrix *matrix);
+
+/* Packs columns `first` to `end` - 1 as tc_tile describes. `first` starts a panel, and `packed` is that panel. */
+void tc_pack_columns(const tc_cpu_kernels *kernels, const tc_matrix *matrix, int64_t first, int64_t end, float *packed);
+
+/* Packs the whole matrix, on all threads. */
+void tc_pack(const tc_cpu *cpu, const tc_matrix *matrix, float *packed);
+
+/* Packs the whole matrix into memory of the engine's. */
+tc_status tc_pack_weights(const tc_cpu *cpu, tc_capture *capture, const tc_matrix *matrix, const float **packed,
+                          tc_error *err);
+
+/* `count` floats of a constant, from `first` on, padded to whole vectors. Zeros if `constant` is NULL. */
+tc_status tc_pack_bias(const tc_cpu *cpu, tc_capture *capture, const tc_value *constant, int64_t first, int64_t count,
+                       const float **bias, tc_error *err);
+
+/* out = clamp(bias + addend + A B) */
+typedef struct {
+    int64_t rows, columns, taps, depth;
+    const float *bias, *addend; /* optional */
+    float *out;
+    int64_t addend_pitch, out_pitch;
+    const tc_bounds *bounds; /* optional */
+    int64_t task_rows, task_columns;
+} tc_product;
+
+typedef struct {
+    int64_t first_row, rows, first_column, columns;
+} tc_block;
+
+/* Sets the size of a task, given that `repeats` such products run together, and returns the tasks in one. */
+int64_t tc_product_split(const tc_cpu *cpu, tc_product *product, int64_t repeats);
+tc_block tc_product_block(const tc_product *product, int64_t task);
+
+/* The row pointers that one task needs: for each tile of rows, for each tap, TC_TILE_ROWS of them. */
+static inline size_t tc_product_pointer_bytes(const tc_product *p) {
+    return tc_round_up(p->task_rows * p->taps * sizeof(float *), TC_ALIGNMENT);
+}
+
+/* Points at `rows` rows that lie `pitch` apart, repeating the last to fill its tile. */
+void tc_point_at_rows(const float *first, int64_t pitch, int64_t rows, const float **pointers);
+
+/* `b` is the packed panel at the block's first column. */
+void tc_product_run(const tc_cpu_kernels *kernels, const tc_product *product, const tc_block *block,
+                    const float *const *a, const float *b);

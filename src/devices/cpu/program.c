@@ -1,0 +1,48 @@
+#include "devices/cpu/program.h"
+
+typedef struct {
+    const tc_cpu *cpu;
+    const tc_cpu_job *job;
+    char *scratch;
+} job_launch;
+
+static size_t scratch_stride(const tc_cpu_job *job) { return tc_round_up(job->scratch_bytes, TC_ALIGNMENT); }
+
+static void run_task(const void *context, int64_t index, int thread) {
+    const job_launch *launch = context;
+    const tc_cpu_job *job = launch->job;
+    void *scratch = launch->scratch ? launch->scratch + thread * scratch_stride(job) : NULL;
+    job->run(job, &(tc_cpu_task){launch->cpu->kernels, index, scratch});
+}
+
+static tc_status launch_job(tc_device *device, const void *args, void *scratch, tc_error *err) {
+    const tc_cpu *cpu = (const tc_cpu *)device;
+    const tc_cpu_job *job = args;
+    if (job->prepare) TC_TRY(job->prepare(job, err));
+    tc_pool_run(cpu->pool, job->tasks, run_task, &(job_launch){cpu, job, scratch});
+    return TIERCEL_OK;
+}
+
+tc_program tc_cpu_job_program(const tc_cpu *cpu, const tc_cpu_job *job) {
+    return (tc_program){
+        .launch = launch_job, .args = job, .scratch_bytes = scratch_stride(job) * tc_pool_size(cpu->pool)};
+}
+
+void tc_cpu_job_run(const tc_cpu *cpu, const tc_cpu_job *job) {
+    tc_pool_run(cpu->pool, job->tasks, run_task, &(job_launch){cpu, job, NULL});
+}
+
+tc_map tc_map_of(const tc_view *view) {
+    if (!view->dtype) return (tc_map){0};
+    const int rank = view->shape.rank;
+    const int64_t *dim = &view->shape.dim[rank - 3];
+    return (tc_map){view->data,         tc_shape_product(&view->shape, 0, rank - 3), dim[0], dim[1], dim[2],
+                    tc_view_pitch(view)};
+}
+
+tc_status tc_capture_map(tc_capture *capture, const tc_value *value, tc_map *map, tc_error *err) {
+    tc_view view;
+    TC_TRY(tc_capture_view(capture, value, &view, err));
+    *map = tc_map_of(&view);
+    return TIERCEL_OK;
+}

@@ -1,0 +1,72 @@
+/* Shared by the files that turn nodes into CPU programs. */
+#pragma once
+
+#include "base/numbers.h"
+#include "devices/cpu/kernels.h"
+#include "engine/capture.h"
+
+typedef struct {
+    tc_device base;
+    tc_pool *pool;
+    const tc_cpu_kernels *kernels;
+} tc_cpu;
+
+/* A tuned way to run some nodes. */
+typedef struct {
+    const char *name;
+    tc_wants wants;
+    bool (*accepts)(const tc_node *node); /* by operator, types, shapes and constants; never by layout */
+    tc_status (*compile)(const tc_cpu *cpu, tc_capture *capture, const tc_node *node, tc_program *program,
+                         tc_error *err);
+} tc_cpu_method;
+
+extern const tc_cpu_method tc_cpu_winograd, tc_cpu_conv, tc_cpu_matmul, tc_cpu_elementwise, tc_cpu_copy, tc_cpu_pool,
+    tc_cpu_resize, tc_cpu_channel_softmax, tc_cpu_row_softmax, tc_cpu_normalize, tc_cpu_bev_pool, tc_cpu_warp_history,
+    tc_cpu_store, tc_cpu_reference;
+
+/* In order of preference. The last accepts every node; NULL follows it. */
+extern const tc_cpu_method *const tc_cpu_methods[];
+
+/* What a task is told. */
+typedef struct {
+    const tc_cpu_kernels *kernels;
+    int64_t index;
+    void *scratch; /* this thread's own */
+} tc_cpu_task;
+
+/* Most programs are one job: a number of independent tasks. Their arguments start with this struct. */
+typedef struct {
+    int64_t tasks;
+    size_t scratch_bytes; /* for each thread */
+    void (*run)(const void *args, const tc_cpu_task *task);
+    tc_status (*prepare)(const void *args, tc_error *err); /* optional; runs first, alone, and may refuse the data */
+} tc_cpu_job;
+
+/* `job` must live as long as the program. */
+tc_program tc_cpu_job_program(const tc_cpu *cpu, const tc_cpu_job *job);
+
+/* Runs a job that needs no scratch memory at once: for work done at load. */
+void tc_cpu_job_run(const tc_cpu *cpu, const tc_cpu_job *job);
+
+/* A float32 [N,C,H,W] value that is not empty. */
+static inline bool tc_is_float_map(const tc_value *v) {
+    return v->dtype == TC_F32 && v->shape.rank == 4 && tc_shape_count(&v->shape);
+}
+
+/* A channels-last view, in the terms that its kernels use. */
+typedef struct {
+    float *data; /* NULL for an absent operand */
+    int64_t images, channels, height, width, pitch;
+} tc_map;
+
+tc_map tc_map_of(const tc_view *view);
+
+static inline float *tc_map_pixel(const tc_map *map, int64_t image, int64_t y, int64_t x) {
+    return map->data + ((image * map->height + y) * map->width + x) * map->pitch;
+}
+
+static inline bool tc_map_holds(const tc_map *map, int64_t y, int64_t x) {
+    return y >= 0 && y < map->height && x >= 0 && x < map->width;
+}
+
+tc_status tc_capture_map(tc_capture *capture, const tc_value *value, tc_map *map, tc_error *err);

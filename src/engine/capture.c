@@ -1,0 +1,65 @@
+#include "engine/capture.h"
+
+#include <string.h>
+
+tc_status tc_capture_memory(tc_capture *capture, size_t bytes, bool lazy, void **memory, tc_error *err) {
+    void **owned = tc_arena_grow(&capture->graph->arena, capture->owned.at, capture->owned.count,
+                                 &capture->owned.capacity, sizeof *owned);
+    if (!owned) return tc_out_of_memory(err);
+    capture->owned.at = owned;
+    TC_TRY(capture->device->ops->alloc(capture->device, bytes, lazy, memory, err));
+    owned[capture->owned.count++] = *memory;
+    return TIERCEL_OK;
+}
+
+tc_status tc_capture_weights(tc_capture *capture, size_t bytes, void **memory, tc_error *err) {
+    capture->weight_bytes += bytes;
+    return tc_capture_memory(capture, bytes, true, memory, err);
+}
+
+tc_status tc_capture_begin(tc_capture *capture, tc_graph *graph, tc_device *device, tc_error *err) {
+    *capture =
+        (tc_capture){.device = device, .graph = graph, .uploaded = TC_NEW(&graph->arena, void *, graph->values.count)};
+    if (!capture->uploaded) return tc_out_of_memory(err);
+    TC_TRY(tc_plan_memory(graph, &device->target, &capture->plan, err));
+    for (int segment = 0; segment < TC_SEGMENTS; segment++) {
+        void *memory;
+        TC_TRY(tc_capture_memory(capture, capture->plan.bytes[segment], segment == TC_SEGMENT_STATE, &memory, err));
+        capture->segments[segment] = memory;
+    }
+    return TIERCEL_OK;
+}
+
+void tc_capture_release(tc_capture *capture) {
+    while (capture->owned.count)
+        capture->device->ops->release(capture->device, capture->owned.at[--capture->owned.count]);
+}
+
+static tc_status upload(tc_capture *capture, const tc_value *constant, tc_error *err) {
+    void **memory = &capture->uploaded[constant->id];
+    if (*memory) return TIERCEL_OK;
+    TC_TRY(tc_capture_weights(capture, tc_value_bytes(constant), memory, err));
+    return capture->device->ops->copy(capture->device, *memory, constant->constant, tc_value_bytes(constant), err);
+}
+
+tc_status tc_capture_view(tc_capture *capture, const tc_value *value, tc_view *view, tc_error *err) {
+    *view = (tc_view){0};
+    if (!value) return TIERCEL_OK;
+    const tc_place *place = &capture->plan.places[value->id];
+    view->dtype = value->dtype;
+    view->shape = value->shape;
+    memcpy(view->stride, place->stride, sizeof view->stride);
+    if (tc_is_constant(value)) {
+        TC_TRY(upload(capture, value, err));
+        view->data = capture->uploaded[value->id];
+    } else if (place->segment != TC_NO_SEGMENT) {
+        view->data = capture->segments[place->segment] + place->offset;
+    }
+    return TIERCEL_OK;
+}
+
+tc_status tc_capture_operands(tc_capture *capture, const tc_node *node, int count, tc_view *in, tc_view *out,
+                              tc_error *err) {
+    for (int i = 0; i < count; i++) TC_TRY(tc_capture_view(capture, node->inputs[i], &in[i], err));
+    return out ? tc_capture_view(capture, node->outputs[0], out, err) : TIERCEL_OK;
+}

@@ -1,0 +1,46 @@
+/* What a device may ask of the engine while it compiles a node. All that it gets lives as long as the engine. */
+#pragma once
+
+#include "engine/device.h"
+#include "passes/plan.h"
+
+/* A value in device memory. */
+typedef struct {
+    tc_dtype dtype; /* TC_NO_DTYPE for an absent operand */
+    tc_shape shape;
+    int64_t stride[TC_MAX_RANK]; /* in elements */
+    void *data;
+} tc_view;
+
+/* Of a channels-last map: the elements from one pixel to the next. */
+static inline int64_t tc_view_pitch(const tc_view *view) { return view->stride[view->shape.rank - 1]; }
+
+struct tc_capture {
+    tc_device *device;
+    tc_graph *graph;
+    tc_plan plan;
+    char *segments[TC_SEGMENTS];
+    void **uploaded;       /* by value id: a constant's device copy */
+    TC_LIST(void *) owned; /* device memory */
+    size_t weight_bytes;
+};
+
+/* Plans and allocates the memory of a graph that has been through the passes. Release it even if this fails. */
+tc_status tc_capture_begin(tc_capture *capture, tc_graph *graph, tc_device *device, tc_error *err);
+void tc_capture_release(tc_capture *capture);
+
+/* `value` may be NULL. A constant is uploaded when first asked for, so weights that a kernel packs never are. */
+tc_status tc_capture_view(tc_capture *capture, const tc_value *value, tc_view *view, tc_error *err);
+
+/* Views of the node's first `count` inputs, and of its first output if `out` is not NULL. */
+tc_status tc_capture_operands(tc_capture *capture, const tc_node *node, int count, tc_view *in, tc_view *out,
+                              tc_error *err);
+
+/* Zeroed device memory. */
+tc_status tc_capture_memory(tc_capture *capture, size_t bytes, bool lazy, void **memory, tc_error *err);
+
+/* Zeroed device memory that counts as weights. */
+tc_status tc_capture_weights(tc_capture *capture, size_t bytes, void **memory, tc_error *err);
+
+/* Zeroed host memory, for a program's arguments; NULL if there is none. */
+#define TC_CAPTURE_NEW(capture, type, count) TC_NEW(&(capture)->graph->arena, type, count)

@@ -1,0 +1,63 @@
+#include "engine/walk.h"
+
+#include "graph/params.h"
+
+static int64_t broadcast_step(const tc_view *view, int axis, int rank) {
+    const int own = axis - (rank - view->shape.rank);
+    return own >= 0 && view->shape.dim[own] != 1 ? view->stride[own] : 0;
+}
+
+/* The output's axes of more than one element, outermost first. */
+static int axes_in_memory_order(const tc_view *out, int *axes) {
+    int count = 0;
+    for (int axis = 0; axis < out->shape.rank; axis++) {
+        if (out->shape.dim[axis] == 1) continue;
+        int at = count++;
+        for (; at && out->stride[axes[at - 1]] < out->stride[axis]; at--) axes[at] = axes[at - 1];
+        axes[at] = axis;
+    }
+    return count;
+}
+
+tc_walk tc_walk_of(const tc_view *out, const tc_view *in, int in_count) {
+    tc_walk walk = {.operands = in_count + 1, .dim = {1}};
+    int axes[TC_MAX_RANK];
+    for (int i = 0, count = axes_in_memory_order(out, axes); i < count; i++) {
+        const int64_t size = out->shape.dim[axes[i]];
+        int64_t step[TC_WALK_OPERANDS];
+        bool merges = walk.rank > 0;
+        for (int k = 0; k < walk.operands; k++) {
+            step[k] = broadcast_step(k ? &in[k - 1] : out, axes[i], out->shape.rank);
+            merges = merges && walk.step[k][walk.rank - 1] == step[k] * size;
+        }
+        if (!merges) walk.dim[walk.rank++] = 1;
+        walk.dim[walk.rank - 1] *= size;
+        for (int k = 0; k < walk.operands; k++) walk.step[k][walk.rank - 1] = step[k];
+    }
+    if (!walk.rank) walk.rank = 1;
+    return walk;
+}
+
+bool tc_node_only_moves(const tc_node *node) {
+    return node->op->code == TC_OP_RELAYOUT || node->op->code == TC_OP_TRANSPOSE || node->op->code == TC_OP_CONCAT;
+}
+
+tc_status tc_capture_move(tc_capture *capture, const tc_node *node, int input, tc_view *from, tc_view *to,
+                          tc_error *err) {
+    TC_TRY(tc_capture_view(capture, node->inputs[input], from, err));
+    TC_TRY(tc_capture_view(capture, node->outputs[0], to, err));
+    if (node->op->code == TC_OP_TRANSPOSE) {
+        const tc_view source = *from;
+        const int *order = ((const tc_transpose_params *)node->params)->order;
+        from->shape = to->shape;
+        for (int axis = 0; axis < to->shape.rank; axis++) from->stride[axis] = source.stride[order[axis]];
+    } else if (node->op->code == TC_OP_CONCAT) {
+        const int axis = ((const tc_axis_params *)node->params)->axis;
+        int64_t start = 0;
+        for (int i = 0; i < input; i++) start += node->inputs[i]->shape.dim[axis];
+        to->shape = from->shape;
+        to->data = (char *)to->data + start * to->stride[axis] * tc_dtype_size(to->dtype);
+    }
+    if (from->data == to->data || !tc_shape_count(&from->shape)) from->dtype = TC_NO_DTYPE;
+    return TIERCEL_OK;
+}
