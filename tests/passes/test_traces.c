@@ -1,0 +1,127 @@
+/* What the passes leave of typical graphs: the list of programs, and the memory that they need. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "support/sketch.h"
+
+/* Channels-last from the start, so that the lists below hold no copy for the way in. */
+static tc_value *map_input(sketch *s, int64_t channels) {
+    return add_node(s, &(tc_node_spec){TC_NODE(TC_OP_TRANSPOSE, "planes", input(s, TC_SHAPE(1, 16, 16, channels))),
+                                       TC_ATTRS(TC_INTS_ATTR("perm", 0, 3, 1, 2))});
+}
+
+static tc_value *pointwise(sketch *s, tc_value *x) { return conv(s, x, 8, 1, 1); }
+
+static void whole_epilogue(sketch *s) {
+    const tc_shape channels = TC_SHAPE(8);
+    tc_value *x = map_input(s, 8), *y = APPLY(s, TC_OP_ADD, constant(s, TC_SHAPE(8, 1, 1), -1, 1), pointwise(s, x));
+    y = APPLY(s, TC_OP_BATCH_NORM, y, constant(s, channels, 1, 2), constant(s, channels, -1, 1),
+              constant(s, channels, -1, 1), constant(s, channels, 1, 2));
+    output(s, APPLY(s, TC_OP_RELU, APPLY(s, TC_OP_ADD, x, APPLY(s, TC_OP_IDENTITY, y))));
+}
+
+static void activation_before_add(sketch *s) {
+    tc_value *x = map_input(s, 8);
+    output(s, APPLY(s, TC_OP_ADD, APPLY(s, TC_OP_RELU, pointwise(s, x)), x));
+}
+
+static void result_needed_twice(sketch *s) {
+    tc_value *y = pointwise(s, map_input(s, 8));
+    output(s, APPLY(s, TC_OP_MUL, APPLY(s, TC_OP_RELU, y), y));
+}
+
+static void slow_conv_fast_addend(sketch *s) {
+    s->rate = TC_RATE_RIG;
+    tc_value *slow = pointwise(s, map_input(s, 8));
+    s->rate = TC_RATE_FRAME;
+    output(s, APPLY(s, TC_OP_ADD, slow, map_input(s, 8)));
+}
+
+static void region_ends_at_conv(sketch *s) {
+    tc_value *y = pointwise(s, map_input(s, 8));
+    check_ok(tc_graph_claim_region(s->graph, "first", &y, 1, &test_error));
+    output(s, APPLY(s, TC_OP_RELU, y));
+}
+
+static void nested_concats(sketch *s) {
+    tc_value *x = map_input(s, 8), *first = pointwise(s, x);
+    output(s, pointwise(s, concat(s, 1, concat(s, 1, first, pointwise(s, first)), APPLY(s, TC_OP_SIGMOID, x))));
+}
+
+static void dead_branch(sketch *s) {
+    tc_value *x = input(s, TC_SHAPE(2, 6));
+    APPLY(s, TC_OP_SIGMOID, x);
+    output(s, APPLY(s, TC_OP_ADD, APPLY(s, TC_OP_RESHAPE, x, INTEGERS(s, 3, 4)),
+                    APPLY(s, TC_OP_RELU, constant(s, TC_SHAPE(4), -1, 1))));
+}
+
+static void one_copy_serves_all(sketch *s) {
+    tc_value *x = input(s, TC_SHAPE(1, 8, 4, 4));
+    output(s, APPLY(s, TC_OP_GLOBAL_AVERAGE_POOL, APPLY(s, TC_OP_MUL, pointwise(s, x), pointwise(s, x))));
+}
+
+static const struct {
+    sketch_fn *draw;
+    const char *programs;
+} traces[] = {
+    {whole_epilogue, "conv copy"},
+    {activation_before_add, "conv elementwise copy"},
+    {result_needed_twice, "conv elementwise elementwise copy"},
+    {slow_conv_fast_addend, "conv elementwise copy"},
+    {region_ends_at_conv, "conv elementwise copy"},
+    {nested_concats, "conv conv elementwise conv copy"},
+    {dead_branch, "elementwise"},
+    {one_copy_serves_all, "copy conv conv elementwise pool"},
+};
+
+static tc_engine *compile_and_check(sketch_fn *draw, tc_device *device) {
+    sketch s = sketch_draw(draw, 0), plain = sketch_draw(draw, 0);
+    tc_engine *engine = sketch_compile(&s, device, &(tc_engine_options){0});
+    check_ok(tc_engine_run(engine, &test_error));
+    check_against_references(engine, &plain, 1e-5);
+    sketch_free(&s);
+    sketch_free(&plain);
+    return engine;
+}
+
+static void each_graph_gives_its_trace(void **state) {
+    (void)state;
+    test_device cpu = open_test_cpu(1, NULL);
+    for (int t = 0; t < TC_COUNT(traces); t++) {
+        check_context("trace %d", t);
+        tc_engine *engine = compile_and_check(traces[t].draw, cpu.device);
+        char programs[256] = "";
+        for (int i = 0; i < tc_engine_describe(engine).program_count; i++) {
+            const size_t length = strlen(programs);
+            snprintf(programs + length, sizeof programs - length, "%s%s", i ? " " : "",
+                     tc_engine_program(engine, i).kernel);
+        }
+        check(!strcmp(programs, traces[t].programs), "\"%s\", not \"%s\"", programs, traces[t].programs);
+        tc_engine_free(engine);
+    }
+    close_test_device(&cpu);
+}
+
+static void residual_tower(sketch *s) {
+    tc_value *x = conv(s, map_input(s, 1), 64, 1, 1);
+    for (int block = 0; block < 10; block++)
+        x = APPLY(s, TC_OP_RELU, APPLY(s, TC_OP_ADD, conv(s, pointwise(s, x), 64, 1, 1), x));
+    output(s, APPLY(s, TC_OP_GLOBAL_AVERAGE_POOL, x));
+}
+
+static void a_residual_tower_needs_one_wide_map(void **state) {
+    (void)state;
+    test_device cpu = open_test_cpu(1, NULL);
+    tc_engine *engine = compile_and_check(residual_tower, cpu.device);
+    const size_t wide_map = sizeof(float[16][16][64]);
+    assert_in_range(tc_engine_describe(engine).activation_bytes, wide_map, wide_map * 5 / 4);
+    tc_engine_free(engine);
+    close_test_device(&cpu);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_graph_gives_its_trace),
+                                       cmocka_unit_test(a_residual_tower_needs_one_wide_map)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
