@@ -8,14 +8,14 @@
 #include "cli/suggest.h"
 
 const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
-    [TC_FLAG_INPUT] = {"--input", "NAME=FILE.npy...", "The inputs of an ONNX graph."},
-    [TC_FLAG_DUMP] = {"--dump", "DIR", "Write the raw network outputs there, each as NAME.npy."},
-    [TC_FLAG_PLOT] = {"--plot", "FILE.png", "Draw the result on the camera images and from above."},
-    [TC_FLAG_RUNS] = {"--runs", "N", "How many runs to time. Default: 10."},
-    [TC_FLAG_WARMUP] = {"--warmup", "N", "How many runs to make first, untimed. Default: 1."},
-    [TC_FLAG_JSON] = {"--json", NULL, "Print one JSON object in place of text."},
-    [TC_FLAG_SET] = {"--set", "NAME=VALUE", "Give any setting by its name."},
-    [TC_FLAG_HELP] = {"--help", NULL, "Print this help."},
+    [TC_FLAG_INPUT] = {"--input", "NAME=FILE.npy...", "the inputs of an ONNX graph"},
+    [TC_FLAG_DUMP] = {"--dump", "DIR", "write the raw network outputs there, each as NAME.npy"},
+    [TC_FLAG_PLOT] = {"--plot", "FILE.png", "draw the result on the camera images and from above"},
+    [TC_FLAG_RUNS] = {"--runs", "N", "how many runs to time; default 10"},
+    [TC_FLAG_WARMUP] = {"--warmup", "N", "how many runs to make first, untimed; default 1"},
+    [TC_FLAG_JSON] = {"--json", NULL, "print one JSON object in place of text"},
+    [TC_FLAG_SET] = {"--set", "NAME=VALUE", "give any setting by its name"},
+    [TC_FLAG_HELP] = {"--help", NULL, "print this help"},
 };
 
 typedef struct {

@@ -17,13 +17,19 @@ static const struct {
     [TIERCEL_SETTING_PER_CLASS] = {"number per class", "LIST"},
 };
 
-/* A bare graph has just the settings that every model has too. */
-static bool is_common(const tiercel_setting *setting) {
-    const tiercel_setting *common;
-    for (size_t i = 0; (common = tiercel_setting_at(NULL, i)); i++) {
-        if (strcmp(common->name, setting->name) == 0) return true;
+static bool has_setting(const char *model, const tiercel_setting *wanted) {
+    const tiercel_setting *setting;
+    for (size_t i = 0; (setting = tiercel_setting_at(model, i)); i++) {
+        if (!strcmp(setting->name, wanted->name) && !strcmp(setting->help, wanted->help)) return true;
     }
     return false;
+}
+
+/* Whether it means the same for bare graphs and for every model. Such a setting is listed once. */
+static bool is_common(const tiercel_setting *setting) {
+    bool common = has_setting(NULL, setting);
+    for (size_t i = 0; tiercel_model_name_at(i); i++) common &= has_setting(tiercel_model_name_at(i), setting);
+    return common;
 }
 
 /* Continues a line that is `column` characters long, starting each further line at `indent`. */
@@ -45,18 +51,16 @@ static void print_flag(const char *name, const char *value, const char *help) {
 
 static void print_setting(const tiercel_setting *s) {
     char help[2048];
-    const size_t length = strlen(s->help);
-    snprintf(help, sizeof help, "%s%s%s%s%s%s%s%s", s->help, length && s->help[length - 1] == '.' ? "" : ".",
-             s->range ? " Values: " : "", s->range ? s->range : "", s->range ? "." : "",
-             s->default_text ? " Default: " : "", s->default_text ? s->default_text : "", s->default_text ? "." : "");
+    snprintf(help, sizeof help, "%s%s%s%s%s", s->help, s->range ? "; in " : "", s->range ? s->range : "",
+             s->default_text ? "; default " : "", s->default_text ? s->default_text : "");
     print_flag(tc_setting_flag(s->name).text, setting_types[s->type].placeholder, help);
 }
 
-static void print_settings(const char *model) {
+static void print_settings(const char *model, bool common) {
     const tiercel_setting *setting;
-    printf("\nSettings%s%s:\n", model ? " of " : "", model ? model : "");
+    printf(common ? "\nSettings:\n" : "\nSettings of %s:\n", model ? model : "a graph");
     for (size_t i = 0; (setting = tiercel_setting_at(model, i)); i++) {
-        if (!model || !is_common(setting)) print_setting(setting);
+        if (is_common(setting) == common) print_setting(setting);
     }
 }
 
@@ -91,11 +95,12 @@ void tc_help_command(const tc_command *command, const tc_arguments *arguments) {
         if ((command->flags | TC_TAKES(HELP)) >> flag & 1) print_flag(def->name, def->value, def->help);
     }
     if (!(command->flags & TC_TAKES(SET))) return;
-    print_settings(NULL);
+    print_settings(NULL, true);
+    if (command->takes_graph && !arguments->model) print_settings(NULL, false);
     if (!command->takes_model || arguments->graph) return;
     const char *model;
     for (size_t i = 0; (model = tiercel_model_name_at(i)); i++) {
-        if (!arguments->model || strcmp(arguments->model, model) == 0) print_settings(model);
+        if (!arguments->model || strcmp(arguments->model, model) == 0) print_settings(model, false);
     }
 }
 
@@ -108,12 +113,12 @@ static void print_cell(const char *text, const char *quote) {
     fputs(" |", stdout);
 }
 
-static void print_table(const char *model) {
-    printf("\n## %s\n\n", model ? model : "Every model, and bare graphs");
+static void print_table(const char *model, bool common) {
+    printf("\n## %s\n\n", common ? "Everywhere" : model ? model : "Bare ONNX graphs");
     puts("| Name | Type | Values | Default | Set at | Meaning |\n|---|---|---|---|---|---|");
     const tiercel_setting *setting;
     for (size_t i = 0; (setting = tiercel_setting_at(model, i)); i++) {
-        if (model && is_common(setting)) continue;
+        if (is_common(setting) != common) continue;
         printf(setting->alias ? "| `%s` (or `%s`) |" : "| `%s` |", setting->name, setting->alias);
         print_cell(setting_types[setting->type].name, "");
         print_cell(setting->range, "`");
@@ -134,6 +139,7 @@ void tc_help_settings_page(void) {
          "4. The environment: `BEVDET_SCORE_THRESHOLD`, then `TIERCEL_SCORE_THRESHOLD`.\n"
          "5. The default.\n\n"
          "An unknown name, or a value outside its range, is an error.");
-    print_table(NULL);
-    for (size_t i = 0; tiercel_model_name_at(i); i++) print_table(tiercel_model_name_at(i));
+    print_table(NULL, true);
+    for (size_t i = 0; tiercel_model_name_at(i); i++) print_table(tiercel_model_name_at(i), false);
+    print_table(NULL, false);
 }

@@ -32,7 +32,7 @@ static tc_status describe_if_missing(const tc_arguments *arguments, bool *missin
     const tc_release *release;
     tc_weights weights;
     TC_TRY(tc_subject_release(arguments, &release, err));
-    TC_TRY(tc_weights_find(release, tiercel_options_get(arguments->options, release->model, "weights"), &weights, err));
+    TC_TRY(tc_hub_find(release, tiercel_options_get(arguments->options, release->model, "weights"), &weights, err));
     *missing = weights.source == TC_WEIGHTS_MISSING;
     if (!*missing) return TIERCEL_OK;
 

@@ -34,7 +34,7 @@ static int open_model(const tc_arguments *arguments, tc_subject *subject) {
 
     tc_weights weights = {0};
     const char *given = tiercel_options_get(arguments->options, arguments->model, "weights");
-    status = tc_weights_obtain(release, given, &tc_console_listener, &weights, &err);
+    status = tc_hub_obtain(release, given, &tc_console_listener, &weights, &err);
     if (status == TIERCEL_OK) status = load_model(arguments, weights.path.text, subject, &err);
     const int code = tc_console_report(status, &err);
     if (weights.source == TC_WEIGHTS_MISSING) tc_subject_offer_other_weights(release);

@@ -28,8 +28,8 @@ typedef struct {
 
 /* The first of: `given` (a path, or "demo" for the shipped model; may be NULL), the release's folder variable, the
  * cache. A choice that turns out wrong is an error, never a reason to try the next. Does not use the network. */
-tc_status tc_weights_find(const tc_release *release, const char *given, tc_weights *weights, tc_error *err);
+tc_status tc_hub_find(const tc_release *release, const char *given, tc_weights *weights, tc_error *err);
 
-/* tc_weights_find(), then a download if they are missing. */
-tc_status tc_weights_obtain(const tc_release *release, const char *given, const tc_hub_listener *listener,
-                            tc_weights *weights, tc_error *err);
+/* tc_hub_find(), then a download if they are missing. */
+tc_status tc_hub_obtain(const tc_release *release, const char *given, const tc_hub_listener *listener,
+                        tc_weights *weights, tc_error *err);

@@ -28,7 +28,7 @@ static tc_status take_path(const char *chosen, const char *chosen_by, tc_path *p
     return tc_fail(err, TIERCEL_BAD_MODEL, "%s: cannot read '%s': %s", chosen_by, chosen, strerror(errno));
 }
 
-tc_status tc_weights_find(const tc_release *release, const char *given, tc_weights *weights, tc_error *err) {
+tc_status tc_hub_find(const tc_release *release, const char *given, tc_weights *weights, tc_error *err) {
     if (given && strcmp(given, "demo") == 0) {
         weights->source = TC_WEIGHTS_DEMO;
         return find_demo(release, &weights->path, err);
@@ -48,9 +48,9 @@ tc_status tc_weights_find(const tc_release *release, const char *given, tc_weigh
     return TIERCEL_OK;
 }
 
-tc_status tc_weights_obtain(const tc_release *release, const char *given, const tc_hub_listener *listener,
-                            tc_weights *weights, tc_error *err) {
-    TC_TRY(tc_weights_find(release, given, weights, err));
+tc_status tc_hub_obtain(const tc_release *release, const char *given, const tc_hub_listener *listener,
+                        tc_weights *weights, tc_error *err) {
+    TC_TRY(tc_hub_find(release, given, weights, err));
     if (weights->source != TC_WEIGHTS_MISSING) return TIERCEL_OK;
     TC_TRY(tc_hub_pull(release, listener, &weights->path, err));
     weights->source = TC_WEIGHTS_CACHED;
