@@ -69,7 +69,7 @@ static tc_status set_image(tiercel_frame *frame, const char *name, tc_image imag
         camera->owns_pixels = owned;
     }
     camera->view =
-        (tiercel_camera){camera->name, image.pixels, image.format, image.width, image.height, image.row_stride};
+        (tiercel_camera){camera->name, image.pixels, image.row_stride, image.format, image.width, image.height};
     update_view(camera);
     return TIERCEL_OK;
 }
