@@ -5,10 +5,6 @@ tiercel_sources(extra_sources hub render)
 add_library(tiercel_extras STATIC ${extra_sources})
 target_link_libraries(tiercel_extras PUBLIC tiercel_core PkgConfig::EXTRA_DEPS)
 
-tiercel_sources(api_sources api)
-if(NOT api_sources)
-    return() # The command links once the API has its sources.
-endif()
 tiercel_sources(command_sources cli)
 add_executable(tiercel_command ${command_sources})
 target_link_libraries(tiercel_command PRIVATE tiercel_extras)

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/console.h"
-#include "cli/suggest.h"
+
+enum { MAX_MODELS = 16 };
 
 const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_INPUT] = {"--input", "NAME=FILE.npy...", "the inputs of an ONNX graph"},
@@ -40,19 +42,41 @@ static bool ends_with(const char *text, const char *ending) {
 
 static void append(tc_words *words, const char *word) { words->items[words->count++] = word; }
 
-/* The model may be named after its flags, so this looks among the settings of all models. */
-static const char *find_setting(const char *flag, tc_suggestion *suggestion) {
+/* The model may be named after its flags, so this counts through the settings of graphs and of all models. */
+static const tiercel_setting *any_setting_at(size_t index) {
     const char *model = NULL;
     size_t models_seen = 0;
     do {
-        const tiercel_setting *setting;
-        for (size_t i = 0; (setting = tiercel_setting_at(model, i)); i++) {
-            if (!strcmp(flag, tc_setting_flag(setting->name).text)) return setting->name;
-            if (setting->alias && !strcmp(flag, tc_setting_flag(setting->alias).text)) return setting->name;
-            tc_suggestion_consider(suggestion, tc_setting_flag(setting->name).text);
+        for (size_t i = 0; tiercel_setting_at(model, i); i++) {
+            if (index-- == 0) return tiercel_setting_at(model, i);
         }
     } while ((model = tiercel_model_name_at(models_seen++)));
     return NULL;
+}
+
+static const char *find_setting(const char *flag) {
+    const tiercel_setting *setting;
+    for (size_t i = 0; (setting = any_setting_at(i)); i++) {
+        if (!strcmp(flag, tc_setting_flag(setting->name).text)) return setting->name;
+        if (setting->alias && !strcmp(flag, tc_setting_flag(setting->alias).text)) return setting->name;
+    }
+    return NULL;
+}
+
+static tc_status refuse_unknown_flag(parser *p, const char *name) {
+    size_t setting_count = 0;
+    while (tc_command_takes(p->command, TC_FLAG_SET) && any_setting_at(setting_count)) setting_count++;
+    tc_flag_name *setting_flags = TC_NEW(&p->arguments->arena, tc_flag_name, setting_count + 1);
+    tc_words known = {TC_NEW(&p->arguments->arena, const char *, TC_FLAG_COUNT + setting_count)};
+    if (!setting_flags || !known.items) return tc_out_of_memory(p->err);
+    for (tc_flag flag = 0; flag < TC_FLAG_COUNT; flag++) {
+        if (tc_command_takes(p->command, flag)) append(&known, tc_flag_defs[flag].name);
+    }
+    for (size_t i = 0; i < setting_count; i++) {
+        setting_flags[i] = tc_setting_flag(any_setting_at(i)->name);
+        if (tc_find_name(setting_flags[i].text, known.items, known.count) < 0) append(&known, setting_flags[i].text);
+    }
+    return tc_unknown_name(p->err, "flag", name, known.items, known.count);
 }
 
 static tc_status set(parser *p, const char *name, const char *value) {
@@ -95,18 +119,11 @@ static tc_status parse_flag(parser *p, const char *word) {
     const char *name = strcmp(word, "-h") == 0 ? "--help" : tc_arena_text(&p->arguments->arena, word, length);
     if (!name) return tc_out_of_memory(p->err);
 
-    const unsigned taken = p->command->flags | TC_TAKES(HELP);
-    tc_suggestion suggestion = {.typed = name};
     tc_flag flag = 0;
-    for (; flag < TC_FLAG_COUNT && strcmp(name, tc_flag_defs[flag].name) != 0; flag++) {
-        if (taken >> flag & 1) tc_suggestion_consider(&suggestion, tc_flag_defs[flag].name);
-    }
-    tc_suggestion unused = suggestion;
-    const char *setting = find_setting(name, taken & TC_TAKES(SET) ? &suggestion : &unused);
-    if (flag == TC_FLAG_COUNT && !setting) {
-        return tc_fail(p->err, TIERCEL_BAD_INPUT, "unknown flag '%s'%s", name, suggestion.text);
-    }
-    if (!(taken >> (setting ? TC_FLAG_SET : flag) & 1)) {
+    while (flag < TC_FLAG_COUNT && strcmp(name, tc_flag_defs[flag].name) != 0) flag++;
+    const char *setting = find_setting(name);
+    if (flag == TC_FLAG_COUNT && !setting) return refuse_unknown_flag(p, name);
+    if (!tc_command_takes(p->command, setting ? TC_FLAG_SET : flag)) {
         return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s does not take %s", p->command->name, name);
     }
     if (!setting) return parse_own_flag(p, flag, value);
@@ -120,17 +137,18 @@ static tc_status parse_subject(parser *p, const char *word) {
         p->arguments->graph = word;
         return TIERCEL_OK;
     }
-    tc_suggestion suggestion = {.typed = word};
-    const char *model, *known = "";
-    for (size_t i = 0; (model = tiercel_model_name_at(i)); i++) {
-        if (strcmp(word, model) == 0) return p->arguments->model = model, TIERCEL_OK;
-        tc_suggestion_consider(&suggestion, model);
-        known = tc_arena_format(&p->arguments->arena, "%s%s%s", known, i ? ", " : "", model);
-        if (!known) return tc_out_of_memory(p->err);
+    if (ends_with(word, ".onnx")) {
+        return tc_fail(
+            p->err, TIERCEL_BAD_INPUT,
+            "%s takes a model's name, not '%s': its file goes in --weights, and `tiercel graph` runs a bare graph",
+            command->name, word);
     }
-    return tc_fail(p->err, TIERCEL_BAD_INPUT, "unknown model '%s' (there is: %s)%s", word, known,
-                   ends_with(word, ".onnx") ? "; a model's file goes in --weights, and `tiercel graph` runs a bare one"
-                                            : suggestion.text);
+    const char *models[MAX_MODELS];
+    int count = 0;
+    while (count < MAX_MODELS && (models[count] = tiercel_model_name_at(count))) count++;
+    if (tc_find_name(word, models, count) < 0) return tc_unknown_name(p->err, "model", word, models, count);
+    p->arguments->model = word;
+    return TIERCEL_OK;
 }
 
 static tc_status parse_operands(parser *p) {
@@ -155,7 +173,7 @@ static tc_status parse_operands(parser *p) {
     if (arguments->inputs.count && !arguments->graph) {
         return tc_fail(p->err, TIERCEL_BAD_INPUT, "--input goes with FILE.onnx");
     }
-    if (!(command->flags & TC_TAKES(SET))) return TIERCEL_OK;
+    if (!tc_command_takes(command, TC_FLAG_SET)) return TIERCEL_OK;
     return tiercel_options_check(arguments->options, arguments->model, p->err);
 }
 

@@ -48,5 +48,9 @@ typedef struct {
     int (*run)(tc_arguments *arguments);
 } tc_command;
 
+static inline bool tc_command_takes(const tc_command *command, tc_flag flag) {
+    return flag == TC_FLAG_HELP || command->flags >> flag & 1;
+}
+
 extern const tc_command tc_command_run, tc_command_graph, tc_command_bench, tc_command_pull, tc_command_info;
 extern const tc_command *const tc_commands[]; /* ends with NULL */

@@ -92,9 +92,9 @@ void tc_help_command(const tc_command *command, const tc_arguments *arguments) {
     puts("\nFlags:");
     for (int flag = 0; flag < TC_FLAG_COUNT; flag++) {
         const tc_flag_def *def = &tc_flag_defs[flag];
-        if ((command->flags | TC_TAKES(HELP)) >> flag & 1) print_flag(def->name, def->value, def->help);
+        if (tc_command_takes(command, flag)) print_flag(def->name, def->value, def->help);
     }
-    if (!(command->flags & TC_TAKES(SET))) return;
+    if (!tc_command_takes(command, TC_FLAG_SET)) return;
     print_settings(NULL, true);
     if (command->takes_graph && !arguments->model) print_settings(NULL, false);
     if (!command->takes_model || arguments->graph) return;

@@ -1,24 +1,23 @@
 #include <string.h>
 
+#include "base/numbers.h"
+#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/help.h"
-#include "cli/suggest.h"
 
 const tc_command *const tc_commands[] = {
     &tc_command_run, &tc_command_graph, &tc_command_bench, &tc_command_pull, &tc_command_info, NULL,
 };
 
 static tc_status find_command(const char *name, const tc_command **found, tc_error *err) {
-    tc_suggestion suggestion = {.typed = name};
-    for (const tc_command *const *command = tc_commands; *command; command++) {
-        if (strcmp(name, (*command)->name) == 0) return *found = *command, TIERCEL_OK;
-        tc_suggestion_consider(&suggestion, (*command)->name);
-    }
-    tc_suggestion_consider(&suggestion, "--help");
-    tc_suggestion_consider(&suggestion, "--version");
-    return tc_fail(err, TIERCEL_BAD_INPUT, "unknown command '%s'%s", name,
-                   suggestion.text[0] ? suggestion.text : "; `tiercel --help` lists them");
+    enum { COUNT = TC_COUNT(tc_commands) - 1 };
+    const char *names[COUNT + 2] = {[COUNT] = "--help", "--version"};
+    for (int i = 0; i < COUNT; i++) names[i] = tc_commands[i]->name;
+    const int index = tc_find_name(name, names, COUNT);
+    if (index < 0) return tc_unknown_name(err, "command", name, names, TC_COUNT(names));
+    *found = tc_commands[index];
+    return TIERCEL_OK;
 }
 
 static tc_status print_help(const char *topic, tc_error *err) {

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/console.h"
 #include "cli/dump.h"
 #include "cli/picture.h"
@@ -12,9 +13,8 @@ typedef struct {
 } drive;
 
 static bool lists(const char *list, const char *name) {
-    for (size_t length; *(list += strspn(list, ", ")); list += length) {
-        length = strcspn(list, ", ");
-        if (length == strlen(name) && strncmp(list, name, length) == 0) return true;
+    for (char item[64]; tc_next_item(&list, ',', item, sizeof item);) {
+        if (strcmp(item, name) == 0) return true;
     }
     return false;
 }

@@ -35,7 +35,7 @@ bool tc_boxes_next_class(const tc_boxes *boxes, tc_class_tally *tally) {
 }
 
 static cuboid to_cuboid(const tiercel_detection *box) {
-    const double c = cos(box->yaw), s = sin(box->yaw);
+    const double c = cosf(box->yaw), s = sinf(box->yaw);
     cuboid shape;
     for (int i = 0; i < 8; i++) {
         const double ahead = (i & 1 ? 0.5 : -0.5) * box->size[0], left = (i & 2 ? 0.5 : -0.5) * box->size[1];
@@ -159,7 +159,7 @@ static void draw_footprint(cairo_t *cr, const tc_map_view *view, const tiercel_d
 }
 
 static void draw_velocity(cairo_t *cr, const tc_map_view *view, const tiercel_detection *box) {
-    const double speed = hypot(box->velocity[0], box->velocity[1]), seconds = fmin(1, max_arrow_speed / speed);
+    const double speed = hypotf(box->velocity[0], box->velocity[1]), seconds = fmin(1, max_arrow_speed / speed);
     if (speed < min_arrow_speed) return;
     const double x = box->center[0], y = box->center[1];
     tc_canvas_color(cr, TC_COLOR_TEXT, 0.85);
