@@ -2,14 +2,26 @@
 
 #include <string.h>
 
-tc_status tc_capture_memory(tc_capture *capture, size_t bytes, bool lazy, void **memory, tc_error *err) {
-    void **owned = tc_arena_grow(&capture->graph->arena, capture->owned.at, capture->owned.count,
-                                 &capture->owned.capacity, sizeof *owned);
-    if (!owned) return tc_out_of_memory(err);
-    capture->owned.at = owned;
-    TC_TRY(capture->device->ops->alloc(capture->device, bytes, lazy, memory, err));
-    owned[capture->owned.count++] = *memory;
+tc_status tc_capture_hold(tc_capture *capture, tc_holding kind, void *handle, tc_error *err) {
+    tc_held *held = tc_arena_grow(&capture->graph->arena, capture->held.at, capture->held.count,
+                                  &capture->held.capacity, sizeof *held);
+    if (!held) {
+        capture->device->ops->release(capture->device, kind, handle);
+        return tc_out_of_memory(err);
+    }
+    capture->held.at = held;
+    held[capture->held.count++] = (tc_held){kind, handle};
     return TIERCEL_OK;
+}
+
+tc_status tc_capture_event(tc_capture *capture, bool timed, void **event, tc_error *err) {
+    TC_TRY(capture->device->ops->queue->new_event(capture->device, timed, event, err));
+    return tc_capture_hold(capture, TC_HOLD_EVENT, *event, err);
+}
+
+tc_status tc_capture_memory(tc_capture *capture, size_t bytes, bool lazy, void **memory, tc_error *err) {
+    TC_TRY(capture->device->ops->alloc(capture->device, bytes, lazy, memory, err));
+    return tc_capture_hold(capture, TC_HOLD_MEMORY, *memory, err);
 }
 
 tc_status tc_capture_weights(tc_capture *capture, size_t bytes, void **memory, tc_error *err) {
@@ -31,8 +43,10 @@ tc_status tc_capture_begin(tc_capture *capture, tc_graph *graph, tc_device *devi
 }
 
 void tc_capture_release(tc_capture *capture) {
-    while (capture->owned.count)
-        capture->device->ops->release(capture->device, capture->owned.at[--capture->owned.count]);
+    while (capture->held.count) {
+        const tc_held last = capture->held.at[--capture->held.count];
+        capture->device->ops->release(capture->device, last.kind, last.handle);
+    }
 }
 
 static tc_status upload(tc_capture *capture, const tc_value *constant, tc_error *err) {
@@ -46,7 +60,7 @@ tc_status tc_capture_view(tc_capture *capture, const tc_value *value, tc_view *v
     *view = (tc_view){0};
     if (!value) return TIERCEL_OK;
     const tc_place *place = &capture->plan.places[value->id];
-    view->dtype = value->dtype;
+    view->dtype = tc_stored_dtype(value);
     view->shape = value->shape;
     memcpy(view->stride, place->stride, sizeof view->stride);
     if (tc_is_constant(value)) {

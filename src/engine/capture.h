@@ -6,7 +6,7 @@
 
 /* A value in device memory. */
 typedef struct {
-    tc_dtype dtype; /* TC_NO_DTYPE for an absent operand */
+    tc_dtype dtype; /* as it is stored; TC_NO_DTYPE for an absent operand */
     tc_shape shape;
     int64_t stride[TC_MAX_RANK]; /* in elements */
     void *data;
@@ -15,13 +15,18 @@ typedef struct {
 /* Of a channels-last map: the elements from one pixel to the next. */
 static inline int64_t tc_view_pitch(const tc_view *view) { return view->stride[view->shape.rank - 1]; }
 
+typedef struct {
+    tc_holding kind;
+    void *handle;
+} tc_held;
+
 struct tc_capture {
     tc_device *device;
     tc_graph *graph;
     tc_plan plan;
     char *segments[TC_SEGMENTS];
-    void **uploaded;       /* by value id: a constant's device copy */
-    TC_LIST(void *) owned; /* device memory */
+    void **uploaded; /* by value id: a constant's device copy */
+    TC_LIST(tc_held) held;
     size_t weight_bytes;
 };
 
@@ -35,6 +40,11 @@ tc_status tc_capture_view(tc_capture *capture, const tc_value *value, tc_view *v
 /* Views of the node's first `count` inputs, and of its first output if `out` is not NULL. */
 tc_status tc_capture_operands(tc_capture *capture, const tc_node *node, int count, tc_view *in, tc_view *out,
                               tc_error *err);
+
+/* The device is asked to release `handle` when the engine ends, or at once if this fails. */
+tc_status tc_capture_hold(tc_capture *capture, tc_holding kind, void *handle, tc_error *err);
+
+tc_status tc_capture_event(tc_capture *capture, bool timed, void **event, tc_error *err);
 
 /* Zeroed device memory. */
 tc_status tc_capture_memory(tc_capture *capture, size_t bytes, bool lazy, void **memory, tc_error *err);

@@ -1,5 +1,7 @@
 #include "engine/walk.h"
 
+#include <string.h>
+
 #include "graph/params.h"
 
 static int64_t broadcast_step(const tc_view *view, int axis, int rank) {
@@ -51,6 +53,9 @@ tc_status tc_capture_move(tc_capture *capture, const tc_node *node, int input, t
         const int *order = ((const tc_transpose_params *)node->params)->order;
         from->shape = to->shape;
         for (int axis = 0; axis < to->shape.rank; axis++) from->stride[axis] = source.stride[order[axis]];
+    } else if (node->op->flags & TC_OP_RESHAPES) {
+        *from = (tc_view){from->dtype, to->shape, .data = from->data};
+        memcpy(from->stride, to->stride, sizeof from->stride);
     } else if (node->op->code == TC_OP_CONCAT) {
         const int axis = ((const tc_axis_params *)node->params)->axis;
         int64_t start = 0;

@@ -19,7 +19,7 @@ tc_walk tc_walk_of(const tc_view *out, const tc_view *in, int in_count);
 /* Relayout, Transpose or Concat. */
 bool tc_node_only_moves(const tc_node *node);
 
-/* Where one input of such a node lies and where it must go, as views of one shape. `from->dtype` is TC_NO_DTYPE if it
- * is empty or there already. */
+/* Where one input of such a node, or of a reshape, lies and where it must go, as views of one shape. `from->dtype` is
+ * TC_NO_DTYPE if it is empty or there already. */
 tc_status tc_capture_move(tc_capture *capture, const tc_node *node, int input, tc_view *from, tc_view *to,
                           tc_error *err);

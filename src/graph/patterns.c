@@ -3,6 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+bool tc_node_is_product(const tc_node *node) {
+    const tc_opcode code = node->op->code;
+    return code == TC_OP_CONV || code == TC_OP_CONV_TRANSPOSE || code == TC_OP_GEMM || code == TC_OP_MATMUL;
+}
+
 static bool read_bound(const tc_value *value, float *bound) {
     if (!value) return true;
     if (!tc_is_constant(value) || tc_value_bytes(value) != sizeof *bound) return false;

@@ -4,6 +4,9 @@
 #include "graph/graph.h"
 #include "graph/params.h"
 
+/* Convolutions and matrix products: the nodes to which a precision applies. */
+bool tc_node_is_product(const tc_node *node);
+
 /* True for a float32 Relu, or Clip between ordered constants, whose bounds it gives. */
 bool tc_node_bounds(const tc_node *node, tc_bounds *bounds);
 

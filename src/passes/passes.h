@@ -1,4 +1,4 @@
-/* The passes that ready a graph for a device. None changes its result, beyond the rounding of folded weights. */
+/* The passes that ready a graph for a device. None changes its result, beyond rounding. */
 #pragma once
 
 #include "passes/target.h"
@@ -17,3 +17,6 @@ tc_status tc_pass_layout(tc_graph *graph, const tc_target *target, tc_error *err
 
 /* Groups the nodes into stages. A subset of rates is a smaller number, so each stage follows those that it needs. */
 tc_status tc_pass_stages(tc_graph *graph, tc_error *err);
+
+/* Gives each node its precision, and narrows the values that may be stored in 16 bits. Needs the rates. */
+tc_status tc_pass_precision(tc_graph *graph, const tc_policy *policy, tc_error *err);

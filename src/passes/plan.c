@@ -18,10 +18,11 @@ typedef struct share {
     int first, last; /* node positions between which it is alive */
     bool lasting;    /* it must outlast its stage */
     size_t bytes;
+    uint64_t *users, *before; /* where nodes run side by side: those that touch it, and those that precede them all */
 } share;
 
 typedef struct {
-    const tc_graph *graph;
+    tc_graph *graph;
     const tc_target *target;
     tc_plan *plan;
     share *shares;
@@ -29,6 +30,9 @@ typedef struct {
 
 static share *share_of(const planner *p, const tc_value *value) { return &p->shares[value->id]; }
 static int64_t *strides_of(const planner *p, const tc_value *value) { return p->plan->places[value->id].stride; }
+
+static size_t stored_size(const tc_value *value) { return tc_dtype_size(tc_stored_dtype(value)); }
+static size_t stored_bytes(const tc_value *value) { return tc_shape_count(&value->shape) * stored_size(value); }
 
 static share *owner_of(const planner *p, const tc_value *value) {
     share *at = share_of(p, value);
@@ -58,6 +62,7 @@ static void share_views(const planner *p) {
     for (int n = 0; n < p->graph->nodes.count; n++) {
         const tc_node *node = p->graph->nodes.at[n];
         if (!moves_nothing(p, node) || tc_is_constant(node->inputs[0])) continue;
+        if (node->inputs[0]->narrowed != node->outputs[0]->narrowed) continue;
         share_of(p, node->outputs[0])->host = share_of(p, node->inputs[0]);
         share_of(p, node->inputs[0])->needs_dense = true;
         p->plan->elided[n] = true;
@@ -87,10 +92,10 @@ static bool place_part(const planner *p, const tc_node *concat, const tc_value *
     share *own = share_of(p, part);
     const int64_t *stride = strides_of(p, concat->outputs[0]);
     if (!part->producer || part->rates != concat->rates || own->host) return false;
-    if (offset % p->target->part_alignment) return false;
+    if (part->narrowed != concat->outputs[0]->narrowed || offset % p->target->part_alignment) return false;
     if (!same_steps(&part->shape, strides_of(p, part), stride)) {
         if (own->needs_dense || !only_widens_pixels(&part->shape, stride)) return false;
-        if (stride[3] * tc_dtype_size(part->dtype) % p->target->part_alignment) return false;
+        if (stride[3] * stored_size(part) % p->target->part_alignment) return false;
         memcpy(strides_of(p, part), stride, sizeof(int64_t[TC_MAX_RANK]));
     }
     own->host = share_of(p, concat->outputs[0]);
@@ -105,7 +110,7 @@ static void share_concats(const planner *p) {
         if (node->op->code != TC_OP_CONCAT || p->target->wants(node) != TC_WANTS_ANY) continue;
         const tc_value *whole = node->outputs[0];
         const int axis = ((const tc_axis_params *)node->params)->axis;
-        const size_t step = strides_of(p, whole)[axis] * tc_dtype_size(whole->dtype);
+        const size_t step = strides_of(p, whole)[axis] * stored_size(whole);
         size_t offset = 0;
         int placed = 0;
         for (int i = 0; i < node->input_count; i++) {
@@ -116,9 +121,26 @@ static void share_concats(const planner *p) {
     }
 }
 
+static tc_status make_sets(const planner *p, tc_error *err) {
+    const size_t words = p->plan->order.words;
+    for (share *at = p->shares; at < p->shares + p->graph->values.count; at++) {
+        if (at->host || tc_is_constant(at->value)) continue;
+        at->users = TC_NEW(&p->graph->arena, uint64_t, 2 * words);
+        if (!at->users) return tc_out_of_memory(err);
+        at->before = memset(at->users + words, 0xFF, words * sizeof(uint64_t));
+    }
+    return TIERCEL_OK;
+}
+
 static void touch(const planner *p, const tc_value *value, const tc_node *node) {
     if (!value || tc_is_constant(value)) return;
     share *owner = owner_of(p, value);
+    const tc_order *order = &p->plan->order;
+    if (order->before) {
+        tc_set_add(owner->users, node->position);
+        for (int word = 0; word < order->words; word++)
+            owner->before[word] &= tc_order_before(order, node->position)[word];
+    }
     owner->first = (int)tc_min(owner->first, node->position);
     owner->last = node->position;
     owner->lasting |= !value->producer || value->rates != node->rates;
@@ -143,18 +165,35 @@ static bool read_besides_as_addend(const planner *p, const tc_node *conv, const 
     return false;
 }
 
+static bool is_last_user(const planner *p, const share *owner, int node) {
+    for (int other = owner->first; owner->users && other < node; other++) {
+        if (tc_set_has(owner->users, other) && !tc_precedes(&p->plan->order, other, node)) return false;
+    }
+    return owner->last == node && !owner->lasting;
+}
+
 static void share_addends(const planner *p) {
     for (int n = 0; n < p->graph->nodes.count; n++) {
         const tc_node *node = p->graph->nodes.at[n];
         if (node->op->code != TC_OP_CONV || p->target->wants(node) != TC_WANTS_CHANNELS_LAST) continue;
         const tc_value *addend = node->inputs[TC_CONV_ADDEND];
-        if (!addend || tc_is_constant(addend)) continue;
+        if (!addend || tc_is_constant(addend) || addend->narrowed != node->outputs[0]->narrowed) continue;
         share *old = owner_of(p, addend), *result = share_of(p, node->outputs[0]);
-        if (old->last != n || old->lasting || read_besides_as_addend(p, node, old)) continue;
-        if (result->host || result->lasting || tc_value_bytes(old->value) != tc_value_bytes(addend)) continue;
+        if (!is_last_user(p, old, n) || read_besides_as_addend(p, node, old)) continue;
+        if (result->host || result->lasting || stored_bytes(old->value) != stored_bytes(addend)) continue;
         result->host = old;
         old->last = result->last;
+        for (int word = 0; word < p->plan->order.words; word++) old->users[word] |= result->users[word];
     }
+}
+
+/* All use of `first` is over before any of `second` begins. */
+static bool ends_before(const tc_order *order, const share *first, const share *second) {
+    if (first->last >= second->first) return false;
+    for (int word = 0; word < order->words; word++) {
+        if (first->users[word] & ~second->before[word]) return false;
+    }
+    return true;
 }
 
 static int segment_of(const share *owner) {
@@ -171,14 +210,14 @@ static int larger_first(const void *a, const void *b) {
 
 /* Largest first, each at the lowest offset that is free for its lifetime. The placed ones are kept in order of offset.
  */
-static size_t pack_transients(share **buffers, int count) {
+static size_t pack_transients(const tc_order *order, share **buffers, int count) {
     qsort(buffers, count, sizeof *buffers, larger_first);
     size_t total = 0;
     for (int placed = 0; placed < count; placed++) {
         share *next = buffers[placed];
         for (int i = 0; i < placed && buffers[i]->offset < next->offset + next->bytes; i++) {
             const share *other = buffers[i];
-            if (other->first > next->last || next->first > other->last) continue;
+            if (ends_before(order, other, next) || ends_before(order, next, other)) continue;
             next->offset = tc_max(next->offset, other->offset + other->bytes);
         }
         int at = placed;
@@ -202,7 +241,7 @@ static void assign_offsets(const planner *p, share **transients) {
             p->plan->bytes[segment] += owner->bytes;
         }
     }
-    p->plan->bytes[TC_SEGMENT_TRANSIENT] = pack_transients(transients, transient_count);
+    p->plan->bytes[TC_SEGMENT_TRANSIENT] = pack_transients(&p->plan->order, transients, transient_count);
 
     for (int i = 0; i < count; i++) {
         tc_place *place = &p->plan->places[i];
@@ -223,12 +262,16 @@ tc_status tc_plan_memory(tc_graph *graph, const tc_target *target, tc_plan *plan
         const tc_value *value = graph->values.at[i];
         p.shares[i] = (share){.value = value, .first = INT_MAX, .last = -1};
         if (!value->dtype || !tc_shape_is_valid(&value->shape)) continue; /* left by a refused node */
-        p.shares[i].bytes = tc_round_up(tc_value_bytes(value), target->alignment);
+        p.shares[i].bytes = tc_round_up(stored_bytes(value), target->alignment);
         tc_dense_strides(value, plan->places[i].stride);
     }
     share_views(&p);
     find_dense_users(&p);
     share_concats(&p);
+    if (target->lanes > 1) {
+        TC_TRY(tc_order_find(graph, &plan->order, err));
+        TC_TRY(make_sets(&p, err));
+    }
     find_lifetimes(&p);
     share_addends(&p);
     assign_offsets(&p, transients);

@@ -1,6 +1,7 @@
 /* The static memory plan: where every value lies, for a graph that has been through the passes. */
 #pragma once
 
+#include "passes/order.h"
 #include "passes/target.h"
 
 /* Segments 0 to TC_RATE_ALL hold, by their rates, what must outlast a stage: ports, and values that a later stage
@@ -17,6 +18,7 @@ typedef struct {
     tc_place *places; /* by value id */
     bool *elided;     /* by node position: its result is in place already, so it needs no program */
     size_t bytes[TC_SEGMENTS];
+    tc_order order; /* the plan is safe in any order of execution that keeps to this */
 } tc_plan;
 
 /* Values share memory in three ways, which kernels must allow for:

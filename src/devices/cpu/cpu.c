@@ -36,8 +36,8 @@ static tc_status alloc(tc_device *device, size_t bytes, bool lazy, void **memory
     return TIERCEL_OK;
 }
 
-static void release(tc_device *device, void *memory) {
-    (void)device;
+static void release(tc_device *device, tc_holding kind, void *memory) {
+    (void)device, (void)kind;
     tc_free(memory);
 }
 
@@ -81,10 +81,11 @@ tc_status tc_cpu_open(tc_pool *pool, const char *isa, tc_device **out, tc_error 
     TC_TRY(choose_kernels(isa, &kernels, err));
     tc_cpu *cpu = tc_alloc(1, sizeof *cpu);
     if (!cpu) return tc_out_of_memory(err);
-    *cpu = (tc_cpu){
-        {.ops = &cpu_ops, .target = {.wants = wants, .alignment = TC_ALIGNMENT, .part_alignment = 1}, .name = "cpu"},
-        pool,
-        kernels};
+    *cpu = (tc_cpu){{.ops = &cpu_ops,
+                     .target = {.wants = wants, .alignment = TC_ALIGNMENT, .part_alignment = 1, .lanes = 1},
+                     .name = "cpu"},
+                    pool,
+                    kernels};
 
     char name[96];
     processor_name(name, sizeof name);

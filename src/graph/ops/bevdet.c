@@ -280,7 +280,8 @@ static tc_status warp_history(TC_UNUSED const tc_node *node, const tc_tensor *in
     const int64_t size = tc_shape_count(&current->shape);
     tc_copy_run(out, 0, current, 0, 1, size);
     for (int64_t slot = 0; slot < in[TC_WARP_TRANSFORMS].shape.dim[1]; slot++) {
-        const int64_t entry = entries->dtype ? (int64_t)tc_integer_at(entries, slot) : slot;
+        int64_t entry = entries->dtype ? (int64_t)tc_integer_at(entries, slot) : slot;
+        if (entry < 0) entry += history->shape.dim[1]; /* as Gather has it */
         TC_TRY(check_entry("entries", slot, entry, history->shape.dim[1], err));
         if (tc_integer_at(&in[TC_WARP_FLAG], 0)) {
             warp_slot(history, entry, transforms + slot * AFFINE, (float *)out->data + (slot + 1) * size);

@@ -1,0 +1,96 @@
+/* Shared by the files that implement engine.h. */
+#pragma once
+
+#include "engine/capture.h"
+#include "engine/engine.h"
+
+enum { TC_STAGES = TC_RATE_ALL + 1 };
+
+typedef struct {
+    tc_program program;
+    const tc_node *node;
+    int lane;
+    void *done; /* an event, for other lanes to wait for */
+    double ms;
+} tc_step;
+
+/* Steps that are timed together: one region's run within a stage. */
+typedef struct {
+    tc_step *steps;
+    int count;
+    void *start, *end; /* timed events */
+    double ms;
+} tc_span;
+
+typedef struct {
+    tc_span *spans;
+    int span_count;
+    void *recording; /* on a device with a queue */
+} tc_trace;
+
+typedef struct {
+    tc_tensor host; /* on a device without a queue, the same memory as `device` */
+    void *device;
+    bool pending; /* written and not yet uploaded */
+} tc_binding;
+
+/* A second home for one input, where the next frame's arrives while this frame runs. */
+typedef struct {
+    int input;
+    tc_binding binding;
+    void *taken; /* an event: the frame before has copied it away */
+} tc_ahead;
+
+typedef struct {
+    char *memory;
+    bool *filled;
+    int count;
+} tc_slots;
+
+enum { TC_MARK_START, TC_MARK_UPLOADED, TC_MARK_COMPUTED, TC_MARK_DOWNLOADED, TC_MARKS };
+
+typedef struct {
+    void *event; /* on a device with a queue */
+    double host_ms;
+} tc_mark;
+
+struct tc_engine {
+    tc_graph *graph;
+    tc_device *device;
+    const tc_queue_ops *queue;
+    tc_capture capture;
+    tc_step *steps; /* one stage after another */
+    int step_count;
+    tc_trace traces[TC_STAGES];
+    void *scratch[TC_MAX_LANES];
+    size_t scratch_bytes; /* of all lanes */
+    tc_binding *inputs, *outputs;
+    tc_ahead ahead;
+    tc_slots slots[TC_STAGES];
+    unsigned stale; /* bit r: the stage whose rates are r must run again */
+    tc_mark marks[TC_MARKS];
+    tc_engine_times times;
+};
+
+/* ---- trace.c */
+
+tc_status tc_traces_capture(tc_engine *engine, bool time_programs, tc_error *err);
+tc_status tc_trace_replay(tc_engine *engine, unsigned rates, tc_error *err);
+
+/* Once the replay has finished, adds its launches and times to the engine's. */
+tc_status tc_trace_account(tc_engine *engine, unsigned rates, tc_error *err);
+
+/* ---- ports.c */
+
+tc_status tc_ports_bind(tc_engine *engine, const char *ahead_input, tc_error *err);
+tc_status tc_ports_upload(tc_engine *engine, tc_error *err);
+tc_status tc_ports_download(tc_engine *engine, tc_error *err);
+
+/* Under a precision that can overflow, an output that is not finite is an error. */
+tc_status tc_ports_check(const tc_engine *engine, tc_error *err);
+
+static inline unsigned tc_stages_with(unsigned rate) {
+    unsigned stages = 0;
+    for (unsigned rates = 0; rates < TC_STAGES; rates++) stages |= rates & rate ? 1U << rates : 0;
+    return stages;
+}

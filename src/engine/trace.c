@@ -1,0 +1,164 @@
+/* From nodes to traces, and their replay. A device with a queue records each stage once, with independent branches in
+ * lanes of their own; any other is handed the same programs one by one. */
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "engine/internal.h"
+
+static tc_status compile_nodes(tc_engine *engine, tc_error *err) {
+    tc_graph *graph = engine->graph;
+    engine->steps = TC_NEW(&graph->arena, tc_step, graph->nodes.count);
+    if (!engine->steps) return tc_out_of_memory(err);
+    for (int n = 0; n < graph->nodes.count; n++) {
+        const tc_node *node = graph->nodes.at[n];
+        if (engine->capture.plan.elided[n] || tc_node_is_empty(node)) continue;
+        tc_step next = {.node = node};
+        TC_TRY_IN(engine->device->ops->compile(engine->device, &engine->capture, node, &next.program, err), err,
+                  "node '%s' (%s)", node->name, node->op->name);
+        if (next.program.launch) engine->steps[engine->step_count++] = next;
+        /* The device has its own copy of these weights now, so the file never needs to be in memory all at once. */
+        for (int i = 0; i < graph->files.count; i++) tc_file_evict(&graph->files.at[i]);
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status cut_spans(tc_engine *engine, bool time_programs, tc_error *err) {
+    tc_span *span = TC_NEW(&engine->graph->arena, tc_span, engine->step_count);
+    if (!span) return tc_out_of_memory(err);
+    for (tc_step *step = engine->steps, *end = step + engine->step_count; step < end; step += span++->count) {
+        const tc_node *first = step->node;
+        *span = (tc_span){step, 1};
+        for (const tc_step *next = step + 1; !time_programs && next < end; next++, span->count++) {
+            if (next->node->rates != first->rates || next->node->region != first->region) break;
+        }
+        tc_trace *trace = &engine->traces[first->rates];
+        if (!trace->span_count++) trace->spans = span;
+    }
+    return TIERCEL_OK;
+}
+
+static bool must_follow(const tc_engine *engine, const tc_step *step, const tc_step *earlier) {
+    return tc_precedes(&engine->capture.plan.order, earlier->node->position, step->node->position);
+}
+
+/* A step continues a lane whose last step it must follow anyway, or else takes the lane that has been idle longest. */
+static void choose_lanes(const tc_engine *engine, const tc_span *span) {
+    int last[TC_MAX_LANES] = {0}; /* one more than the index of each lane's last step */
+    for (int i = 0; i < span->count; i++) {
+        int idlest = 0, continued = -1;
+        for (int lane = 0; lane < engine->device->target.lanes; lane++) {
+            if (last[lane] < last[idlest]) idlest = lane;
+            if (continued < 0 && last[lane] && must_follow(engine, &span->steps[i], &span->steps[last[lane] - 1]))
+                continued = lane;
+        }
+        span->steps[i].lane = continued < 0 ? idlest : continued;
+        last[span->steps[i].lane] = i + 1;
+    }
+}
+
+static tc_status allocate_scratch(tc_engine *engine, tc_error *err) {
+    for (int lane = 0; lane < engine->device->target.lanes; lane++) {
+        size_t bytes = 0;
+        for (int i = 0; i < engine->step_count; i++) {
+            if (engine->steps[i].lane == lane) bytes = tc_max(bytes, engine->steps[i].program.scratch_bytes);
+        }
+        engine->scratch_bytes += bytes;
+        TC_TRY(tc_capture_memory(&engine->capture, bytes, false, &engine->scratch[lane], err));
+    }
+    return TIERCEL_OK;
+}
+
+/* The one place that launches programs. */
+static tc_status launch(tc_engine *engine, const tc_step *step, tc_error *err) {
+    TC_TRY_IN(step->program.launch(engine->device, step->program.args, engine->scratch[step->lane], err), err,
+              "node '%s' (%s)", step->node->name, step->node->op->name);
+    return TIERCEL_OK;
+}
+
+static tc_status signal_new(tc_engine *engine, bool timed, void **event, tc_error *err) {
+    TC_TRY(tc_capture_event(&engine->capture, timed, event, err));
+    return engine->queue->signal(engine->device, *event, err);
+}
+
+/* Makes the lane in use wait for the last step of each other lane that `step` must follow. NULL must follow all. */
+static tc_status await_lanes(tc_engine *engine, const tc_span *span, const tc_step *step, tc_error *err) {
+    unsigned settled = 1U << (step ? step->lane : 0);
+    for (int i = (int)(step ? step - span->steps : span->count) - 1; i >= 0; i--) {
+        const tc_step *earlier = &span->steps[i];
+        if (settled >> earlier->lane & 1 || (step && !must_follow(engine, step, earlier))) continue;
+        settled |= 1U << earlier->lane;
+        TC_TRY(engine->queue->await(engine->device, earlier->done, err));
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status record_span(tc_engine *engine, tc_span *span, tc_error *err) {
+    void *fork;
+    TC_TRY(signal_new(engine, false, &fork, err));
+    unsigned forked = 1;
+    for (tc_step *step = span->steps; step < span->steps + span->count; step++) {
+        engine->queue->use_lane(engine->device, step->lane);
+        if (!(forked >> step->lane & 1)) TC_TRY(engine->queue->await(engine->device, fork, err));
+        forked |= 1U << step->lane;
+        TC_TRY(await_lanes(engine, span, step, err));
+        TC_TRY(launch(engine, step, err));
+        TC_TRY(signal_new(engine, false, &step->done, err));
+    }
+    engine->queue->use_lane(engine->device, 0);
+    TC_TRY(await_lanes(engine, span, NULL, err));
+    return signal_new(engine, true, &span->end, err);
+}
+
+static tc_status record_spans(tc_engine *engine, const tc_trace *trace, tc_error *err) {
+    TC_TRY(signal_new(engine, true, &trace->spans[0].start, err));
+    for (int i = 0; i < trace->span_count; i++) {
+        if (i) trace->spans[i].start = trace->spans[i - 1].end;
+        TC_TRY(record_span(engine, &trace->spans[i], err));
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status record(tc_engine *engine, tc_trace *trace, tc_error *err) {
+    TC_TRY(engine->queue->begin_trace(engine->device, err));
+    const tc_status recorded = record_spans(engine, trace, err);
+    tc_error later; /* The first failure is the one to report. */
+    tc_status ended = engine->queue->end_trace(engine->device, &trace->recording, recorded ? &later : err);
+    if (!ended) ended = tc_capture_hold(&engine->capture, TC_HOLD_TRACE, trace->recording, recorded ? &later : err);
+    return recorded ? recorded : ended;
+}
+
+tc_status tc_traces_capture(tc_engine *engine, bool time_programs, tc_error *err) {
+    TC_TRY(compile_nodes(engine, err));
+    TC_TRY(cut_spans(engine, time_programs, err));
+    for (const tc_trace *trace = engine->traces; trace < engine->traces + TC_STAGES; trace++) {
+        for (int i = 0; i < trace->span_count; i++) choose_lanes(engine, &trace->spans[i]);
+    }
+    TC_TRY(allocate_scratch(engine, err));
+    for (tc_trace *trace = engine->traces; engine->queue && trace < engine->traces + TC_STAGES; trace++) {
+        if (trace->span_count) TC_TRY(record(engine, trace, err));
+    }
+    return TIERCEL_OK;
+}
+
+tc_status tc_trace_replay(tc_engine *engine, unsigned rates, tc_error *err) {
+    const tc_trace *trace = &engine->traces[rates];
+    if (trace->recording) return engine->queue->replay(engine->device, trace->recording, err);
+    for (tc_span *span = trace->spans; span && span < trace->spans + trace->span_count; span++) {
+        const double start = tc_now_ms();
+        for (int i = 0; i < span->count; i++) TC_TRY(launch(engine, &span->steps[i], err));
+        span->ms = tc_now_ms() - start;
+    }
+    return TIERCEL_OK;
+}
+
+tc_status tc_trace_account(tc_engine *engine, unsigned rates, tc_error *err) {
+    const tc_trace *trace = &engine->traces[rates];
+    for (int i = 0; i < trace->span_count; i++) {
+        tc_span *span = &trace->spans[i];
+        if (engine->queue) TC_TRY(engine->queue->elapsed(engine->device, span->start, span->end, &span->ms, err));
+        if (span->count == 1) span->steps->ms = span->ms;
+        engine->times.launches += span->count;
+        engine->times.region_ms[span->steps->node->region] += span->ms;
+        engine->times.stages |= 1U << rates;
+    }
+    return TIERCEL_OK;
+}

@@ -1,0 +1,78 @@
+/* Applies a policy. Products are computed in their region's precision, and under fp16 and bf16 the features that flow
+ * from one product towards another are stored in 16 bits. All else stays float32: what depends on the rig alone, what
+ * no product has touched (geometry), what follows the last product (scores), and the ports. */
+#include "base/text.h"
+#include "graph/patterns.h"
+#include "passes/passes.h"
+
+enum { IS_FEATURE = 1, FEEDS_PRODUCT = 2, IS_PORT = 4 };
+
+static tc_status precisions_by_region(const tc_graph *graph, const tc_policy *policy, tc_precision *precisions,
+                                      tc_error *err) {
+    for (int region = 0; region < graph->region_count; region++) precisions[region] = policy->whole;
+    const char *const *named = graph->regions + 1;
+    for (int i = 0; i < policy->exception_count; i++) {
+        const char *name = policy->exceptions[i].region;
+        const int found = tc_find_name(name, named, graph->region_count - 1);
+        if (found < 0) return tc_unknown_name(err, "region", name, named, graph->region_count - 1);
+        precisions[found + 1] = policy->exceptions[i].precision;
+    }
+    return TIERCEL_OK;
+}
+
+static bool any_has(const uint8_t *traits, tc_value *const *values, int count, int trait) {
+    for (int i = 0; i < count; i++) {
+        if (values[i] && traits[values[i]->id] & trait) return true;
+    }
+    return false;
+}
+
+static void give(uint8_t *traits, tc_value *const *values, int count, int trait) {
+    for (int i = 0; i < count; i++) {
+        if (values[i]) traits[values[i]->id] |= trait;
+    }
+}
+
+static void find_traits(const tc_graph *graph, uint8_t *traits) {
+    for (int n = 0; n < graph->nodes.count; n++) {
+        const tc_node *node = graph->nodes.at[n];
+        const bool source = tc_node_is_product(node) && node->rates & ~TC_RATE_RIG;
+        if (source || any_has(traits, node->inputs, node->input_count, IS_FEATURE))
+            give(traits, node->outputs, node->output_count, IS_FEATURE);
+    }
+    for (int n = graph->nodes.count - 1; n >= 0; n--) {
+        const tc_node *node = graph->nodes.at[n];
+        if (tc_node_is_product(node) || any_has(traits, node->outputs, node->output_count, FEEDS_PRODUCT)) {
+            give(traits, node->inputs, node->input_count, FEEDS_PRODUCT);
+        }
+    }
+    for (int i = 0; i < graph->outputs.count; i++) traits[graph->outputs.at[i].value->id] |= IS_PORT;
+}
+
+static void narrow(tc_value *value, tc_precision precision) {
+    if (value->dtype != TC_F32) return;
+    if (precision == TC_FP16) value->narrowed = TC_F16;
+    if (precision == TC_BFLOAT16) value->narrowed = TC_BF16;
+}
+
+tc_status tc_pass_precision(tc_graph *graph, const tc_policy *policy, tc_error *err) {
+    tc_precision precisions[TC_MAX_REGIONS];
+    TC_TRY_IN(precisions_by_region(graph, policy, precisions, err), err, "precision");
+    uint8_t *traits = TC_NEW(&graph->arena, uint8_t, graph->values.count);
+    if (!traits) return tc_out_of_memory(err);
+    find_traits(graph, traits);
+
+    for (int n = 0; n < graph->nodes.count; n++) {
+        tc_node *node = graph->nodes.at[n];
+        node->precision = node->rates & ~TC_RATE_RIG ? precisions[node->region] : TC_FP32;
+        for (int i = 0; i < node->output_count; i++) {
+            const int own = traits[node->outputs[i]->id];
+            if (own == (IS_FEATURE | FEEDS_PRODUCT) || (own == IS_FEATURE && tc_node_is_product(node)))
+                narrow(node->outputs[i], node->precision);
+        }
+        /* State is kept as the region that made the stored value would keep it. */
+        const tc_node *maker = node->op->flags & TC_OP_WRITES_STATE ? node->inputs[1]->producer : NULL;
+        if (maker && traits[node->inputs[1]->id] & IS_FEATURE) narrow(node->inputs[0], maker->precision);
+    }
+    return TIERCEL_OK;
+}
