@@ -4,8 +4,15 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "formats/npy.h"
+
+static bool was_given(const tc_arguments *arguments, const char *name, const char *alias) {
+    const tc_words given = arguments->settings;
+    return tc_find_name(name, given.items, given.count) >= 0 ||
+           (alias && tc_find_name(alias, given.items, given.count) >= 0);
+}
 
 tc_status tc_subject_release(const tc_arguments *arguments, const tc_release **release, tc_error *err) {
     *release = tc_release_find(arguments->model);
@@ -38,8 +45,12 @@ static int open_model(const tc_arguments *arguments, tc_subject *subject) {
     if (status == TIERCEL_OK) status = load_model(arguments, weights.path.text, subject, &err);
     const int code = tc_console_report(status, &err);
     if (weights.source == TC_WEIGHTS_MISSING) tc_subject_offer_other_weights(release);
-    if (weights.source == TC_WEIGHTS_CACHED && status == TIERCEL_BAD_MODEL) {
+    if (status != TIERCEL_BAD_MODEL) return code;
+    if (weights.source == TC_WEIGHTS_CACHED) {
         tc_console_say("`tiercel pull %s` checks the cached files and replaces a damaged one", release->model);
+    } else if (!was_given(arguments, "weights", "weights_dir")) {
+        tc_console_say("the environment chose these weights, by %s or the like; --weights overrides it",
+                       release->folder_variable);
     }
     return code;
 }
@@ -100,19 +111,11 @@ tc_status tc_subject_describe(const tc_subject *subject, json_t **out, tc_error 
     return *out ? TIERCEL_OK : tc_out_of_memory(err);
 }
 
-static bool was_given(const tc_arguments *arguments, const tiercel_setting *setting) {
-    for (int i = 0; i < arguments->settings.count; i++) {
-        const char *name = arguments->settings.items[i];
-        if (!strcmp(name, setting->name) || (setting->alias && !strcmp(name, setting->alias))) return true;
-    }
-    return false;
-}
-
 tc_status tc_frame_read(const tc_arguments *arguments, const char *path, tiercel_frame **out, tc_error *err) {
     TC_TRY(tiercel_frame_load(path, out, err));
     const tiercel_setting *setting;
     for (size_t i = 0; (setting = tiercel_setting_at(arguments->model, i)); i++) {
-        if (!setting->per_call || !was_given(arguments, setting)) continue;
+        if (!setting->per_call || !was_given(arguments, setting->name, setting->alias)) continue;
         const char *value = tiercel_options_get(arguments->options, arguments->model, setting->name);
         const tc_status status = tiercel_frame_set_param(*out, setting->name, value, err);
         if (status == TIERCEL_OK) continue;

@@ -10,13 +10,14 @@
 
 enum { DEFAULT_TIMEOUT_S = 10, MAX_TIMEOUT_S = 86400 };
 
-const char *tc_environment_text(const char *name) {
+/* NULL if it is unset or empty. */
+static const char *read_variable(const char *name) {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
 }
 
 static bool is_switched_on(const char *name) {
-    const char *value = tc_environment_text(name);
+    const char *value = read_variable(name);
     return value &&
            (!strcmp(value, "1") || !strcasecmp(value, "on") || !strcasecmp(value, "yes") || !strcasecmp(value, "true"));
 }
@@ -24,7 +25,7 @@ static bool is_switched_on(const char *name) {
 /* A leading ~ stands for the home folder: Dockerfiles and service units set variables with no shell to expand it. */
 static tc_status join(tc_path *path, const char *start, const char *rest, tc_error *err) {
     if (start[0] != '~' || (start[1] && start[1] != '/')) return tc_path_format(path, err, "%s%s", start, rest);
-    const char *home = tc_environment_text("HOME");
+    const char *home = read_variable("HOME");
     const struct passwd *user = home ? NULL : getpwuid(getuid());
     if (user) home = user->pw_dir;
     if (!home) return tc_fail(err, TIERCEL_BAD_INPUT, "this user has no home folder: set HF_HOME");
@@ -33,16 +34,16 @@ static tc_status join(tc_path *path, const char *start, const char *rest, tc_err
 
 /* The path in `variable`, or else `name` in Hugging Face's home. */
 static tc_status locate(tc_path *path, const char *variable, const char *name, tc_error *err) {
-    const char *own = tc_environment_text(variable);
+    const char *own = read_variable(variable);
     if (own) return join(path, own, "", err);
-    const char *home = tc_environment_text("HF_HOME"), *caches = tc_environment_text("XDG_CACHE_HOME");
+    const char *home = read_variable("HF_HOME"), *caches = read_variable("XDG_CACHE_HOME");
     tc_path rest;
     TC_TRY(tc_path_format(&rest, err, "%s/%s", home ? "" : "/huggingface", name));
     return join(path, home ? home : caches ? caches : "~/.cache", rest.text, err);
 }
 
 tc_status tc_hub_cache_folder(tc_path *folder, tc_error *err) {
-    return locate(folder, tc_environment_text("HF_HUB_CACHE") ? "HF_HUB_CACHE" : "HUGGINGFACE_HUB_CACHE", "hub", err);
+    return locate(folder, read_variable("HF_HUB_CACHE") ? "HF_HUB_CACHE" : "HUGGINGFACE_HUB_CACHE", "hub", err);
 }
 
 bool tc_hub_is_offline(void) { return is_switched_on("HF_HUB_OFFLINE"); }
@@ -63,7 +64,7 @@ static tc_status accept_token(tc_hub_access *access, const char *text, size_t le
 
 static tc_status read_token(tc_hub_access *access, tc_error *err) {
     if (is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return TIERCEL_OK;
-    const char *given = tc_environment_text("HF_TOKEN");
+    const char *given = read_variable("HF_TOKEN");
     if (given) {
         TC_TRY_IN(accept_token(access, given, strlen(given), err), err, "HF_TOKEN");
         return TIERCEL_OK;
@@ -83,10 +84,11 @@ static tc_status read_token(tc_hub_access *access, tc_error *err) {
 }
 
 static tc_status read_endpoint(tc_path *endpoint, tc_error *err) {
-    const char *url = tc_environment_text("HF_ENDPOINT");
+    const char *url = read_variable("HF_ENDPOINT");
     if (!url) url = "https://huggingface.co";
-    if (strncasecmp(url, "https://", 8) != 0 && strncasecmp(url, "http://", 7) != 0) {
-        return tc_fail(err, TIERCEL_BAD_INPUT, "HF_ENDPOINT must start with https:// or http://");
+    const int host = !strncasecmp(url, "https://", 8) ? 8 : !strncasecmp(url, "http://", 7) ? 7 : 0;
+    if (!host || !url[host] || url[host] == '/') { /* With no host, the repository's owner would be taken for one. */
+        return tc_fail(err, TIERCEL_BAD_INPUT, "HF_ENDPOINT must start with https:// or http://, and a host");
     }
     int length = (int)strlen(url);
     while (url[length - 1] == '/') length--;
@@ -94,7 +96,7 @@ static tc_status read_endpoint(tc_path *endpoint, tc_error *err) {
 }
 
 static tc_status read_timeout(int *timeout_s, tc_error *err) {
-    const char *text = tc_environment_text("HF_HUB_DOWNLOAD_TIMEOUT");
+    const char *text = read_variable("HF_HUB_DOWNLOAD_TIMEOUT");
     char *end = "";
     const long seconds = text ? strtol(text, &end, 10) : DEFAULT_TIMEOUT_S;
     if (*end || seconds < 1 || seconds > MAX_TIMEOUT_S) {
@@ -105,7 +107,7 @@ static tc_status read_timeout(int *timeout_s, tc_error *err) {
 }
 
 tc_status tc_hub_access_read(tc_hub_access *access, tc_error *err) {
-    *access = (tc_hub_access){.certificates = tc_environment_text("SSL_CERT_FILE")};
+    *access = (tc_hub_access){.certificates = read_variable("SSL_CERT_FILE")};
     TC_TRY(read_endpoint(&access->endpoint, err));
     TC_TRY(read_timeout(&access->timeout_s, err));
     return read_token(access, err);

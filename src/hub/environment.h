@@ -5,8 +5,6 @@
 
 #include "base/path.h"
 
-const char *tc_environment_text(const char *name); /* NULL if it is unset or empty */
-
 tc_status tc_hub_cache_folder(tc_path *folder, tc_error *err);
 bool tc_hub_is_offline(void);
 

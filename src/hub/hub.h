@@ -16,7 +16,6 @@ tc_status tc_hub_pull(const tc_release *release, const tc_hub_listener *listener
 typedef enum {
     TC_WEIGHTS_GIVEN,
     TC_WEIGHTS_DEMO,
-    TC_WEIGHTS_FROM_VARIABLE,
     TC_WEIGHTS_CACHED,
     TC_WEIGHTS_MISSING, /* `path` is where a download would put them */
 } tc_weights_source;
@@ -26,8 +25,7 @@ typedef struct {
     tc_path path;
 } tc_weights;
 
-/* The first of: `given` (a path, or "demo" for the shipped model; may be NULL), the release's folder variable, the
- * cache. A choice that turns out wrong is an error, never a reason to try the next. Does not use the network. */
+/* `given` is the setting `weights`: a path, "demo" for the shipped model, or NULL for the cache. Uses no network. */
 tc_status tc_hub_find(const tc_release *release, const char *given, tc_weights *weights, tc_error *err);
 
 /* tc_hub_find(), then a download if they are missing. */

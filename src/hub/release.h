@@ -19,7 +19,7 @@ typedef struct {
     const char *terms;    /* what a user should know before relying on the files */
     const tc_release_file *files;
     int file_count;
-    const char *folder_variable; /* the environment variable that names a folder to use instead */
+    const char *folder_variable; /* how the environment sets `weights`, for advice in messages */
     const char *demo;            /* the small shipped model, below share/tiercel; NULL if there is none */
 } tc_release;
 

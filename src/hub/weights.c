@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "hub/cache.h"
-#include "hub/environment.h"
 
 static tc_status find_demo(const tc_release *release, tc_path *path, tc_error *err) {
     if (!release->demo) return tc_fail(err, TIERCEL_BAD_INPUT, "%s has no demo weights", release->model);
@@ -23,20 +22,14 @@ static tc_status find_demo(const tc_release *release, tc_path *path, tc_error *e
     return tc_fail(err, TIERCEL_BAD_MODEL, "the demo weights are not installed: there is no '%s'", path->text);
 }
 
-static tc_status take_path(const char *chosen, const char *chosen_by, tc_path *path, tc_error *err) {
-    if (access(chosen, R_OK) == 0) return tc_path_format(path, err, "%s", chosen);
-    return tc_fail(err, TIERCEL_BAD_MODEL, "%s: cannot read '%s': %s", chosen_by, chosen, strerror(errno));
-}
-
 tc_status tc_hub_find(const tc_release *release, const char *given, tc_weights *weights, tc_error *err) {
     if (given && strcmp(given, "demo") == 0) {
         weights->source = TC_WEIGHTS_DEMO;
         return find_demo(release, &weights->path, err);
     }
-    const char *chosen = given ? given : tc_environment_text(release->folder_variable);
-    if (chosen) {
-        weights->source = given ? TC_WEIGHTS_GIVEN : TC_WEIGHTS_FROM_VARIABLE;
-        return take_path(chosen, given ? "weights" : release->folder_variable, &weights->path, err);
+    if (given) {
+        weights->source = TC_WEIGHTS_GIVEN;
+        return tc_path_format(&weights->path, err, "%s", given);
     }
 
     tc_cache cache;
