@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/numbers.h"
 
@@ -65,6 +66,19 @@ static void trace(cairo_t *cr, const tc_camera_view *view, const tc_ego_point *c
     for (int i = 0; i < count; i++) cairo_line_to(cr, points[i].x, points[i].y);
 }
 
+static void trace_face(cairo_t *cr, const tc_camera_view *view, const cuboid *shape, int face) {
+    tc_ego_point corners[4];
+    for (int i = 0; i < 4; i++) corners[i] = shape->corners[faces[face][i]];
+    trace(cr, view, corners, 4);
+}
+
+static void trace_silhouette(cairo_t *cr, const tc_camera_view *view, const tiercel_detection *box) {
+    const cuboid shape = to_cuboid(box);
+    for (int face = 0; face < TC_COUNT(faces); face++) {
+        if (faces_camera(box, &shape, face, view->camera)) trace_face(cr, view, &shape, face);
+    }
+}
+
 /* Edge by edge: the outline of a clipped face would also show the cut. */
 static void trace_edges(cairo_t *cr, const tc_camera_view *view, const cuboid *shape, int face) {
     for (int i = 0; i < 4; i++) {
@@ -77,9 +91,7 @@ static void trace_edges(cairo_t *cr, const tc_camera_view *view, const cuboid *s
 static void draw_cuboid(cairo_t *cr, const tc_camera_view *view, const tiercel_detection *box) {
     const cuboid shape = to_cuboid(box);
     const tc_color color = tc_class_color(box->label_id);
-    tc_ego_point front[4];
-    for (int i = 0; i < 4; i++) front[i] = shape.corners[faces[FRONT_FACE][i]];
-    trace(cr, view, front, 4);
+    trace_face(cr, view, &shape, FRONT_FACE);
     tc_canvas_color(cr, color, faces_camera(box, &shape, FRONT_FACE, view->camera) ? 0.28 : 0.12);
     cairo_fill(cr);
 
@@ -108,7 +120,15 @@ static tc_rect visible_bounds(cairo_t *cr, const tc_camera_view *view, const tie
     return (tc_rect){left, top, fmin(right, area.x + area.width) - left, fmin(bottom, area.y + area.height) - top};
 }
 
-/* Best first, each only where it covers no earlier one. */
+static bool is_behind_another(cairo_t *cr, const tc_camera_view *view, const tc_boxes *boxes,
+                              const tiercel_detection *box, tc_rect seen) {
+    for (const tiercel_detection *nearer = boxes->items; nearer < box; nearer++) trace_silhouette(cr, view, nearer);
+    const bool hidden = cairo_in_fill(cr, seen.x + seen.width / 2, seen.y + seen.height / 2);
+    cairo_new_path(cr);
+    return hidden;
+}
+
+/* Nearest first, each only where it covers no earlier one. */
 static void draw_tags(cairo_t *cr, const tc_camera_view *view, const tc_boxes *boxes) {
     const tc_font font = {13, TC_COLOR_PAGE};
     tc_rect tags[MAX_TAGS];
@@ -124,7 +144,7 @@ static void draw_tags(cairo_t *cr, const tc_camera_view *view, const tc_boxes *b
         tag.y = fmax(seen.y - tag.height - 2, view->area.y);
         bool is_clear = true;
         for (int i = 0; i < tag_count; i++) is_clear &= !overlap(tag, tags[i]);
-        if (!is_clear) continue;
+        if (!is_clear || is_behind_another(cr, view, boxes, box, seen)) continue;
         tags[tag_count++] = tag;
         tc_canvas_tag(cr, font, (tc_point){tag.x, tag.y}, tc_class_color(box->label_id), text);
     }
@@ -133,7 +153,17 @@ static void draw_tags(cairo_t *cr, const tc_camera_view *view, const tc_boxes *b
 static void draw_on_camera(const void *data, cairo_t *cr, const tc_camera_view *view) {
     const tc_boxes *boxes = data;
     if (!view->camera->calibrated) return;
-    for (int i = boxes->count - 1; i >= 0; i--) draw_cuboid(cr, view, &boxes->items[i]);
+    cairo_push_group(cr);
+    for (int i = boxes->count - 1; i >= 0; i--) { /* Each box fades those behind it, and leaves the image alone. */
+        trace_silhouette(cr, view, &boxes->items[i]);
+        cairo_set_operator(cr, CAIRO_OPERATOR_DEST_OUT);
+        tc_canvas_color(cr, 0, 0.7);
+        cairo_fill(cr);
+        cairo_set_operator(cr, CAIRO_OPERATOR_OVER);
+        draw_cuboid(cr, view, &boxes->items[i]);
+    }
+    cairo_pop_group_to_source(cr);
+    cairo_paint(cr);
     draw_tags(cr, view, boxes);
 }
 
@@ -190,7 +220,14 @@ static void draw_legend(const void *data, tc_legend *legend) {
     tc_legend_add(legend, TC_MARK_ARROW, TC_COLOR_TEXT, "one second of travel");
 }
 
-tc_layer tc_boxes_layer(const tc_boxes *boxes) {
+static int nearest_first(const void *left, const void *right) {
+    const tiercel_detection *a = left, *b = right;
+    const float a_range = hypotf(a->center[0], a->center[1]), b_range = hypotf(b->center[0], b->center[1]);
+    return (a_range > b_range) - (a_range < b_range);
+}
+
+tc_layer tc_boxes_layer(tc_boxes *boxes) {
+    qsort(boxes->items, boxes->count, sizeof *boxes->items, nearest_first);
     tc_layer layer = {boxes, draw_on_camera, draw_on_map, draw_legend};
     for (const tiercel_detection *box = boxes->items; box < boxes->items + boxes->count; box++) {
         layer.reach_m = fmax(layer.reach_m, fmaxf(fabsf(box->center[0]), fabsf(box->center[1])));

@@ -4,11 +4,11 @@
 #include "render/plot.h"
 
 typedef struct {
-    const tiercel_detection *items; /* best first */
+    tiercel_detection *items;
     int count;
 } tc_boxes;
 
-tc_layer tc_boxes_layer(const tc_boxes *boxes); /* Borrows them. */
+tc_layer tc_boxes_layer(tc_boxes *boxes); /* Borrows them, and sorts them nearest first. */
 
 tc_color tc_class_color(int label_id);
 

@@ -36,10 +36,9 @@ typedef struct {
     cairo_surface_t *image;
 } picture;
 
-static picture draw(const tiercel_camera *cameras, int camera_count, const tiercel_detection *box, const char *notice) {
-    const tc_boxes boxes = {box, 1};
+static picture draw(const tiercel_camera *camera, tc_boxes boxes, const char *notice) {
     const tc_layer layer = tc_boxes_layer(&boxes);
-    const tc_plot plot = {"test", notice, cameras, camera_count, &layer, 1};
+    const tc_plot plot = {"test", notice, camera, 1, &layer, 1};
     picture p;
     check_ok(tc_plot_lay_out(&plot, &p.layout, &test_error));
     check_ok(tc_plot_write(&plot, path, &test_error));
@@ -80,8 +79,8 @@ static tc_point on_map(const picture *p, double x, double y) {
 static void a_box_lands_on_its_pixels(void **state) {
     (void)state;
     const tiercel_camera camera = camera_at("front", 0);
-    const tiercel_detection box = car_at(13, 2, 0);
-    const picture p = draw(&camera, 1, &box, NULL);
+    tiercel_detection box = car_at(13, 2, 0);
+    const picture p = draw(&camera, (tc_boxes){&box, 1}, NULL);
     const double left = 300 - 120, right = 300 - 40, top = 170 - 20, bottom = 170 + 60;
     check_edge(&p, in_image(&p, left, 200));
     check_edge(&p, in_image(&p, right, 200));
@@ -98,11 +97,24 @@ static void a_box_lands_on_its_pixels(void **state) {
 static void a_turned_camera_sees_a_turned_box(void **state) {
     (void)state;
     const tiercel_camera camera = camera_at("left", 90);
-    const tiercel_detection box = car_at(1 - 2, 12, M_PI / 2); /* the scene above, a quarter turn on */
-    const picture p = draw(&camera, 1, &box, NULL);
+    tiercel_detection box = car_at(1 - 2, 12, M_PI / 2); /* the scene above, a quarter turn on */
+    const picture p = draw(&camera, (tc_boxes){&box, 1}, NULL);
     check_edge(&p, in_image(&p, 180, 200));
     check_edge(&p, in_image(&p, 260, 200));
     check_bare(&p, in_image(&p, 420, 200));
+    cairo_surface_destroy(p.image);
+}
+
+static void a_box_fades_where_a_nearer_one_hides_it(void **state) {
+    (void)state;
+    const tiercel_camera camera = camera_at("front", 0);
+    tiercel_detection boxes[] = {car_at(23, 2.5F, 0),
+                                 car_at(13, 2, 0)}; /* The far one's rear spans columns 220 to 280. */
+    boxes[0].size[1] = 3;
+    const picture p = draw(&camera, (tc_boxes){boxes, 2}, NULL);
+    check_edge(&p, in_image(&p, 280, 185));
+    check_no_edge(&p, in_image(&p, 220, 185));
+    assert_int_not_equal(color_at(&p, in_image(&p, 220, 185)), color_at(&p, in_image(&p, 224, 185)));
     cairo_surface_destroy(p.image);
 }
 
@@ -117,8 +129,8 @@ static int count_marked(const picture *p, int left, int right) {
 static void a_box_behind_the_camera_leaves_no_mark(void **state) {
     (void)state;
     const tiercel_camera camera = camera_at("front", 0);
-    const tiercel_detection box = car_at(-11, 2, 0);
-    const picture p = draw(&camera, 1, &box, NULL);
+    tiercel_detection box = car_at(-11, 2, 0);
+    const picture p = draw(&camera, (tc_boxes){&box, 1}, NULL);
     assert_int_equal(count_marked(&p, 0, WIDTH), 0);
     cairo_surface_destroy(p.image);
 }
@@ -129,7 +141,7 @@ static void a_box_through_the_near_plane_is_cut(void **state) {
     const tiercel_camera camera = camera_at("front", 0);
     tiercel_detection box = car_at(3, 3, 0);
     box.size[0] = 16;
-    const picture p = draw(&camera, 1, &box, NULL);
+    const picture p = draw(&camera, (tc_boxes){&box, 1}, NULL);
     for (int depth = 4; depth < 10; depth++) { /* along the near side, 2 m to the left */
         check_edge(&p, in_image(&p, 300 - FOCAL * 2.0 / depth, 170 + FOCAL * 1.5 / depth));
     }
@@ -156,7 +168,7 @@ static void the_map_shows_place_heading_and_velocity(void **state) {
     const tiercel_camera camera = camera_at("front", 0);
     tiercel_detection box = car_at(15, 7, M_PI / 2);
     box.velocity[0] = -6;
-    const picture p = draw(&camera, 1, &box, NULL);
+    const picture p = draw(&camera, (tc_boxes){&box, 1}, NULL);
     check_edge(&p, on_map(&p, 16, 7));
     check_edge(&p, on_map(&p, 14.5, 9));
     check_edge(&p, on_map(&p, 14.5, 5));
@@ -173,8 +185,8 @@ static void bgr_pixels_keep_their_colours(void **state) {
     (void)state;
     tiercel_camera camera = camera_at("front", 0);
     camera.format = TIERCEL_PIXELS_BGR;
-    const tiercel_detection box = car_at(-11, 2, 0);
-    const picture p = draw(&camera, 1, &box, NULL);
+    tiercel_detection box = car_at(-11, 2, 0);
+    const picture p = draw(&camera, (tc_boxes){&box, 1}, NULL);
     assert_int_equal(color_at(&p, in_image(&p, 300, 200)), 0x102040);
     cairo_surface_destroy(p.image);
 }
@@ -182,13 +194,13 @@ static void bgr_pixels_keep_their_colours(void **state) {
 static void a_notice_is_shown_whole(void **state) {
     (void)state;
     const tiercel_camera camera = camera_at("front", 0);
-    const tiercel_detection box = car_at(13, 2, 0);
+    tiercel_detection box = car_at(13, 2, 0);
     char long_notice[601] = "";
     for (int i = 0; i < 300; i++) memcpy(long_notice + 2 * i, "\xc3\xa9", 3); /* one word, cut between characters */
     const char *notices[] = {NULL, "rendered scenes only", long_notice};
     int last_height = 0;
     for (int i = 0; i < 3; i++) {
-        const picture p = draw(&camera, 1, &box, notices[i]);
+        const picture p = draw(&camera, (tc_boxes){&box, 1}, notices[i]);
         const int height = cairo_image_surface_get_height(p.image);
         int ink = 0;
         for (int x = 0; x < 300; x++) ink += is_near(color_at(&p, (tc_point){x, height - 24}), 0xe3b341);
@@ -225,7 +237,7 @@ static void wild_boxes_still_give_a_picture(void **state) {
     for (int i = 0; i < 4; i++) {
         tiercel_detection box = car_at(13, 2, 1);
         box.size[0] = box.size[1] = box.size[2] = box.velocity[0] = extremes[i];
-        const picture p = draw(&camera, 1, &box, NULL);
+        const picture p = draw(&camera, (tc_boxes){&box, 1}, NULL);
         assert_int_equal(color_at(&p, (tc_point){1, 1}), TC_COLOR_PAGE);
         cairo_surface_destroy(p.image);
     }
@@ -256,6 +268,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_box_lands_on_its_pixels),
         cmocka_unit_test(a_turned_camera_sees_a_turned_box),
+        cmocka_unit_test(a_box_fades_where_a_nearer_one_hides_it),
         cmocka_unit_test(a_box_behind_the_camera_leaves_no_mark),
         cmocka_unit_test(a_box_through_the_near_plane_is_cut),
         cmocka_unit_test(a_polygon_round_the_camera_is_cut_to_the_image),
