@@ -10,7 +10,7 @@ static const struct {
     const char *name, *placeholder;
 } setting_types[] = {
     [TIERCEL_SETTING_TEXT] = {"text", "TEXT"},
-    [TIERCEL_SETTING_CHOICE] = {"choice", "NAME"},
+    [TIERCEL_SETTING_CHOICE] = {"choice"},
     [TIERCEL_SETTING_BOOLEAN] = {"boolean", "true|false"},
     [TIERCEL_SETTING_INTEGER] = {"integer", "N"},
     [TIERCEL_SETTING_NUMBER] = {"number", "X"},
@@ -51,9 +51,10 @@ static void print_flag(const char *name, const char *value, const char *help) {
 
 static void print_setting(const tiercel_setting *s) {
     char help[2048];
-    snprintf(help, sizeof help, "%s%s%s%s%s", s->help, s->range ? "; in " : "", s->range ? s->range : "",
-             s->default_text ? "; default " : "", s->default_text ? s->default_text : "");
-    print_flag(tc_setting_flag(s->name).text, setting_types[s->type].placeholder, help);
+    const bool is_choice = s->type == TIERCEL_SETTING_CHOICE, has_range = s->range && !is_choice;
+    snprintf(help, sizeof help, "%s%s%s%s%s", s->help, has_range ? "; range: " : "", has_range ? s->range : "",
+             s->default_text ? "; default: " : "", s->default_text ? s->default_text : "");
+    print_flag(tc_setting_flag(s->name).text, is_choice ? s->range : setting_types[s->type].placeholder, help);
 }
 
 static void print_settings(const char *model, bool common) {
