@@ -65,8 +65,7 @@ static tc_status parse_split(const tc_node_spec *spec, void *params, tc_error *e
 
 static tc_status infer_split(tc_node *node, tc_error *err) {
     split_params *p = node->params;
-    const tc_value *x = node->inputs[0];
-    const tc_value *sizes = node->inputs[1] && tc_shape_count(&node->inputs[1]->shape) ? node->inputs[1] : NULL;
+    const tc_value *x = node->inputs[0], *sizes = node->inputs[1];
     TC_TRY(tc_resolve_axis(&p->along.axis, x->shape.rank, err));
     TC_TRY(tc_check_dtype(sizes, TC_ONLY(TC_I64), err));
     TC_TRY(tc_check_shape(sizes, TC_SHAPE(node->output_count), err));
@@ -123,7 +122,7 @@ static tc_status infer_pad(tc_node *node, tc_error *err) {
     tc_ints amounts = {0}, axes = tc_first_axes(shape.rank);
     unsigned padded;
     TC_TRY(tc_check_rank(x, 1, TC_MAX_RANK, err));
-    if (value && tc_shape_count(&value->shape)) TC_TRY(tc_check_scalar(value, TC_ONLY(x->dtype), err));
+    TC_TRY(tc_check_scalar(value, TC_ONLY(x->dtype), err));
     TC_TRY(tc_static_ints(node->inputs[PAD_AXES], &axes, err));
     TC_TRY(tc_resolve_axes(&axes, shape.rank, &padded, err));
     TC_TRY(tc_check_shape(node->inputs[PAD_AMOUNTS], TC_SHAPE(2 * axes.count), err));
@@ -134,7 +133,7 @@ static tc_status infer_pad(tc_node *node, tc_error *err) {
         const int64_t before = p->before[axis] = amounts.at[i], after = p->after[axis] = amounts.at[axes.count + i];
         const bool in_range = tc_min(before, after) >= -TC_MAX_ELEMENTS && tc_max(before, after) <= TC_MAX_ELEMENTS;
         const bool repeats_input = p->mode != TC_PAD_CONSTANT && tc_max(before, after) > 0;
-        if (!in_range || kept_size(p, axis, shape.dim[axis]) < repeats_input) {
+        if (!in_range || (repeats_input && kept_size(p, axis, shape.dim[axis]) < 1)) {
             return tc_fail(err, TIERCEL_BAD_MODEL, "cannot pad axis %d of %s by %" PRId64 " and %" PRId64, axis,
                            tc_shape_text(&x->shape).text, before, after);
         }
@@ -156,7 +155,7 @@ static int64_t pad_source(const tc_pad_params *p, int axis, int64_t size, int64_
 
 static tc_status pad(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
     const tc_pad_params *p = node->params;
-    const tc_tensor *value = in[PAD_VALUE].dtype && tc_shape_count(&in[PAD_VALUE].shape) ? &in[PAD_VALUE] : &zero;
+    const tc_tensor *value = in[PAD_VALUE].dtype ? &in[PAD_VALUE] : &zero;
     const int last = in->shape.rank - 1;
     const int64_t *size = in->shape.dim;
     int64_t index[TC_MAX_RANK] = {0}, at = 0;

@@ -111,10 +111,12 @@ static tc_status infer_softmax(tc_node *node, tc_error *err) {
 static void softmax_line(const tc_tensor *in, const tc_tensor *out, int64_t start, const tc_lines *lines,
                          bool logarithm) {
     const int64_t step = lines->inner, end = start + lines->size * step;
-    double peak = -INFINITY, sum = 0;
-    for (int64_t i = start; i < end; i += step) peak = tc_greater(peak, tc_real_at(in, i));
-    for (int64_t i = start; i < end; i += step) sum += exp(tc_real_at(in, i) - peak);
-    const double log_sum = log(sum);
+    int64_t top = start;
+    for (int64_t i = start; i < end; i += step) top = tc_real_at(in, i) > tc_real_at(in, top) ? i : top;
+    const double peak = tc_real_at(in, top);
+    double rest = 0; /* The peak's own term, 1, would swamp the small ones. */
+    for (int64_t i = start; i < end; i += step) rest += i == top ? 0 : exp(tc_real_at(in, i) - peak);
+    const double log_sum = isfinite(peak) ? log1p(rest) : NAN;
     for (int64_t i = start; i < end; i += step) {
         const double log_share = tc_real_at(in, i) - peak - log_sum;
         tc_set_real(out, i, logarithm ? log_share : exp(log_share));

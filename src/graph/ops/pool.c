@@ -19,6 +19,19 @@ static tc_status parse_pool(const tc_node_spec *spec, void *params, tc_error *er
     return attrs.status;
 }
 
+/* Where ceil_mode takes a window past the padding, PyTorch and ONNX Runtime leave the excess out of the divisor, and so
+ * do we. For a dilated window, which PyTorch lacks, ONNX's own test counts it in. No answer is safe there. */
+static tc_status check_divisor(const tc_window *w, const tc_shape *in, const tc_shape *out, tc_error *err) {
+    for (int axis = 0; axis < w->rank; axis++) {
+        const int64_t reach = (out->dim[2 + axis] - 1) * w->stride[axis] + tc_window_extent(w, axis);
+        if (w->dilation[axis] > 1 && reach > w->pad_before[axis] + in->dim[2 + axis] + w->pad_after[axis]) {
+            return tc_fail(err, TIERCEL_UNSUPPORTED,
+                           "count_include_pad is ambiguous when ceil_mode takes a dilated window past the padding");
+        }
+    }
+    return TIERCEL_OK;
+}
+
 static tc_status infer_pool(tc_node *node, tc_error *err) {
     pool_params *p = node->params;
     const tc_value *x = node->inputs[0];
@@ -27,6 +40,7 @@ static tc_status infer_pool(tc_node *node, tc_error *err) {
     TC_TRY(tc_check_dtype(x, TC_FLOATS | bytes, err));
     TC_TRY(tc_window_complete(&p->pool.window, x, NULL, err));
     TC_TRY(tc_window_slide(&p->pool.window, p->auto_pad, p->ceil_mode, &shape, err));
+    if (p->pool.count_padding) TC_TRY(check_divisor(&p->pool.window, &x->shape, &shape, err));
     return tc_yield(node, x->dtype, shape);
 }
 

@@ -109,8 +109,6 @@ static tc_status resize_to_sizes(resize_params *p, const tc_value *sizes, tc_sha
     return TIERCEL_OK;
 }
 
-static bool is_given(const tc_value *value) { return value && tc_shape_count(&value->shape); }
-
 static tc_status infer_resize(tc_node *node, tc_error *err) {
     resize_params *p = node->params;
     const tc_value *x = node->inputs[RESIZE_INPUT], *scales = node->inputs[RESIZE_SCALES],
@@ -123,10 +121,9 @@ static tc_status infer_resize(tc_node *node, tc_error *err) {
     TC_TRY(tc_resolve_axes(&p->axes, shape.rank, &resized, err));
     for (int axis = 0; axis < shape.rank; axis++) p->scale[axis] = (struct fraction){1, 1};
 
-    const bool by_scales = is_given(scales);
-    if (by_scales == is_given(sizes)) return tc_fail(err, TIERCEL_BAD_MODEL, "needs either scales or sizes");
-    TC_TRY(tc_check_shape(by_scales ? scales : sizes, TC_SHAPE(p->axes.count), err));
-    TC_TRY(by_scales ? resize_by_scales(p, scales, &shape, err) : resize_to_sizes(p, sizes, &shape, err));
+    if (!scales == !sizes) return tc_fail(err, TIERCEL_BAD_MODEL, "needs either scales or sizes");
+    TC_TRY(tc_check_shape(scales ? scales : sizes, TC_SHAPE(p->axes.count), err));
+    TC_TRY(scales ? resize_by_scales(p, scales, &shape, err) : resize_to_sizes(p, sizes, &shape, err));
     return tc_yield(node, x->dtype, shape);
 }
 
@@ -136,7 +133,7 @@ static double source_position(const resize_params *p, struct fraction scale, dou
     switch (p->mapping) {
     case HALF_PIXEL_SYMMETRIC: return centred + in / 2 * (1 - out / exact_out);
     case PYTORCH_HALF_PIXEL: return out > 1 ? centred : 0;
-    case ALIGN_CORNERS: return out > 1 ? index * (in - 1) / (exact_out - 1) : 0;
+    case ALIGN_CORNERS: return out > 1 ? index * (in - 1) / (out - 1) : 0;
     case ASYMMETRIC: return index * scale.under / scale.over;
     case TF_HALF_PIXEL: return scale.over == scale.under ? index : centred + 0.5;
     default: return centred;
