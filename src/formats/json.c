@@ -100,7 +100,7 @@ tc_status tc_json_parse(const void *bytes, size_t size, json_t **out, tc_error *
 }
 
 tc_status tc_json_write(json_t *value, char **out, tc_error *err) {
-    const size_t flags = JSON_REAL_PRECISION(DBL_DIG); /* A short decimal stays short. */
+    const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG); /* A short decimal stays short. */
     const size_t size = value ? json_dumpb(value, NULL, 0, flags) : 0;
     char *text = size ? tc_alloc(size + 1, 1) : NULL;
     const bool written = text && json_dumpb(value, text, size, flags) == size;

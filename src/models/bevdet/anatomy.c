@@ -7,7 +7,7 @@
 
 #define NOT_BEVDET "not a BEVDet as Autoware exports it"
 
-/* Another network is turned away here, before its operators can give a less helpful reason. The rank tables' true
+/* Another network is turned away here, before its shapes can give a less helpful reason. The rank tables' true
  * capacity follows from shapes that are not known yet, so every open axis starts as 1. */
 static tc_status bind_inputs(void *context, tc_onnx_input *inputs, int count, tc_error *err) {
     (void)context;
@@ -162,7 +162,9 @@ static tc_status dissect(tc_graph *graph, tc_bevdet_anatomy *parts, tc_bevdet_co
 tc_status tc_bevdet_import(const char *path, const tc_log *log, tc_graph **graph, tc_bevdet_anatomy *anatomy,
                            tc_bevdet_config *config, tc_error *err) {
     *anatomy = (tc_bevdet_anatomy){0};
-    TC_TRY(tc_onnx_import(path, &(tc_onnx_options){bind_inputs, NULL, log}, graph, err));
-    TC_TRY_IN(dissect(*graph, anatomy, config, err), err, "%s: " NOT_BEVDET, path);
+    const tc_status status = tc_onnx_import(path, &(tc_onnx_options){bind_inputs, NULL, log}, graph, err);
+    if (status == TIERCEL_UNSUPPORTED) tc_error_prefix(err, "not a BEVDet, or one that Tiercel cannot run");
+    TC_TRY(status);
+    TC_TRY_IN(dissect(*graph, anatomy, config, err), err, "'%s': " NOT_BEVDET, path);
     return TIERCEL_OK;
 }
