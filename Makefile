@@ -64,7 +64,7 @@ sanitize: ## the C tests and the command's under ASan and UBSan
 	@$(call configure,$(SANITIZED)) -DTIERCEL_TESTS=ON -DTIERCEL_SANITIZE=address,undefined
 	@cmake --build "$(SANITIZED)"
 	@tools/ctest.sh "$(SANITIZED)"
-	$(call pytest,$(SANITIZED)) -m "not full" tests/cli tests/hub tests/render
+	$(call pytest,$(SANITIZED)) -m "not full" tests/cli tests/hub tests/render tests/models
 
 bench: packages all standins ## Tiercel beside ONNX Runtime; BENCH_FLAGS=--help lists the options
 	@"$(PYTHON)" -m bench.cpu "$(BUILD)/tiercel" "$(STANDINS)/bevdet" $(BENCH_FLAGS)

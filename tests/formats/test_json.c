@@ -1,0 +1,74 @@
+#include <string.h>
+
+#include "base/memory.h"
+#include "formats/json.h"
+#include "support/check.h"
+
+static void check_written(json_t *value, const char *wanted) {
+    char *text;
+    check_ok(tc_json_write(value, &text, &test_error));
+    assert_string_equal(text, wanted);
+    tc_free(text);
+}
+
+#define check_read(literal, wanted)                                                                                    \
+    do {                                                                                                               \
+        json_t *value;                                                                                                 \
+        check_ok(tc_json_parse(literal, sizeof(literal) - 1, &value, &test_error));                                    \
+        check_written(value, wanted);                                                                                  \
+    } while (0)
+
+#define check_refused(literal, text)                                                                                   \
+    check_fails(tc_json_parse(literal, sizeof(literal) - 1, &(json_t *){NULL}, &test_error), TIERCEL_BAD_INPUT, text)
+
+static void every_encoding_gives_the_same(void **state) {
+    (void)state;
+    check_read("\xef\xbb\xbf\r\n\"é€🚗\"\r\n", "\"é€🚗\"");
+    check_read("\xff\xfe\"\0\xe9\0\xac\x20\x3d\xd8\x97\xde\"\0", "\"é€🚗\"");
+    check_read("\xfe\xff\0\"\0\xe9\x20\xac\xd8\x3d\xde\x97\0\"", "\"é€🚗\"");
+    check_refused("\xff\xfe\"\0\x3d\xd8\"\0", "not valid JSON");
+}
+
+static void bare_non_finite_numbers_become_strings(void **state) {
+    (void)state;
+    check_read("[NaN,-Infinity,\"\\\"NaN\\\\\",Infinity]", "[\"NaN\", \"-Infinity\", \"\\\"NaN\\\\\", \"Infinity\"]");
+}
+
+static void faults_are_placed(void **state) {
+    (void)state;
+    check_refused("", "it is empty");
+    check_refused("{\"a\": 1,\n \"a\": 2}", "line 2, column 4: duplicate object key");
+    check_refused("[1,]", "line 1, column 4");
+    check_refused("{} {}", "end of file expected");
+}
+
+static void floats_are_short_and_come_back_exactly(void **state) {
+    (void)state;
+    check_written(tc_json_floats((float[]){0.2F, -51.2F, 1, 16777216}, 4), "[0.2, -51.2, 1.0, 16777216.0]");
+    uint64_t seed = 1;
+    for (int i = 0; i < 20000; i++) {
+        const uint32_t bits = random_next(&seed) & ~(1U << (23 + i % 8)); /* never NaN or infinite */
+        float number;
+        memcpy(&number, &bits, sizeof number);
+        char *text;
+        check_ok(tc_json_write(tc_json_floats(&number, 1), &text, &test_error));
+        check((float)strtod(text + 1, NULL) == number, "%a became %s", number, text);
+        tc_free(text);
+    }
+}
+
+static void a_path_that_is_not_utf8_can_be_written(void **state) {
+    (void)state;
+    check_written(tc_json_texts((const char *[]){"caf\xe9", "café", NULL}, 3), "[\"caf?\", \"café\", null]");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_encoding_gives_the_same),
+        cmocka_unit_test(bare_non_finite_numbers_become_strings),
+        cmocka_unit_test(faults_are_placed),
+        cmocka_unit_test(floats_are_short_and_come_back_exactly),
+        cmocka_unit_test(a_path_that_is_not_utf8_can_be_written),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
