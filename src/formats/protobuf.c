@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "graph/half.h"
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are used where they lie in the file");
 
 static bool damaged(const tc_proto *where, const char *cause) {
@@ -95,10 +97,7 @@ int64_t tc_proto_integer(tc_proto message, int field) {
 }
 
 float tc_proto_float(tc_proto message, int field) {
-    const uint64_t bits = last_number((tc_proto_numbers){message, field, TC_WIRE_FIXED32});
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return (tc_f32_bits){.bits = (uint32_t)last_number((tc_proto_numbers){message, field, TC_WIRE_FIXED32})}.value;
 }
 
 bool tc_proto_next_number(tc_proto_numbers *numbers, uint64_t *bits) {
