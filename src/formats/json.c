@@ -70,6 +70,17 @@ static span quote_non_finite(span text, tc_arena *arena) {
     return (span){out, size};
 }
 
+/* The parser names a token; these are the habits that usually lie behind it. `end` is just past that token. */
+static const char *hint(span text, size_t end) {
+    if (!end || end > text.size) return "";
+    const char last = text.at[--end];
+    if (last == '/' || last == '#') return "; JSON has no comments";
+    if (last == '\'') return "; JSON strings take double quotes";
+    if (last == '`') return "; remove the Markdown fence";
+    while (end && strchr(" \t\r\n", text.at[end - 1])) end--;
+    return (last == '}' || last == ']') && end && text.at[end - 1] == ',' ? "; remove the comma before it" : "";
+}
+
 static tc_status parse(span text, tc_arena *arena, json_t **out, tc_error *err) {
     if (starts_with(text, "\xef\xbb\xbf")) {
         text = (span){text.at + 3, text.size - 3};
@@ -83,8 +94,8 @@ static tc_status parse(span text, tc_arena *arena, json_t **out, tc_error *err) 
     *out = json_loadb(text.at, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
     if (*out) return TIERCEL_OK;
     if (json_error_code(&fault) == json_error_out_of_memory) return tc_out_of_memory(err);
-    return tc_fail(err, TIERCEL_BAD_INPUT, "not valid JSON at line %d, column %d: %s", fault.line, fault.column,
-                   fault.text);
+    return tc_fail(err, TIERCEL_BAD_INPUT, "not valid JSON at line %d, column %d: %s%s", fault.line, fault.column,
+                   fault.text, hint(text, fault.position));
 }
 
 tc_status tc_json_parse(const void *bytes, size_t size, json_t **out, tc_error *err) {

@@ -9,6 +9,8 @@
 enum { MAX_DEPTH = 64 };
 
 typedef struct {
+    const void *bytes;
+    size_t size;
     yaml_parser_t parser;
     yaml_event_t event;
     json_t *anchors; /* An alias shares its anchor's value, so no file can make the tree explode. */
@@ -16,6 +18,17 @@ typedef struct {
 
 #define refuse(r, err, format, ...)                                                                                    \
     tc_fail(err, TIERCEL_BAD_INPUT, "line %zu: " format, (r)->event.start_mark.line + 1, __VA_ARGS__)
+
+/* Causes that are hard to see in an editor, and that the parser does not name. */
+static const char *hint(const reader *r) {
+    static const char *const causes[][2] = {{"\n\t", "; indent with spaces, not tabs"},
+                                            {"\xc2\xa0", "; the file holds a no-break space (U+00A0)"},
+                                            {"```", "; remove the Markdown fence"}};
+    for (int i = 0; i < TC_COUNT(causes); i++) {
+        if (memmem(r->bytes, r->size, causes[i][0], strlen(causes[i][0]))) return causes[i][1];
+    }
+    return "";
+}
 
 static tc_status advance(reader *r, tc_error *err) {
     yaml_event_delete(&r->event);
@@ -25,8 +38,8 @@ static tc_status advance(reader *r, tc_error *err) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "not UTF-8 or UTF-16 text at byte %zu: %s", r->parser.problem_offset,
                        r->parser.problem);
     }
-    return tc_fail(err, TIERCEL_BAD_INPUT, "not valid YAML at line %zu, column %zu: %s",
-                   r->parser.problem_mark.line + 1, r->parser.problem_mark.column + 1, r->parser.problem);
+    return tc_fail(err, TIERCEL_BAD_INPUT, "not valid YAML at line %zu, column %zu: %s%s",
+                   r->parser.problem_mark.line + 1, r->parser.problem_mark.column + 1, r->parser.problem, hint(r));
 }
 
 static tc_status read_value(reader *r, int depth, json_t **out, tc_error *err);
@@ -99,7 +112,7 @@ static tc_status read_document(reader *r, json_t **out, tc_error *err) {
 
 tc_status tc_yaml_parse(const void *bytes, size_t size, json_t **out, tc_error *err) {
     *out = NULL;
-    reader r = {.anchors = json_object()};
+    reader r = {bytes, size, .anchors = json_object()};
     if (!r.anchors || !yaml_parser_initialize(&r.parser)) {
         json_decref(r.anchors);
         return tc_out_of_memory(err);

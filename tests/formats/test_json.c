@@ -39,6 +39,10 @@ static void faults_are_placed(void **state) {
     check_refused("", "it is empty");
     check_refused("{\"a\": 1,\n \"a\": 2}", "line 2, column 4: duplicate object key");
     check_refused("[1,]", "line 1, column 4");
+    check_refused("{\"a\": 1,\r\n}", "remove the comma before it");
+    check_refused("// rig\n{}", "JSON has no comments");
+    check_refused("{'a': 1}", "double quotes");
+    check_refused("```json\n{}\n```", "Markdown fence");
     check_refused("{} {}", "end of file expected");
 }
 

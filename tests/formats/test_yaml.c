@@ -32,6 +32,9 @@ static void faults_are_placed(void **state) {
     check_refused("[1]: 2", "a key must be text");
     check_refused("a: 1\n---\na: 2\n", "line 2: a second document");
     check_refused("a: 1\n\tb: 2\n", "not valid YAML at line 2");
+    check_refused("a:\n\tb: 2\n", "not tabs");
+    check_refused("a: 1\nb:\xc2\xa0-2\nc: 3\n", "no-break space");
+    check_refused("```yaml\na: 1\n```\n", "Markdown fence");
     check_refused("a: caf\xe9\n", "not UTF-8");
     char deep[2000] = "";
     memset(deep, '[', sizeof deep - 1);

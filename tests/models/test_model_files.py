@@ -13,6 +13,10 @@ from tests.models.tiny import THIN, TINY, Network, disguised
 from tools.bevdet.config import Axis, Config
 
 
+def node(graph, op):
+    return next(node for node in graph.node if node.op_type == op)
+
+
 @pytest.fixture
 def info(tiercel):
     return lambda weights, *words, **options: json.loads(
@@ -56,6 +60,38 @@ def test_a_retrained_variant_takes_its_sizes_from_its_files(run, frame, tmp_path
     done = run(*frames, weights=variant.save(tmp_path / "variant"))
     assert_close(done.outputs, variant.last_outputs(frames))
     assert done.detections
+
+
+def test_two_cameras_take_their_names_from_the_yaml(network, run, refusal, frame, tmp_path):
+    model, names = network.released_form(), ["CAM_BACK", "CAM_FRONT"]
+    images, _, _, cam_params, *_ = (value.type.tensor_type.shape.dim for value in model.graph.input)
+    images[0].dim_value = cam_params[1].dim_value = 2
+    next(attribute for attribute in node(model.graph, "BEVPool").attribute if attribute.name == "n").i = 2
+
+    def only(kept):
+        return frame(edit=lambda content: content.update(images={name: content["images"][name] for name in kept}))
+
+    def with_cameras(kept):
+        return network.save(
+            tmp_path / "two", model, network.yaml().replace("Ncams: 6", f"cams: {kept}" if kept else "Ncams: 2")
+        )
+
+    assert "has 2 cameras, unlike the released one, so it needs data_config.cams" in refusal(
+        only(names), weights=with_cameras(None)
+    )
+    pairs = [names, ["CAM_FRONT_LEFT", "CAM_BACK_RIGHT"], ["CAM_FRONT_RIGHT", "CAM_BACK_LEFT"]]
+    pooled = sum(run(only(pair), weights=with_cameras(pair)).outputs["curr_bevfeat"] for pair in pairs)
+    assert_close({"sum": pooled}, {"sum": run(frame()).outputs["curr_bevfeat"]})  # Pooling is a sum over cameras.
+
+
+def test_a_network_without_camera_gates(run, frame, tmp_path):
+    plain = Network(TINY)
+    plain.weights["fixed_params"] = np.ones((1, 6, 27), np.float32)
+    plain.encoder[0].input[0] = "fixed_params"
+    model, path = plain.released_form(), frame()
+    del model.graph.input[3]
+    weights = plain.save(tmp_path / "plain", model, plain.yaml().replace("use_depth: true", "use_depth: false"))
+    assert_close(run(path, weights=weights).outputs, plain.last_outputs([path]))
 
 
 def test_the_released_sizes_need_no_yaml(run, frame, tmp_path):
@@ -152,10 +188,6 @@ def test_bad_yaml(with_yaml, refusal, frame, old, new, text):
     messages = refusal(frame(), weights=with_yaml(old, new))
     assert "tiny.yaml" in messages
     assert text in messages
-
-
-def node(graph, op):
-    return next(node for node in graph.node if node.op_type == op)
 
 
 def bypass_alignment(graph):
