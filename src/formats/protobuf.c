@@ -24,7 +24,7 @@ static bool take_number(tc_proto *from, tc_wire wire, uint64_t *bits) {
     if (wire != TC_WIRE_VARINT) {
         tc_proto bytes;
         if (!take_bytes(from, wire == TC_WIRE_FIXED32 ? 4 : 8, &bytes)) return false;
-        memcpy(bits, bytes.at, tc_proto_size(bytes));
+        while (bytes.end > bytes.at) *bits = *bits << 8 | *--bytes.end;
         return true;
     }
     for (int shift = 0; shift < 64; shift += 7) {
