@@ -1,14 +1,11 @@
 #include "formats/npy.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/numbers.h"
-#include "base/path.h"
 #include "graph/ops/cursor.h"
 
 #define MAGIC "\x93NUMPY"
@@ -135,7 +132,7 @@ tc_status tc_npy_read(const char *path, tc_arena *arena, tc_tensor *tensor, tc_e
 
 /* ---- Writing */
 
-static bool write_array(FILE *file, const tc_tensor *tensor) {
+tc_status tc_npy_write(const char *path, const tc_tensor *tensor, tc_error *err) {
     const char *code = "";
     for (int i = 0; i < TC_COUNT(types); i++) {
         if (types[i].dtype == tensor->dtype) code = types[i].code;
@@ -146,18 +143,9 @@ static bool write_array(FILE *file, const tc_tensor *tensor) {
                                 tc_dtype_size(tensor->dtype) == 1 ? '|' : '<', code, (int)strlen(shape.text) - 2,
                                 shape.text + 1, tensor->shape.rank == 1 ? "," : "");
     const int start = MAGIC_SIZE + 4, padded = (int)tc_round_up(start + length + 1, HEADER_ALIGNMENT) - start;
-    const size_t bytes = tc_tensor_bytes(tensor);
-    return fprintf(file, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, padded & 255, padded >> 8, padded - 1, dict) > 0 &&
-           (!bytes || fwrite(tensor->data, bytes, 1, file) == 1);
-}
-
-tc_status tc_npy_write(const char *path, const tc_tensor *tensor, tc_error *err) {
-    tc_path draft;
-    TC_TRY(tc_path_format(&draft, err, "%s.%d.part", path, (int)gettid()));
-    FILE *file = fopen(draft.text, "wbe");
-    const bool written = file && write_array(file, tensor);
-    if (file && fclose(file) == 0 && written && rename(draft.text, path) == 0) return TIERCEL_OK;
-    const int cause = errno;
-    if (file) unlink(draft.text);
-    return tc_fail(err, TIERCEL_IO_FAILED, "cannot write '%s': %s", path, strerror(cause));
+    char header[sizeof dict + 2 * HEADER_ALIGNMENT];
+    const int header_size =
+        snprintf(header, sizeof header, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, padded & 255, padded >> 8, padded - 1, dict);
+    const tc_file parts[] = {{(const uint8_t *)header, header_size}, {tensor->data, tc_tensor_bytes(tensor)}};
+    return tc_file_write(path, parts, TC_COUNT(parts), err);
 }
