@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/numbers.h"
+
 bool tc_node_is_product(const tc_node *node) {
     const tc_opcode code = node->op->code;
     return code == TC_OP_CONV || code == TC_OP_CONV_TRANSPOSE || code == TC_OP_GEMM || code == TC_OP_MATMUL;
@@ -24,21 +26,99 @@ bool tc_node_bounds(const tc_node *node, tc_bounds *bounds) {
            bounds->low <= bounds->high;
 }
 
-bool tc_resizes_maps_only(const tc_node *resize) {
-    const tc_shape *in = &resize->inputs[0]->shape, *out = &resize->outputs[0]->shape;
-    if (in->rank != 4) return false;
+bool tc_is_map_resize(const tc_node *node) {
+    if (node->op->code != TC_OP_RESIZE || !tc_is_float_map(node->inputs[0])) return false;
+    const tc_shape *in = &node->inputs[0]->shape, *out = &node->outputs[0]->shape;
     for (int axis = 0; axis < 2; axis++) {
         if (in->dim[axis] != out->dim[axis]) return false;
         for (int64_t i = 0; i < out->dim[axis]; i++) {
-            const tc_resize_tap tap = tc_resize_tap_at(resize, axis, i);
+            const tc_resize_tap tap = tc_resize_tap_at(node, axis, i);
             if (tap.low != i || (tap.weight != 0 && tap.high != i)) return false;
         }
     }
     return true;
 }
 
-tc_pool_params tc_pool_params_of(const tc_node *pool) {
-    if (pool->op->code != TC_OP_GLOBAL_AVERAGE_POOL) return *(const tc_pool_params *)pool->params;
-    const int64_t *dim = pool->inputs[0]->shape.dim;
+tc_pool_params tc_pool_params_of(const tc_node *map_pool) {
+    if (map_pool->op->code != TC_OP_GLOBAL_AVERAGE_POOL) return *(const tc_pool_params *)map_pool->params;
+    const int64_t *dim = map_pool->inputs[0]->shape.dim;
     return (tc_pool_params){{.rank = 2, .size = {dim[2], dim[3]}, .stride = {1, 1}, .dilation = {1, 1}}};
 }
+
+tc_resize_tap *tc_resize_map_taps(const tc_node *map_resize, tc_arena *arena) {
+    const int64_t *size = map_resize->outputs[0]->shape.dim;
+    tc_resize_tap *taps = TC_NEW(arena, tc_resize_tap, size[2] + size[3]), *next = taps;
+    for (int axis = 2; taps && axis < 4; axis++) {
+        for (int64_t i = 0; i < size[axis]; i++) *next++ = tc_resize_tap_at(map_resize, axis, i);
+    }
+    return taps;
+}
+
+tc_window_span tc_window_span_at(const tc_window *window, int axis, int64_t index, int64_t size) {
+    const int64_t start = index * window->stride[axis] - window->pad_before[axis], gap = window->dilation[axis];
+    const int64_t skipped = start < 0 ? tc_ceil_div(-start, gap) : 0, taps = window->size[axis];
+    const int64_t end = tc_min(taps, tc_ceil_div(tc_max(size - start, 0), gap));
+    const int64_t padded = tc_min(taps, tc_ceil_div(tc_max(size + window->pad_after[axis] - start, 0), gap));
+    return (tc_window_span){start + skipped * gap, tc_max(end - skipped, 0), padded};
+}
+
+bool tc_is_map_pool(const tc_node *node) {
+    const tc_opcode code = node->op->code;
+    if (code != TC_OP_MAX_POOL && code != TC_OP_AVERAGE_POOL && code != TC_OP_GLOBAL_AVERAGE_POOL) return false;
+    if (!tc_is_float_map(node->inputs[0]) || node->output_count != 1) return false;
+    const tc_window window = tc_pool_params_of(node).window;
+    for (int axis = 0; axis < 2; axis++) {
+        for (int64_t i = 0; i < node->outputs[0]->shape.dim[2 + axis]; i++) {
+            if (!tc_window_span_at(&window, axis, i, node->inputs[0]->shape.dim[2 + axis]).count) return false;
+        }
+    }
+    return true;
+}
+
+static bool is_bias(const tc_value *term, int64_t columns) {
+    const tc_shape *shape = &term->shape;
+    return tc_is_constant(term) && shape->rank && shape->dim[shape->rank - 1] == columns &&
+           tc_shape_count(shape) == columns;
+}
+
+bool tc_is_plain_matmul(const tc_node *node) {
+    if (node->op->code != TC_OP_MATMUL && node->op->code != TC_OP_GEMM) return false;
+    const tc_value *a = node->inputs[0], *b = node->inputs[1];
+    if (a->dtype != TC_F32 || a->shape.rank < 2 || b->shape.rank < 2 || !tc_shape_count(&a->shape)) return false;
+    if (node->op->code == TC_OP_MATMUL) return true;
+    const tc_gemm_params *gemm = node->params;
+    const tc_value *term = node->inputs[2];
+    const tc_shape *out = &node->outputs[0]->shape;
+    if (gemm->alpha != 1 || gemm->transpose_a) return false;
+    return !term || (gemm->beta == 1 && (is_bias(term, out->dim[1]) || tc_shape_equal(&term->shape, out)));
+}
+
+tc_matmul_form tc_matmul_form_of(const tc_node *plain_matmul) {
+    const tc_shape *a = &plain_matmul->inputs[0]->shape, *out = &plain_matmul->outputs[0]->shape;
+    const int64_t depth = a->dim[a->rank - 1], columns = out->dim[out->rank - 1];
+    const bool gemm = plain_matmul->op->code == TC_OP_GEMM;
+    const bool transposed = gemm && ((const tc_gemm_params *)plain_matmul->params)->transpose_b;
+    const tc_value *term = gemm ? plain_matmul->inputs[2] : NULL, *bias = term && is_bias(term, columns) ? term : NULL;
+    return (tc_matmul_form){depth, columns, transposed ? 1 : columns, transposed ? depth : 1, bias, bias ? NULL : term};
+}
+
+bool tc_is_channel_softmax(const tc_node *node) {
+    if (node->op->code != TC_OP_SOFTMAX || !tc_is_float_map(node->inputs[0])) return false;
+    const tc_softmax_params *params = node->params;
+    return params->first_axis == 1 && params->end_axis == 2;
+}
+
+bool tc_is_row_softmax(const tc_node *node) {
+    if (node->op->code != TC_OP_SOFTMAX || node->inputs[0]->dtype != TC_F32) return false;
+    return ((const tc_softmax_params *)node->params)->end_axis == node->inputs[0]->shape.rank;
+}
+
+bool tc_is_map_bev_pool(const tc_node *node) {
+    if (node->op->code != TC_OP_BEV_POOL) return false;
+    const tc_value *depth = node->inputs[TC_POOL_DEPTH];
+    if (tc_shape_count(&depth->shape) > INT32_MAX || node->inputs[TC_POOL_STARTS]->shape.dim[0] > INT32_MAX)
+        return false;
+    return tc_is_float_map(depth) && tc_is_float_map(node->inputs[TC_POOL_FEATURES]);
+}
+
+bool tc_is_map_store(const tc_node *node) { return node->op->code == TC_OP_STORE && tc_is_float_map(node->inputs[1]); }

@@ -1,8 +1,14 @@
-/* Questions about a node that passes and devices both ask. */
+/* Questions about a node that passes and devices ask: mostly, whether it is of the common form that has tuned kernels.
+ */
 #pragma once
 
 #include "graph/graph.h"
 #include "graph/params.h"
+
+/* A float32 [N,C,H,W] value that is not empty. */
+static inline bool tc_is_float_map(const tc_value *v) {
+    return v->dtype == TC_F32 && v->shape.rank == 4 && tc_shape_count(&v->shape);
+}
 
 /* Convolutions and matrix products: the nodes to which a precision applies. */
 bool tc_node_is_product(const tc_node *node);
@@ -10,8 +16,44 @@ bool tc_node_is_product(const tc_node *node);
 /* True for a float32 Relu, or Clip between ordered constants, whose bounds it gives. */
 bool tc_node_bounds(const tc_node *node, tc_bounds *bounds);
 
-/* True for a Resize of [N,C,H,W] that takes each image and channel from itself. */
-bool tc_resizes_maps_only(const tc_node *resize);
+/* A float32 MatMul of matrices, or a Gemm that scales nothing and adds at most a constant bias or a whole matrix. */
+bool tc_is_plain_matmul(const tc_node *node);
 
-/* Of a MaxPool or AveragePool; a GlobalAveragePool of [N,C,H,W] is one whose window is the whole map. */
-tc_pool_params tc_pool_params_of(const tc_node *pool);
+typedef struct {
+    int64_t depth, columns;
+    int64_t depth_step, column_step; /* in the right-hand matrix */
+    const tc_value *bias, *addend;   /* optional */
+} tc_matmul_form;
+
+tc_matmul_form tc_matmul_form_of(const tc_node *plain_matmul);
+
+/* A MaxPool, AveragePool or GlobalAveragePool of a float map, in which no window lies wholly in the padding. */
+bool tc_is_map_pool(const tc_node *node);
+
+/* A global pool is one whose window is the whole map. */
+tc_pool_params tc_pool_params_of(const tc_node *map_pool);
+
+/* The taps of a window along one axis. */
+typedef struct {
+    int64_t first, count; /* of those inside the map */
+    int64_t padded;       /* how many lie inside the map or its padding */
+} tc_window_span;
+
+tc_window_span tc_window_span_at(const tc_window *window, int axis, int64_t index, int64_t size);
+
+/* A Resize of a float map that takes each image and channel from itself. */
+bool tc_is_map_resize(const tc_node *node);
+
+/* The taps of its output's lines, and then those of its columns. NULL without memory. */
+tc_resize_tap *tc_resize_map_taps(const tc_node *map_resize, tc_arena *arena);
+
+/* A float32 Softmax over the channels of a map, or over a tensor's last axes. */
+bool tc_is_channel_softmax(const tc_node *node);
+bool tc_is_row_softmax(const tc_node *node);
+
+/* These have maps that are not empty, and sizes that fit 32 bits. */
+bool tc_is_map_bev_pool(const tc_node *node);
+bool tc_is_map_store(const tc_node *node);
+
+static inline bool tc_is_warp_history(const tc_node *node) { return node->op->code == TC_OP_WARP_HISTORY; }
+static inline bool tc_is_normalize_image(const tc_node *node) { return node->op->code == TC_OP_NORMALIZE_IMAGE; }

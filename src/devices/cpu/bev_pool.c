@@ -91,12 +91,4 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     return TIERCEL_OK;
 }
 
-static bool accepts(const tc_node *node) {
-    if (node->op->code != TC_OP_BEV_POOL) return false;
-    const tc_value *depth = node->inputs[TC_POOL_DEPTH];
-    if (tc_shape_count(&depth->shape) > INT32_MAX || tc_shape_count(&node->inputs[TC_POOL_STARTS]->shape) > INT32_MAX)
-        return false;
-    return tc_is_float_map(depth) && tc_is_float_map(node->inputs[TC_POOL_FEATURES]);
-}
-
-const tc_cpu_method tc_cpu_bev_pool = {"bev_pool", TC_WANTS_CHANNELS_LAST, accepts, compile};
+const tc_cpu_method tc_cpu_bev_pool = {"bev_pool", TC_WANTS_CHANNELS_LAST, tc_is_map_bev_pool, compile};

@@ -1,6 +1,5 @@
 /* Element-wise float32 operators, with broadcasting, on any layouts. */
 #include "devices/cpu/runs.h"
-#include "graph/patterns.h"
 
 typedef struct {
     tc_cpu_job job;

@@ -111,8 +111,5 @@ static tc_status compile_store(const tc_cpu *cpu, tc_capture *capture, const tc_
     return TIERCEL_OK;
 }
 
-static bool is_warp(const tc_node *node) { return node->op->code == TC_OP_WARP_HISTORY; }
-static bool is_store(const tc_node *node) { return node->op->code == TC_OP_STORE && tc_is_float_map(node->inputs[1]); }
-
-const tc_cpu_method tc_cpu_warp_history = {"warp_history", TC_WANTS_CHANNELS_LAST, is_warp, compile_warp};
-const tc_cpu_method tc_cpu_store = {"store", TC_WANTS_CHANNELS_LAST, is_store, compile_store};
+const tc_cpu_method tc_cpu_warp_history = {"warp_history", TC_WANTS_CHANNELS_LAST, tc_is_warp_history, compile_warp};
+const tc_cpu_method tc_cpu_store = {"store", TC_WANTS_CHANNELS_LAST, tc_is_map_store, compile_store};

@@ -42,41 +42,19 @@ static void batch_steps(const tc_shape *operand, int batch_rank, int64_t *step) 
     }
 }
 
-static bool is_bias(const tc_value *term, const tc_shape *out) {
-    const tc_shape *shape = &term->shape;
-    return tc_is_constant(term) && shape->rank && shape->dim[shape->rank - 1] == out->dim[1] &&
-           tc_shape_count(shape) == out->dim[1];
-}
-
-static tc_status capture_gemm_term(const tc_cpu *cpu, tc_capture *capture, const tc_node *gemm, tc_product *product,
-                                   tc_error *err) {
-    const tc_value *term = gemm->inputs[2];
-    if (term && is_bias(term, &gemm->outputs[0]->shape))
-        return tc_pack_bias(cpu, capture, term, 0, product->columns, &product->bias, err);
-    tc_view addend;
-    TC_TRY(tc_capture_view(capture, term, &addend, err));
-    product->addend = addend.data;
-    product->addend_pitch = product->columns;
-    return TIERCEL_OK;
-}
-
 static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *node, tc_program *program,
                          tc_error *err) {
     matmul_job *job = TC_CAPTURE_NEW(capture, matmul_job, 1);
     if (!job) return tc_out_of_memory(err);
-    tc_view a, b, out;
-    TC_TRY(tc_capture_operands(capture, node, 1, &a, &out, err));
+    const tc_matmul_form form = tc_matmul_form_of(node);
+    const int64_t depth = form.depth, columns = form.columns;
     const tc_value *right = node->inputs[1];
-    const bool gemm = node->op->code == TC_OP_GEMM,
-               transposed = gemm && ((const tc_gemm_params *)node->params)->transpose_b;
-    const int64_t depth = a.shape.dim[a.shape.rank - 1], columns = out.shape.dim[out.shape.rank - 1];
+    tc_view a, b, addend, out;
+    TC_TRY(tc_capture_operands(capture, node, 1, &a, &out, err));
+    TC_TRY(tc_capture_view(capture, form.addend, &addend, err));
     job->a = a.data;
-    job->b = (tc_matrix){right->constant,
-                         1,
-                         depth,
-                         columns,
-                         .depth_step = transposed ? 1 : columns,
-                         .column_step = transposed ? depth : 1};
+    job->b =
+        (tc_matrix){right->constant, 1, depth, columns, .depth_step = form.depth_step, .column_step = form.column_step};
 
     /* With one right-hand matrix, the batch is just more rows. */
     const bool single = tc_shape_count(&right->shape) == depth * columns;
@@ -92,9 +70,15 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     }
 
     const int64_t matrices = tc_shape_count(&job->batch);
-    job->product = (tc_product){
-        tc_shape_count(&out.shape) / matrices / columns, columns, 1, depth, .out = out.data, .out_pitch = columns};
-    if (gemm) TC_TRY(capture_gemm_term(cpu, capture, node, &job->product, err));
+    job->product = (tc_product){tc_shape_count(&out.shape) / matrices / columns,
+                                columns,
+                                1,
+                                depth,
+                                .addend = addend.data,
+                                .out = out.data,
+                                .addend_pitch = columns,
+                                .out_pitch = columns};
+    if (form.bias) TC_TRY(tc_pack_bias(cpu, capture, form.bias, 0, columns, &job->product.bias, err));
     job->matrix_tasks = tc_product_split(cpu, &job->product, matrices);
     const size_t packed_bytes = job->packed ? 0 : job->product.task_columns * depth * sizeof(float);
     job->job =
@@ -103,16 +87,4 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     return TIERCEL_OK;
 }
 
-static bool accepts(const tc_node *node) {
-    if (node->op->code != TC_OP_MATMUL && node->op->code != TC_OP_GEMM) return false;
-    const tc_value *a = node->inputs[0], *b = node->inputs[1];
-    if (a->dtype != TC_F32 || a->shape.rank < 2 || b->shape.rank < 2 || !tc_shape_count(&a->shape)) return false;
-    if (node->op->code == TC_OP_MATMUL) return true;
-    const tc_gemm_params *gemm = node->params;
-    const tc_value *term = node->inputs[2];
-    const tc_shape *out = &node->outputs[0]->shape;
-    if (gemm->alpha != 1 || gemm->transpose_a) return false;
-    return !term || (gemm->beta == 1 && (is_bias(term, out) || tc_shape_equal(&term->shape, out)));
-}
-
-const tc_cpu_method tc_cpu_matmul = {"matmul", TC_WANTS_PLAIN, accepts, compile};
+const tc_cpu_method tc_cpu_matmul = {"matmul", TC_WANTS_PLAIN, tc_is_plain_matmul, compile};

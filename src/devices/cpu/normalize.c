@@ -50,6 +50,4 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     return TIERCEL_OK;
 }
 
-static bool accepts(const tc_node *node) { return node->op->code == TC_OP_NORMALIZE_IMAGE; }
-
-const tc_cpu_method tc_cpu_normalize = {"normalize", TC_WANTS_CHANNELS_LAST, accepts, compile};
+const tc_cpu_method tc_cpu_normalize = {"normalize", TC_WANTS_CHANNELS_LAST, tc_is_normalize_image, compile};

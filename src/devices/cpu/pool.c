@@ -1,6 +1,5 @@
 /* MaxPool, AveragePool and GlobalAveragePool of channels-last maps. A task is one line of the output. */
 #include "devices/cpu/program.h"
-#include "graph/patterns.h"
 
 enum { BATCH = 32 }; /* pixels handed to a kernel at once */
 
@@ -11,22 +10,8 @@ typedef struct {
     bool averages;
 } pool_job;
 
-/* The taps of a window along one axis. */
-typedef struct {
-    int64_t first, count; /* of those inside the map */
-    int64_t padded;       /* how many lie inside the map or its padding */
-} span;
-
-static span span_of(const tc_window *w, int axis, int64_t index, int64_t size) {
-    const int64_t start = index * w->stride[axis] - w->pad_before[axis], gap = w->dilation[axis];
-    const int64_t skipped = start < 0 ? tc_ceil_div(-start, gap) : 0;
-    const int64_t end = tc_min(w->size[axis], tc_ceil_div(tc_max(size - start, 0), gap));
-    const int64_t padded = tc_min(w->size[axis], tc_ceil_div(tc_max(size + w->pad_after[axis] - start, 0), gap));
-    return (span){start + skipped * gap, tc_max(end - skipped, 0), padded};
-}
-
-static void pool_pixel(const pool_job *job, const tc_cpu_kernels *kernels, int64_t image, span down, span across,
-                       float *out) {
+static void pool_pixel(const pool_job *job, const tc_cpu_kernels *kernels, int64_t image, tc_window_span down,
+                       tc_window_span across, float *out) {
     const int64_t *gap = job->params.window.dilation, taps = down.count * across.count;
     const float share = 1 / (float)(job->params.count_padding ? down.padded * across.padded : taps);
     const float *sources[BATCH];
@@ -53,9 +38,9 @@ static void pool_pixel(const pool_job *job, const tc_cpu_kernels *kernels, int64
 static void run_line(const void *args, const tc_cpu_task *task) {
     const pool_job *job = args;
     const int64_t image = task->index / job->out.height, y = task->index % job->out.height;
-    const span down = span_of(&job->params.window, 0, y, job->in.height);
+    const tc_window_span down = tc_window_span_at(&job->params.window, 0, y, job->in.height);
     for (int64_t x = 0; x < job->out.width; x++) {
-        pool_pixel(job, task->kernels, image, down, span_of(&job->params.window, 1, x, job->in.width),
+        pool_pixel(job, task->kernels, image, down, tc_window_span_at(&job->params.window, 1, x, job->in.width),
                    tc_map_pixel(&job->out, image, y, x));
     }
 }
@@ -73,17 +58,4 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     return TIERCEL_OK;
 }
 
-static bool accepts(const tc_node *node) {
-    const tc_opcode code = node->op->code;
-    if (code != TC_OP_MAX_POOL && code != TC_OP_AVERAGE_POOL && code != TC_OP_GLOBAL_AVERAGE_POOL) return false;
-    if (!tc_is_float_map(node->inputs[0]) || node->output_count != 1) return false;
-    const tc_window window = tc_pool_params_of(node).window;
-    for (int axis = 0; axis < 2; axis++) {
-        for (int64_t i = 0; i < node->outputs[0]->shape.dim[2 + axis]; i++) {
-            if (!span_of(&window, axis, i, node->inputs[0]->shape.dim[2 + axis]).count) return false; /* all padding */
-        }
-    }
-    return true;
-}
-
-const tc_cpu_method tc_cpu_pool = {"pool", TC_WANTS_CHANNELS_LAST, accepts, compile};
+const tc_cpu_method tc_cpu_pool = {"pool", TC_WANTS_CHANNELS_LAST, tc_is_map_pool, compile};

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "devices/cpu/kernels.h"
 #include "engine/capture.h"
+#include "graph/patterns.h"
 
 typedef struct {
     tc_device base;
@@ -47,11 +48,6 @@ tc_program tc_cpu_job_program(const tc_cpu *cpu, const tc_cpu_job *job);
 
 /* Runs a job that needs no scratch memory at once: for work done at load. */
 void tc_cpu_job_run(const tc_cpu *cpu, const tc_cpu_job *job);
-
-/* A float32 [N,C,H,W] value that is not empty. */
-static inline bool tc_is_float_map(const tc_value *v) {
-    return v->dtype == TC_F32 && v->shape.rank == 4 && tc_shape_count(&v->shape);
-}
 
 /* A channels-last view, in the terms that its kernels use. */
 typedef struct {

@@ -1,6 +1,5 @@
 /* Nearest and bilinear Resize of channels-last maps. A task is one line of the output. */
 #include "devices/cpu/program.h"
-#include "graph/patterns.h"
 
 typedef struct {
     tc_cpu_job job;
@@ -34,18 +33,12 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     if (!job) return tc_out_of_memory(err);
     TC_TRY(tc_capture_map(capture, node->inputs[0], &job->in, err));
     TC_TRY(tc_capture_map(capture, node->outputs[0], &job->out, err));
-    job->down = TC_CAPTURE_NEW(capture, tc_resize_tap, job->out.height);
-    job->across = TC_CAPTURE_NEW(capture, tc_resize_tap, job->out.width);
-    if (!job->down || !job->across) return tc_out_of_memory(err);
-    for (int64_t y = 0; y < job->out.height; y++) job->down[y] = tc_resize_tap_at(node, 2, y);
-    for (int64_t x = 0; x < job->out.width; x++) job->across[x] = tc_resize_tap_at(node, 3, x);
+    job->down = tc_resize_map_taps(node, &capture->graph->arena);
+    if (!job->down) return tc_out_of_memory(err);
+    job->across = job->down + job->out.height;
     job->job = (tc_cpu_job){.tasks = job->out.images * job->out.height, .run = run_line};
     *program = tc_cpu_job_program(cpu, &job->job);
     return TIERCEL_OK;
 }
 
-static bool accepts(const tc_node *node) {
-    return node->op->code == TC_OP_RESIZE && tc_is_float_map(node->inputs[0]) && tc_resizes_maps_only(node);
-}
-
-const tc_cpu_method tc_cpu_resize = {"resize", TC_WANTS_CHANNELS_LAST, accepts, compile};
+const tc_cpu_method tc_cpu_resize = {"resize", TC_WANTS_CHANNELS_LAST, tc_is_map_resize, compile};

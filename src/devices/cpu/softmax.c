@@ -17,17 +17,6 @@ static void run_rows(const void *args, const tc_cpu_task *task) {
     }
 }
 
-static bool is_over_channels(const tc_node *node) {
-    if (node->op->code != TC_OP_SOFTMAX || !tc_is_float_map(node->inputs[0])) return false;
-    const tc_softmax_params *params = node->params;
-    return params->first_axis == 1 && params->end_axis == 2;
-}
-
-static bool is_over_rows(const tc_node *node) {
-    if (node->op->code != TC_OP_SOFTMAX || node->inputs[0]->dtype != TC_F32) return false;
-    return ((const tc_softmax_params *)node->params)->end_axis == node->inputs[0]->shape.rank;
-}
-
 static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *node, tc_program *program,
                          tc_error *err) {
     softmax_job *job = TC_CAPTURE_NEW(capture, softmax_job, 1);
@@ -41,8 +30,8 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
         .out = out.data,
         .rows = tc_shape_count(&in.shape) / length,
         .length = length,
-        .in_pitch = is_over_channels(node) ? tc_view_pitch(&in) : length,
-        .out_pitch = is_over_channels(node) ? tc_view_pitch(&out) : length,
+        .in_pitch = tc_is_channel_softmax(node) ? tc_view_pitch(&in) : length,
+        .out_pitch = tc_is_channel_softmax(node) ? tc_view_pitch(&out) : length,
         .task_rows = tc_ceil_div(TASK_ELEMENTS, length),
     };
     job->job = (tc_cpu_job){.tasks = tc_ceil_div(job->rows, job->task_rows), .run = run_rows};
@@ -50,5 +39,6 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     return TIERCEL_OK;
 }
 
-const tc_cpu_method tc_cpu_channel_softmax = {"channel_softmax", TC_WANTS_CHANNELS_LAST, is_over_channels, compile};
-const tc_cpu_method tc_cpu_row_softmax = {"row_softmax", TC_WANTS_PLAIN, is_over_rows, compile};
+const tc_cpu_method tc_cpu_channel_softmax = {"channel_softmax", TC_WANTS_CHANNELS_LAST, tc_is_channel_softmax,
+                                              compile};
+const tc_cpu_method tc_cpu_row_softmax = {"row_softmax", TC_WANTS_PLAIN, tc_is_row_softmax, compile};
