@@ -1,30 +1,92 @@
 #include "devices/devices.h"
 
+#include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/numbers.h"
+#include "base/text.h"
 #include "devices/cpu/cpu.h"
+#include "devices/module.h"
 
-const char *tc_device_kind(int index) { return index ? NULL : "cpu"; }
+static tc_status open_cpu(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err) {
+    if (ordinal) return tc_fail(err, TIERCEL_BAD_INPUT, "there is only one; threads sets how much of it is used");
+    return tc_cpu_open(options->pool, options->cpu_isa, out, err);
+}
 
-static bool names_kind(const char *name, const char *kind) {
-    return strcspn(name, ":") == strlen(kind) && !strncmp(name, kind, strlen(kind));
+static tc_status open_cuda(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err) {
+    static const char override[] = "TIERCEL_CUDA_MODULE";
+    /* Looking for the driver first spares a machine without one from loading cuDNN and cuBLAS. */
+    if (!secure_getenv(override) && !dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)) {
+        return tc_fail(err, TIERCEL_UNSUPPORTED, "there is no NVIDIA driver (libcuda.so.1)");
+    }
+    const tc_module *module;
+    TC_TRY(tc_module_load("cuda", override, &module, err));
+    return module->open(ordinal, options->log, out, err);
+}
+
+typedef struct {
+    const char *name;
+    tc_status (*open)(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err);
+    tc_precision usual;
+    unsigned precisions;
+} device_kind;
+
+enum { CPU, CUDA };
+static const device_kind kinds[] = {
+    [CPU] = {"cpu", open_cpu, TC_FP32, 1 << TC_FP32},
+    [CUDA] = {"cuda", open_cuda, TC_FP16,
+              1 << TC_FP32 | 1 << TC_TF32 | 1 << TC_FP16 | 1 << TC_BFLOAT16 | 1 << TC_BF16X3},
+};
+
+const char *tc_device_kind(int index) { return index < TC_COUNT(kinds) ? kinds[index].name : NULL; }
+
+static tc_status read_policy(const device_kind *kind, const char *text, tc_policy *policy, tc_error *err) {
+    TC_TRY(tc_policy_parse(text, kind->usual, policy, err));
+    const unsigned lacking = tc_policy_precisions(policy) & ~kind->precisions;
+    if (!lacking) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_UNSUPPORTED, "device %s cannot compute in %s", kind->name,
+                   tc_precision_name((tc_precision)__builtin_ctz(lacking)));
+}
+
+static tc_status open_kind(const device_kind *kind, int ordinal, const tc_device_options *options, tc_device **out,
+                           tc_error *err) {
+    tc_policy policy;
+    TC_TRY_IN(read_policy(kind, options->precision, &policy, err), err, "precision");
+    TC_TRY_IN(kind->open(options, ordinal, out, err), err, "device %s", kind->name);
+    (*out)->target.policy = policy;
+    return TIERCEL_OK;
+}
+
+/* A GPU that is there but fails is an error, never a reason to take the CPU. */
+static tc_status open_best(const tc_device_options *options, tc_device **out, tc_error *err) {
+    tc_error no_gpu;
+    const tc_status status = open_kind(&kinds[CUDA], 0, options, out, &no_gpu);
+    if (status == TIERCEL_OK) {
+        tc_log_write(options->log, TIERCEL_LOG_INFO, "device: took the GPU (%s), in %s", (*out)->description,
+                     tc_precision_name((*out)->target.policy.whole));
+        return TIERCEL_OK;
+    }
+    if (status != TIERCEL_UNSUPPORTED) return tc_fail(err, status, "%s", no_gpu.message);
+    TC_TRY_IN(open_kind(&kinds[CPU], 0, options, out, err), err, "%s; and on the CPU", no_gpu.message);
+    tc_log_write(options->log, TIERCEL_LOG_INFO, "device: took the CPU (%s); %s", (*out)->description, no_gpu.message);
+    return TIERCEL_OK;
 }
 
 tc_status tc_device_open(const tc_device_options *options, tc_device **out, tc_error *err) {
     *out = NULL;
-    const char *name = options->name ? options->name : "auto";
-    if (names_kind(name, "cuda") || names_kind(name, "blackhole")) {
-        return tc_fail(err, TIERCEL_UNSUPPORTED, "device: this version cannot run on '%s'; use cpu", name);
+    if (!options->name || !strcmp(options->name, "auto")) return open_best(options, out, err);
+
+    char name[32] = "";
+    const char *number = options->name;
+    tc_next_item(&number, ':', name, sizeof name);
+    const size_t digits = number ? strspn(number, "0123456789") : 0;
+    const bool well_formed = !number || (digits && digits < 4 && !number[digits]);
+    for (int i = 0; well_formed && i < TC_COUNT(kinds); i++) {
+        if (!strcmp(name, kinds[i].name))
+            return open_kind(&kinds[i], number ? (int)strtol(number, NULL, 10) : 0, options, out, err);
     }
-    if (strcmp(name, "auto") != 0 && strcmp(name, "cpu") != 0) {
-        return tc_fail(err, TIERCEL_BAD_INPUT, "device: '%s' is not one of auto, cpu, cuda[:N], blackhole[:N]", name);
-    }
-    const char *precision = options->precision ? options->precision : "default";
-    if (strcmp(precision, "default") != 0 && strcmp(precision, "fp32") != 0) {
-        return tc_fail(err, TIERCEL_UNSUPPORTED, "precision: the CPU computes in fp32 only, not '%s'", precision);
-    }
-    TC_TRY(tc_cpu_open(options->pool, options->cpu_isa, out, err));
-    if (!strcmp(name, "auto"))
-        tc_log_write(options->log, TIERCEL_LOG_INFO, "device: took the CPU (%s)", (*out)->description);
-    return TIERCEL_OK;
+    if (!strcmp(name, "blackhole"))
+        return tc_fail(err, TIERCEL_UNSUPPORTED, "device: this version cannot run on a Blackhole");
+    return tc_fail(err, TIERCEL_BAD_INPUT, "device: '%s' is not one of auto, cpu, cuda[:N]", options->name);
 }

@@ -63,7 +63,7 @@ const tc_graph *tc_engine_graph(const tc_engine *engine) { return engine->graph;
 
 static tc_status mark(tc_engine *engine, int which, tc_error *err) {
     engine->marks[which].host_ms = tc_now_ms();
-    return engine->queue ? engine->queue->signal(engine->device, engine->marks[which].event, err) : TIERCEL_OK;
+    return engine->queue ? engine->queue->signal(engine->device, engine->marks[which].event, true, err) : TIERCEL_OK;
 }
 
 static tc_status since_mark_before(const tc_engine *engine, int which, double *ms, tc_error *err) {

@@ -109,7 +109,7 @@ tc_status tc_engine_take_ahead(tc_engine *engine, tc_error *err) {
     void *input = tc_engine_write_on_device(engine, ahead->input);
     TC_TRY(engine->device->ops->copy(engine->device, input, ahead->binding.device,
                                      tc_tensor_bytes(&ahead->binding.host), err));
-    return engine->queue->signal(engine->device, ahead->taken, err);
+    return engine->queue->signal(engine->device, ahead->taken, false, err);
 }
 
 static bool all_finite(const tc_tensor *tensor) {

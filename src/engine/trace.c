@@ -76,7 +76,7 @@ static tc_status launch(tc_engine *engine, const tc_step *step, tc_error *err) {
 
 static tc_status signal_new(tc_engine *engine, bool timed, void **event, tc_error *err) {
     TC_TRY(tc_capture_event(&engine->capture, timed, event, err));
-    return engine->queue->signal(engine->device, *event, err);
+    return engine->queue->signal(engine->device, *event, timed, err);
 }
 
 /* Makes the lane in use wait for the last step of each other lane that `step` must follow. NULL must follow all. */

@@ -10,16 +10,6 @@ enum { MOST_METHODS = 32 };
 /* Float32 sums of a few thousand terms, in another order or through Winograd's transforms. */
 static const double TOLERANCE = 1e-5;
 
-static tc_engine *run_sketch(const suite_case *row, int seed, tc_device *device) {
-    sketch s = sketch_draw(row->draw, seed);
-    tc_engine *engine = sketch_compile(&s, device, &(tc_engine_options){0});
-    sketch_free(&s);
-    /* Twice: the second run meets what the first left in the transient memory. */
-    check_ok(tc_engine_run(engine, &test_error));
-    check_ok(tc_engine_run(engine, &test_error));
-    return engine;
-}
-
 static void check_same_bits(const tc_engine *a, const tc_engine *b) {
     for (int port = 0; port < tc_engine_graph(a)->outputs.count; port++) {
         const tc_tensor x = tc_engine_read(a, port), y = tc_engine_read(b, port);
@@ -35,7 +25,7 @@ static void passes_the_suite(void **state) {
     for (const suite_case *row = suite_cases; row->name; row++) {
         for (int seed = 0; seed < row->seeds; seed++) {
             check_context("%s, seed %d", row->name, seed);
-            tc_engine *alone = run_sketch(row, seed, one.device), *shared = run_sketch(row, seed, several.device);
+            tc_engine *alone = suite_run(row, seed, one.device), *shared = suite_run(row, seed, several.device);
             sketch plain = sketch_draw(row->draw, seed);
             check_against_references(alone, &plain, TOLERANCE);
             check_same_bits(alone, shared);

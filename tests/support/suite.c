@@ -289,7 +289,7 @@ const suite_case suite_cases[] = {
     {"matmul", matmul, 24},
     {"gemm", gemm, 30},
     {"arithmetic", arithmetic, 40},
-    {"extreme values", extreme_values, 1},
+    {"extreme values", extreme_values, 1, true},
     {"pools", pools, 40},
     {"resizes", resizes, 30},
     {"softmaxes", softmaxes, 30},
@@ -300,3 +300,13 @@ const suite_case suite_cases[] = {
     {"network", network, 300},
     {0},
 };
+
+tc_engine *suite_run(const suite_case *row, int seed, tc_device *device) {
+    sketch s = sketch_draw(row->draw, seed);
+    tc_engine *engine = sketch_compile(&s, device, &(tc_engine_options){0});
+    sketch_free(&s);
+    /* Twice: the second run meets what the first left in the transient memory. */
+    check_ok(tc_engine_run(engine, &test_error));
+    check_ok(tc_engine_run(engine, &test_error));
+    return engine;
+}

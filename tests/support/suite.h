@@ -7,6 +7,10 @@ typedef struct {
     const char *name;
     sketch_fn *draw;
     int seeds;
+    bool fp32_only; /* its outputs may hold NaN or infinity, which is an error under any other precision */
 } suite_case;
 
 extern const suite_case suite_cases[]; /* A row of zeros follows the last. */
+
+/* Compiles and runs one case. The caller checks the outputs, and frees the engine. */
+tc_engine *suite_run(const suite_case *row, int seed, tc_device *device);

@@ -1,0 +1,61 @@
+/* BEVPool, and the history of its maps. */
+#include "devices/cuda/kernels/bev.h"
+#include "devices/cuda/method.h"
+#include "graph/patterns.h"
+
+static tc_status compile_pool(tc_cuda_build *build, tc_error *err) {
+    tc_view in[TC_POOL_LENGTHS + 1], out;
+    TC_TRY(tc_capture_operands(build->capture, build->node, TC_COUNT(in), in, &out, err));
+    tc_bev_pool_args args = {
+        tc_cuda_map_of(&in[TC_POOL_DEPTH]),
+        tc_cuda_map_of(&in[TC_POOL_FEATURES]),
+        tc_cuda_map_of(&out),
+        in[TC_POOL_RANKS_DEPTH].data,
+        in[TC_POOL_RANKS_FEATURE].data,
+        in[TC_POOL_RANKS_CELL].data,
+        in[TC_POOL_STARTS].data,
+        in[TC_POOL_LENGTHS].data,
+        .points = in[TC_POOL_RANKS_DEPTH].shape.dim[0],
+    };
+    const int64_t cells = tc_cuda_map_pixels(&args.out);
+    void *table;
+    TC_TRY(tc_capture_memory(build->capture, cells * sizeof *args.cell_interval, false, &table, err));
+    args.cell_interval = table;
+    TC_TRY(tc_cuda_refusal_of(build, "the rank tables have an index out of range", &args.refusal, err));
+    TC_TRY(tc_cuda_add(build, &tc_cuda_clear_cells, cells, &args, err));
+    TC_TRY(tc_cuda_add(build, &tc_cuda_assign_cells, in[TC_POOL_STARTS].shape.dim[0], &args, err));
+    return tc_cuda_add(build, &tc_cuda_bev_pool, cells * TC_CUDA_BLOCK, &args, err);
+}
+
+static tc_status compile_warp(tc_cuda_build *build, tc_error *err) {
+    tc_view in[TC_WARP_ENTRIES + 1], out;
+    TC_TRY(tc_capture_operands(build->capture, build->node, TC_COUNT(in), in, &out, err));
+    tc_history_args args = {
+        tc_cuda_map_of(&in[TC_WARP_HISTORY]),
+        tc_cuda_map_of(&in[TC_WARP_CURRENT]),
+        tc_cuda_map_of(&out),
+        tc_cuda_array_of(&in[TC_WARP_TRANSFORMS]),
+        in[TC_WARP_FLAG].data,
+        in[TC_WARP_ENTRIES].data,
+        .slots = in[TC_WARP_TRANSFORMS].shape.dim[1],
+    };
+    TC_TRY(tc_cuda_refusal_of(build, "an entry is out of range", &args.refusal, err));
+    return tc_cuda_add(build, &tc_cuda_warp_history, tc_cuda_map_packs(&args.current) * (args.slots + 1), &args, err);
+}
+
+static tc_status compile_store(tc_cuda_build *build, tc_error *err) {
+    tc_view in[3];
+    TC_TRY(tc_capture_operands(build->capture, build->node, TC_COUNT(in), in, NULL, err));
+    tc_history_args args = {tc_cuda_map_of(&in[0]), tc_cuda_map_of(&in[1]), .entries = in[2].data};
+    TC_TRY(tc_cuda_refusal_of(build, "the entry is out of range", &args.refusal, err));
+    return tc_cuda_add(build, &tc_cuda_store, tc_cuda_map_packs(&args.current), &args, err);
+}
+
+static bool is_pool(const tc_node *node) {
+    return tc_is_map_bev_pool(node) && node->outputs[0]->shape.dim[1] <= TC_CUDA_BLOCK * TC_CUDA_PACK;
+}
+
+const tc_cuda_method tc_cuda_bev_pool_method = {"bev_pool", TC_WANTS_CHANNELS_LAST, is_pool, compile_pool};
+const tc_cuda_method tc_cuda_warp_history_method = {"warp_history", TC_WANTS_CHANNELS_LAST, tc_is_warp_history,
+                                                    compile_warp};
+const tc_cuda_method tc_cuda_store_method = {"store", TC_WANTS_CHANNELS_LAST, tc_is_map_store, compile_store};

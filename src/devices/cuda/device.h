@@ -1,0 +1,44 @@
+/* The CUDA device. It is a module of its own, so that the library also starts where CUDA is not installed. */
+#pragma once
+
+#include <cublasLt.h>
+#include <cuda_runtime_api.h>
+#include <cudnn.h>
+
+#include "devices/cuda/kernels.h"
+#include "engine/capture.h"
+
+typedef struct {
+    tc_device base;
+    tc_log log;
+    int ordinal;
+    cudaStream_t lanes[TC_MAX_LANES];
+    int lane;                          /* the one in use */
+    bool recording;                    /* a trace */
+    const char *volatile *refusal;     /* pinned: see tc_cuda_refusal */
+    cudnnHandle_t cudnn[TC_MAX_LANES]; /* A handle must not serve two streams at once. */
+    cublasLtHandle_t cublas;
+    char identity[512]; /* the GPU, and the versions of all that decides which plan is fastest */
+    bool warned_of_cache;
+} tc_cuda;
+
+extern const tc_queue_ops tc_cuda_queue;
+
+/* Every entry to the device starts with this: which GPU is current is a property of the calling thread. */
+tc_cuda *tc_cuda_enter(tc_device *device);
+
+static inline cudaStream_t tc_cuda_stream(const tc_cuda *cuda) { return cuda->lanes[cuda->lane]; }
+
+/* Describes a failed call. Lack of memory is TIERCEL_NO_MEMORY; all else is a fault. */
+void tc_cuda_failure(cudaError_t result, const char *call, tc_error *err);
+
+#define TC_CUDA_TRY(call, err)                                                                                         \
+    do {                                                                                                               \
+        const cudaError_t tc_result = (call);                                                                          \
+        if (tc_result == cudaErrorMemoryAllocation) return tc_cuda_failure(tc_result, #call, err), TIERCEL_NO_MEMORY;  \
+        if (tc_result != cudaSuccess) return tc_cuda_failure(tc_result, #call, err), TIERCEL_DEVICE_FAULT;             \
+    } while (0)
+
+/* Queues a kernel in the lane in use. */
+tc_status tc_cuda_launch(const tc_cuda *cuda, const tc_cuda_kernel *kernel, int64_t threads, const void *args,
+                         tc_error *err);

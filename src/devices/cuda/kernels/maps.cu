@@ -1,0 +1,76 @@
+#include "devices/cuda/kernels/maps.h"
+#include "devices/cuda/kernels/pack.cuh"
+
+KERNEL(copy, tc_copy_args) {
+    int64_t offset[2];
+    locate(a.walk, thread, offset);
+    move_element(a.to, offset[0], a.from, offset[1]);
+}
+
+/* Of the taps `first`, `first + step`... of one window: their sum or greatest, and how many count towards a mean. */
+DEVICE pack pool_taps(const tc_pool_args &a, const place &at, int first, int step, float &counted) {
+    const tc_window &w = a.params.window;
+    const int64_t top = at.y * w.stride[0] - w.pad_before[0], left = at.x * w.stride[1] - w.pad_before[1];
+    const int width = (int)w.size[1], taps = (int)w.size[0] * width;
+    pack result;
+    FOR_LANES(i) result.lane[i] = a.averages ? 0 : -INFINITY;
+    counted = 0;
+    for (int tap = first; tap < taps; tap += step) {
+        const int64_t y = top + tap / width * w.dilation[0], x = left + tap % width * w.dilation[1];
+        const bool inside = holds(a.in, y, x);
+        counted +=
+            a.params.count_padding ? y < a.in.height + w.pad_after[0] && x < a.in.width + w.pad_after[1] : inside;
+        if (!inside) continue;
+        const pack p = load_pack(a.in, pixel_at(a.in, at.image, y, x), at.channel);
+        FOR_LANES(i) result.lane[i] = a.averages ? result.lane[i] + p.lane[i] : greater(result.lane[i], p.lane[i]);
+    }
+    return result;
+}
+
+DEVICE void store_pooled(const tc_pool_args &a, const place &at, pack result, float counted) {
+    FOR_LANES(i) result.lane[i] /= a.averages ? counted : 1;
+    store_pack(a.out, at.pixel, at.channel, result);
+}
+
+KERNEL(pool, tc_pool_args) {
+    const place at = place_of(a.out, thread);
+    float counted;
+    const pack result = pool_taps(a, at, 0, 1, counted);
+    store_pooled(a, at, result, counted);
+}
+
+TEAM_KERNEL(wide_pool, tc_pool_args) {
+    const place at = place_of(a.out, thread / TC_CUDA_WARP);
+    float counted;
+    pack result = pool_taps(a, at, thread % TC_CUDA_WARP, TC_CUDA_WARP, counted);
+    FOR_LANES(i) result.lane[i] = a.averages ? warp_sum(result.lane[i]) : warp_greatest(result.lane[i]);
+    counted = warp_sum(counted);
+    if (thread % TC_CUDA_WARP == 0) store_pooled(a, at, result, counted);
+}
+
+KERNEL(resize, tc_resize_args) {
+    const place at = place_of(a.out, thread);
+    const tc_resize_tap down = a.down[at.y], across = a.across[at.x];
+    pack sum = {};
+#pragma unroll
+    for (int corner = 0; corner < 4; corner++) {
+        const bool below = corner / 2, right = corner % 2;
+        const float weight = (below ? down.weight : 1 - down.weight) * (right ? across.weight : 1 - across.weight);
+        if (weight == 0) continue;
+        const int64_t pixel = pixel_at(a.in, at.image, below ? down.high : down.low, right ? across.high : across.low);
+        add_scaled(sum, weight, load_pack(a.in, pixel, at.channel));
+    }
+    store_pack(a.out, at.pixel, at.channel, sum);
+}
+
+TEAM_KERNEL(softmax, tc_softmax_args) {
+    const int64_t row = thread / TC_CUDA_WARP, first = thread % TC_CUDA_WARP, in = row * a.in_pitch,
+                  out = row * a.out_pitch;
+    float peak = -INFINITY, total = 0;
+    for (int64_t i = first; i < a.length; i += TC_CUDA_WARP) peak = greater(peak, load_float(a.in, in + i));
+    peak = warp_greatest(peak);
+    for (int64_t i = first; i < a.length; i += TC_CUDA_WARP) total += expf(load_float(a.in, in + i) - peak);
+    total = warp_sum(total);
+    for (int64_t i = first; i < a.length; i += TC_CUDA_WARP)
+        store_float(a.out, out + i, expf(load_float(a.in, in + i) - peak) / total);
+}

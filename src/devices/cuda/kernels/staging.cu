@@ -1,0 +1,52 @@
+#include "devices/cuda/kernels/pack.cuh"
+#include "devices/cuda/kernels/staging.h"
+
+DEVICE bool holds(const tc_cuda_source &from, uint32_t image, int64_t y, int64_t x) {
+    return image < from.images && y >= 0 && y < from.height && x >= 0 && x < from.width;
+}
+
+DEVICE float read_folded(const tc_stage_args &a, const place &at, uint32_t folded) {
+    const tc_cuda_source &from = a.from;
+    const uint32_t channel = take(folded, from.channels), dx = take(folded, a.fold), dy = folded;
+    const int64_t y = (int64_t)at.y * a.fold + dy - a.top, x = (int64_t)at.x * a.fold + dx - a.left;
+    if (dy >= a.fold || !holds(from, at.image, y, x)) return 0;
+    const int64_t i = at.image * from.image_step + channel * from.channel_step + y * from.y_step + x * from.x_step;
+    if (from.array.dtype != TC_U8) return load_float(from.array, i);
+    return ((float)((const uint8_t *)from.array.data)[i] - load_float(from.mean, channel)) /
+           load_float(from.deviation, channel);
+}
+
+KERNEL(stage, tc_stage_args) {
+    const place at = place_of(a.to, thread);
+    const tc_cuda_source &from = a.from;
+    const uint32_t channel = at.channel % a.part_channels;
+    const int64_t y = at.y - a.top, x = at.x - a.left;
+    pack p;
+    if (a.fold == 1 && from.aligned && channel < from.channels && holds(from, at.image, y, x)) {
+        p = load_pack(from.array, at.image * from.image_step + y * from.y_step + x * from.x_step + channel,
+                      from.channels - channel, true);
+    } else {
+        FOR_LANES(i) p.lane[i] = read_folded(a, at, channel + i);
+    }
+    if (a.remainder_part && at.channel / a.part_channels == a.remainder_part) {
+        FOR_LANES(i) p.lane[i] -= __bfloat162float(__float2bfloat16_rn(p.lane[i]));
+    }
+    store_pack(a.to, at.pixel, at.channel, p);
+}
+
+KERNEL(finish, tc_finish_args) {
+    const uint32_t channel = take(thread, a.out.packs) * TC_CUDA_PACK, pixel = thread;
+    pack p = load_pack(a.sums, pixel, channel);
+    if (a.bias.data) add_scaled(p, 1, load_pack(a.bias, channel, a.out.channels - channel, true));
+    if (a.addend.array.data) add_scaled(p, 1, load_pack(a.addend, pixel, channel));
+    FOR_LANES(i) p.lane[i] = lesser(greater(p.lane[i], a.bounds.low), a.bounds.high);
+    store_pack(a.out, pixel, channel, p);
+}
+
+KERNEL(sample_image, tc_image_sampling) {
+    const tc_image_tap row = a.rows[thread / a.column_count], column = a.columns[thread % a.column_count];
+    const uint8_t *upper = a.pixels + row.first * a.row_stride, *lower = a.pixels + row.second * a.row_stride;
+    for (int c = 0; c < 3; c++)
+        a.out[3 * (int64_t)thread + (a.reverse_channels ? 2 - c : c)] =
+            tc_blend_bytes(upper + c, lower + c, row, column);
+}

@@ -1,0 +1,39 @@
+/* Kernels on either side of a library's product, and those that bring pixels to it. */
+#pragma once
+
+#include "devices/cuda/kernels.h"
+#include "engine/sampling.h"
+
+/* [images, channels, height, width] of floats at any strides; or of bytes, which are normalised as they are read. */
+typedef struct {
+    tc_cuda_array array;
+    uint32_t images, channels, height, width;
+    int64_t image_step, channel_step, y_step, x_step;
+    tc_cuda_array mean, deviation; /* of bytes */
+    bool aligned;                  /* whole packs of channels can be loaded as vectors */
+} tc_cuda_source;
+
+/* Writes a source as a map, with zeros wherever the map reaches past it. A thread for each pack of the map.
+ *
+ * `fold` x `fold` pixels become the channels of one, which turns a strided convolution of a few channels into one at
+ * stride 1 that fills the tensor cores. For bf16x3 the channels come three times: once as what rounding to bfloat16
+ * leaves over (in part `remainder_part`), and twice rounded. */
+typedef struct {
+    tc_cuda_source from;
+    tc_cuda_map to;
+    uint32_t fold;
+    int64_t top, left;                      /* padding, in the source's pixels */
+    uint32_t part_channels, remainder_part; /* part 0 is never the remainder */
+} tc_stage_args;
+TC_CUDA_KERNEL tc_cuda_stage;
+
+/* out = clamp(sums + bias + addend). A thread for each pack of the output. */
+typedef struct {
+    tc_cuda_map sums, addend, out;
+    tc_cuda_array bias;
+    tc_bounds bounds;
+} tc_finish_args;
+TC_CUDA_KERNEL tc_cuda_finish;
+
+/* Takes a tc_image_sampling. A thread for each pixel picked. */
+TC_CUDA_KERNEL tc_cuda_sample_image;

@@ -1,0 +1,63 @@
+/* Copies, pools, resizing and softmax. */
+#include "devices/cuda/kernels/maps.h"
+#include "devices/cuda/method.h"
+#include "graph/patterns.h"
+
+enum { WIDE_WINDOW = 64 }; /* taps from which a warp shares the work of one thread */
+
+static tc_status compile_copy(tc_cuda_build *build, tc_error *err) {
+    const tc_node *node = build->node;
+    for (int i = 0; i < (node->op->code == TC_OP_CONCAT ? node->input_count : 1); i++) {
+        tc_view from, to;
+        TC_TRY(tc_capture_move(build->capture, node, i, &from, &to, err));
+        if (!from.dtype) continue;
+        const tc_copy_args args = {tc_cuda_walk_of(&to, &from, 1), tc_cuda_array_of(&from), tc_cuda_array_of(&to)};
+        TC_TRY(tc_cuda_add(build, &tc_cuda_copy, tc_shape_count(&to.shape), &args, err));
+    }
+    return TIERCEL_OK;
+}
+
+/* A reshape is a copy only where the two sides are stored in different types. */
+static bool is_reshape(const tc_node *node) { return node->op->flags & TC_OP_RESHAPES; }
+
+static tc_status compile_pool(tc_cuda_build *build, tc_error *err) {
+    tc_view in, out;
+    TC_TRY(tc_capture_operands(build->capture, build->node, 1, &in, &out, err));
+    const tc_pool_args args = {tc_cuda_map_of(&in), tc_cuda_map_of(&out), tc_pool_params_of(build->node),
+                               build->node->op->code != TC_OP_MAX_POOL};
+    const int64_t packs = tc_cuda_map_packs(&args.out), *size = args.params.window.size;
+    if (size[0] * size[1] < WIDE_WINDOW) return tc_cuda_add(build, &tc_cuda_pool, packs, &args, err);
+    return tc_cuda_add(build, &tc_cuda_wide_pool, packs * TC_CUDA_WARP, &args, err);
+}
+
+static tc_status compile_resize(tc_cuda_build *build, tc_error *err) {
+    tc_view in, out;
+    TC_TRY(tc_capture_operands(build->capture, build->node, 1, &in, &out, err));
+    const int64_t height = out.shape.dim[2], width = out.shape.dim[3];
+    const tc_resize_tap *taps = tc_resize_map_taps(build->node, &build->capture->graph->constants);
+    if (!taps) return tc_out_of_memory(err);
+    const void *table;
+    TC_TRY(tc_cuda_table(build, taps, (height + width) * sizeof *taps, &table, err));
+    const tc_resize_args args = {tc_cuda_map_of(&in), tc_cuda_map_of(&out), table,
+                                 (const tc_resize_tap *)table + height};
+    return tc_cuda_add(build, &tc_cuda_resize, tc_cuda_map_packs(&args.out), &args, err);
+}
+
+static tc_status compile_softmax(tc_cuda_build *build, tc_error *err) {
+    tc_view in, out;
+    TC_TRY(tc_capture_operands(build->capture, build->node, 1, &in, &out, err));
+    const tc_softmax_params *params = build->node->params;
+    const int64_t length = tc_shape_product(&in.shape, params->first_axis, params->end_axis);
+    const bool of_map = tc_is_channel_softmax(build->node);
+    const tc_softmax_args args = {tc_cuda_array_of(&in), tc_cuda_array_of(&out), length,
+                                  of_map ? tc_view_pitch(&in) : length, of_map ? tc_view_pitch(&out) : length};
+    return tc_cuda_add(build, &tc_cuda_softmax, tc_shape_count(&in.shape) / length * TC_CUDA_WARP, &args, err);
+}
+
+const tc_cuda_method tc_cuda_copy_method = {"copy", TC_WANTS_ANY, tc_node_only_moves, compile_copy};
+const tc_cuda_method tc_cuda_reshape_method = {"convert", TC_WANTS_PLAIN, is_reshape, compile_copy};
+const tc_cuda_method tc_cuda_pool_method = {"pool", TC_WANTS_CHANNELS_LAST, tc_is_map_pool, compile_pool};
+const tc_cuda_method tc_cuda_resize_method = {"resize", TC_WANTS_CHANNELS_LAST, tc_is_map_resize, compile_resize};
+const tc_cuda_method tc_cuda_channel_softmax_method = {"channel_softmax", TC_WANTS_CHANNELS_LAST, tc_is_channel_softmax,
+                                                       compile_softmax};
+const tc_cuda_method tc_cuda_row_softmax_method = {"row_softmax", TC_WANTS_PLAIN, tc_is_row_softmax, compile_softmax};

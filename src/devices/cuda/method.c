@@ -1,0 +1,83 @@
+#include "devices/cuda/method.h"
+
+#include <string.h>
+
+typedef struct tc_cuda_call {
+    const tc_cuda_kernel *kernel;
+    int64_t threads;
+    const void *args;
+    const struct tc_cuda_call *next;
+} tc_cuda_call;
+
+static tc_status launch_calls(tc_device *device, const void *args, void *scratch, tc_error *err) {
+    (void)scratch;
+    const tc_cuda *cuda = tc_cuda_enter(device);
+    for (const tc_cuda_call *call = args; call; call = call->next)
+        TC_TRY(tc_cuda_launch(cuda, call->kernel, call->threads, call->args, err));
+    return TIERCEL_OK;
+}
+
+tc_status tc_cuda_add(tc_cuda_build *build, const tc_cuda_kernel *kernel, int64_t threads, const void *args,
+                      tc_error *err) {
+    tc_cuda_call *call = TC_CAPTURE_NEW(build->capture, tc_cuda_call, 1);
+    const void *copy = tc_arena_copy(&build->capture->graph->arena, args, kernel->args_size);
+    if (!call || !copy) return tc_out_of_memory(err);
+    *call = (tc_cuda_call){kernel, threads, copy};
+    if (build->last_call) {
+        build->last_call->next = call;
+    } else {
+        build->program->launch = launch_calls;
+        build->program->args = call;
+    }
+    build->last_call = call;
+    return TIERCEL_OK;
+}
+
+tc_status tc_cuda_table(const tc_cuda_build *build, const void *table, size_t bytes, const void **on_device,
+                        tc_error *err) {
+    void *memory;
+    TC_TRY(tc_capture_weights(build->capture, bytes, &memory, err));
+    *on_device = memory;
+    return build->cuda->base.ops->copy(&build->cuda->base, memory, table, bytes, err);
+}
+
+tc_status tc_cuda_refusal_of(const tc_cuda_build *build, const char *reason, tc_cuda_refusal *refusal, tc_error *err) {
+    const tc_node *node = build->node;
+    refusal->slot = build->cuda->refusal;
+    refusal->message =
+        tc_arena_format(&build->capture->graph->arena, "node '%s' (%s): %s", node->name, node->op->name, reason);
+    return refusal->message ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
+bool tc_cuda_is_aligned(tc_cuda_array array, int64_t step) {
+    return ((uintptr_t)array.data | step * tc_dtype_size(array.dtype)) % 16 == 0;
+}
+
+tc_cuda_map tc_cuda_map_at(tc_cuda_array array, int64_t images, int64_t channels, int64_t height, int64_t width,
+                           int64_t pitch) {
+    return (tc_cuda_map){array,
+                         images,
+                         channels,
+                         height,
+                         width,
+                         pitch,
+                         tc_ceil_div(channels, TC_CUDA_PACK),
+                         tc_cuda_is_aligned(array, pitch)};
+}
+
+tc_cuda_map tc_cuda_map_of(const tc_view *view) {
+    if (!view->dtype) return (tc_cuda_map){0};
+    const int rank = view->shape.rank;
+    const int64_t *dim = &view->shape.dim[rank - 3];
+    return tc_cuda_map_at(tc_cuda_array_of(view), tc_shape_product(&view->shape, 0, rank - 3), dim[0], dim[1], dim[2],
+                          tc_view_pitch(view));
+}
+
+tc_cuda_walk tc_cuda_walk_of(const tc_view *out, const tc_view *in, int in_count) {
+    const tc_walk walk = tc_walk_of(out, in, in_count);
+    tc_cuda_walk narrow = {.rank = walk.rank};
+    _Static_assert(sizeof narrow.step == sizeof walk.step, "both walks have room for the same operands");
+    memcpy(narrow.step, walk.step, sizeof narrow.step);
+    for (int axis = 0; axis < walk.rank; axis++) narrow.dim[axis] = walk.dim[axis];
+    return narrow;
+}

@@ -1,0 +1,233 @@
+#include "devices/cuda/product.h"
+
+#include <math.h>
+
+#include "devices/cuda/tuner.h"
+
+enum { SCRATCH_ALIGNMENT = 256, MOST_WAYS = 5, FOLDED_BELOW = 8 };
+
+/* The launches around a library's. One that is not needed has a map of no images; the others write to scratch memory,
+ * at these offsets. */
+typedef struct {
+    tc_stage_args stage_in, stage_weights;
+    tc_finish_args finish;
+    size_t in_offset, weights_offset, sums_offset;
+    tc_cuda_buffers buffers;
+} product_args;
+
+/* The problem as the libraries get it when all is staged and finished, and how to stage for that. */
+typedef struct {
+    tc_cuda_problem problem;
+    tc_stage_args stage_in, stage_weights;
+    void *weights, *bias, *float_bias; /* staged at load */
+} staged_form;
+
+tc_cuda_source tc_cuda_source_at(tc_cuda_array array, const int64_t *size, const int64_t *step) {
+    const bool aligned = array.dtype != TC_U8 && step[1] == 1 && tc_cuda_is_aligned(array, step[0] | step[2] | step[3]);
+    return (tc_cuda_source){array,   size[0], size[1], size[2], size[3],
+                            step[0], step[1], step[2], step[3], .aligned = aligned};
+}
+
+static tc_cuda_map dense_map(int64_t dtype, int64_t images, int64_t channels, const int64_t *size) {
+    return tc_cuda_map_at((tc_cuda_array){NULL, (tc_dtype)dtype}, images, channels, size[0], size[1], channels);
+}
+
+static size_t map_bytes(const tc_cuda_map *map) {
+    return tc_round_up(tc_cuda_map_pixels(map) * map->pitch * tc_dtype_size(map->array.dtype), SCRATCH_ALIGNMENT);
+}
+
+static tc_status stage_to(const tc_cuda *cuda, tc_stage_args args, void *memory, tc_error *err) {
+    args.to.array.data = memory;
+    return tc_cuda_launch(cuda, &tc_cuda_stage, tc_cuda_map_packs(&args.to), &args, err);
+}
+
+static tc_status launch(const tc_cuda *cuda, const tc_cuda_way *way, char *scratch, tc_error *err) {
+    const product_args *args = way->args;
+    tc_cuda_buffers buffers = args->buffers;
+    tc_finish_args finish = args->finish;
+    buffers.workspace = scratch + way->scratch_bytes;
+    if (args->stage_in.to.images) buffers.in = scratch + args->in_offset;
+    if (args->stage_weights.to.images) buffers.weights = scratch + args->weights_offset;
+    if (finish.out.images) buffers.out = finish.sums.array.data = scratch + args->sums_offset;
+
+    TC_TRY(stage_to(cuda, args->stage_in, buffers.in, err));
+    TC_TRY(stage_to(cuda, args->stage_weights, buffers.weights, err));
+    TC_TRY(way->library->run(cuda, way->plan, &buffers, err));
+    return tc_cuda_launch(cuda, &tc_cuda_finish, tc_cuda_map_packs(&finish.out), &finish, err);
+}
+
+/* Libraries pad both ends alike, so any other padding is written out by the staging. So is that of a folded input. */
+static void shape_window(const tc_cuda_product *product, uint32_t fold, staged_form *form) {
+    const tc_window *w = &product->params.window;
+    const bool written_out = fold > 1 || w->pad_before[0] != w->pad_after[0] || w->pad_before[1] != w->pad_after[1];
+    const int64_t in_size[] = {product->in.height, product->in.width};
+    tc_cuda_problem *p = &form->problem;
+    for (int axis = 0; axis < 2; axis++) {
+        p->window[axis] = tc_ceil_div(w->size[axis], fold);
+        p->stride[axis] = w->stride[axis] / fold;
+        p->dilation[axis] = w->dilation[axis];
+        p->padding[axis] = written_out ? 0 : w->pad_before[axis];
+        p->in_size[axis] =
+            written_out ? (p->out_size[axis] - 1) * p->stride[axis] + (p->window[axis] - 1) * p->dilation[axis] + 1
+                        : in_size[axis];
+    }
+    form->stage_in.top = w->pad_before[0] - p->padding[0];
+    form->stage_in.left = w->pad_before[1] - p->padding[1];
+}
+
+static uint32_t fold_of(const tc_cuda_product *product) {
+    const tc_window *w = &product->params.window;
+    const bool halves = w->stride[0] == 2 && w->stride[1] == 2 && w->dilation[0] == 1 && w->dilation[1] == 1;
+    return halves && product->params.groups == 1 && product->in.channels < FOLDED_BELOW && w->size[0] > 1 ? 2 : 1;
+}
+
+static staged_form form_of(const tc_cuda_product *product, tc_precision precision) {
+    const int64_t groups = product->params.groups,
+                  unit = groups == 1 ? TC_CUDA_PACK : 1; /* Padding would shift the groups. */
+    const uint32_t fold = fold_of(product), parts = precision == TC_BF16X3 ? 3 : 1;
+    const uint32_t part_channels = tc_round_up(product->in.channels * fold * fold, unit);
+    const tc_dtype operand = precision == TC_FP16 ? TC_F16 : precision == TC_BFLOAT16 || parts > 1 ? TC_BF16 : TC_F32;
+    staged_form form = {
+        .problem = {precision, operand, parts > 1 ? TC_F32 : operand, product->out.images, parts * part_channels,
+                    .in_pitch = parts * part_channels, .filters = tc_round_up(product->out.channels, unit),
+                    .out_size = {product->out.height, product->out.width},
+                    .out_pitch = tc_round_up(product->out.channels, unit), .groups = groups,
+                    .own_weights = product->own_weights},
+        .stage_in = {product->in, .fold = fold, .part_channels = part_channels, .remainder_part = parts > 1 ? 1 : 0},
+        .stage_weights = {product->weights, .fold = fold, .part_channels = part_channels,
+                          .remainder_part = parts > 1 ? 2 : 0},
+    };
+    shape_window(product, fold, &form);
+    const tc_cuda_problem *p = &form.problem;
+    form.stage_in.to = dense_map(operand, p->images, p->channels, p->in_size);
+    form.stage_weights.to = p->own_weights ? dense_map(operand, p->images, p->channels, (int64_t[]){1, p->filters})
+                                           : dense_map(operand, p->filters, p->channels / groups, p->window);
+    return form;
+}
+
+/* By way of a copy on the device that is then given back. */
+static tc_status stage_constant(tc_cuda_build *build, const tc_value *constant, tc_stage_args args, void **staged,
+                                tc_error *err) {
+    tc_device *device = &build->cuda->base;
+    TC_TRY(tc_capture_weights(build->capture, map_bytes(&args.to), staged, err));
+    TC_TRY(device->ops->alloc(device, tc_value_bytes(constant), false, &args.from.array.data, err));
+    tc_status status =
+        device->ops->copy(device, args.from.array.data, constant->constant, tc_value_bytes(constant), err);
+    if (!status) status = stage_to(build->cuda, args, *staged, err);
+    if (!status) status = tc_cuda_queue.wait(device, err);
+    device->ops->release(device, TC_HOLD_MEMORY, args.from.array.data);
+    return status;
+}
+
+static tc_status stage_constants(tc_cuda_build *build, const tc_cuda_product *product, staged_form *form,
+                                 tc_error *err) {
+    if (product->stored_weights)
+        TC_TRY(stage_constant(build, product->stored_weights, form->stage_weights, &form->weights, err));
+    if (!product->bias) return TIERCEL_OK;
+    tc_view bias;
+    TC_TRY(tc_capture_view(build->capture, product->bias, &bias, err));
+    form->float_bias = bias.data;
+    const tc_stage_args args = {tc_cuda_source_at(tc_cuda_array_of(&bias), (int64_t[]){1, product->out.channels, 1, 1},
+                                                  (int64_t[]){0, 1, 0, 0}),
+                                dense_map(form->problem.result_type, 1, form->problem.filters, (int64_t[]){1, 1}),
+                                .fold = 1, .part_channels = form->problem.filters};
+    TC_TRY(tc_capture_weights(build->capture, map_bytes(&args.to), &form->bias, err));
+    return stage_to(build->cuda, args, form->bias, err);
+}
+
+/* The input can be handed over where it lies. */
+static bool in_is_ready(const tc_cuda_source *in, const staged_form *form) {
+    const tc_cuda_map *staged = &form->stage_in.to;
+    if (!in->aligned || in->array.dtype != staged->array.dtype || form->stage_in.fold > 1 || form->stage_in.top ||
+        form->stage_in.left)
+        return false;
+    if (in->channels != staged->channels || in->height != staged->height || in->width != staged->width) return false;
+    return in->y_step == in->x_step * in->width && in->image_step == in->y_step * in->height;
+}
+
+static bool map_is_ready(const tc_cuda_map *map, const tc_cuda_problem *p) {
+    return map->aligned && map->array.dtype == p->result_type && map->channels == p->filters;
+}
+
+static bool can_fuse(const tc_cuda_product *product, const tc_cuda_problem *p) {
+    const tc_bounds bounds = product->params.bounds;
+    if (bounds.high != INFINITY || (bounds.low != 0 && bounds.low != -INFINITY)) return false;
+    return map_is_ready(&product->out, p) && (!product->addend.images || map_is_ready(&product->addend, p));
+}
+
+typedef struct {
+    const char *name;
+    const tc_cuda_library *library;
+    bool fused;
+    bool packs_input; /* an input that is ready but for the gaps between its pixels, which some plans refuse */
+} variant;
+
+static const variant variants[MOST_WAYS] = {
+    {"cublas", &tc_cublas, true},
+    {"cudnn", &tc_cudnn, true},
+    {"cublas+finish", &tc_cublas},
+    {"cudnn+finish", &tc_cudnn},
+    {"pack+cudnn+finish", &tc_cudnn, false, true},
+};
+
+static tc_cuda_way make_way(const tc_cuda_product *product, const staged_form *form, const variant *v,
+                            product_args *args) {
+    tc_cuda_way way = {v->name, v->library, form->problem, .launch = launch, .args = args};
+    tc_cuda_problem *p = &way.problem;
+    args->buffers = (tc_cuda_buffers){product->in.array.data, form->weights, form->bias, product->addend.array.data,
+                                      product->out.array.data};
+    if (in_is_ready(&product->in, form) && !v->packs_input) {
+        p->in_pitch = product->in.x_step;
+    } else {
+        args->stage_in = form->stage_in;
+    }
+    if (!form->weights) args->stage_weights = form->stage_weights;
+    if (v->fused) {
+        p->out_pitch = product->out.pitch;
+        p->addend_pitch = product->addend.pitch;
+        p->has_bias = product->bias != NULL;
+        p->has_relu = product->params.bounds.low == 0;
+    } else {
+        args->finish = (tc_finish_args){dense_map(p->result_type, p->images, p->filters, p->out_size),
+                                        product->addend,
+                                        product->out,
+                                        {form->float_bias, TC_F32},
+                                        product->params.bounds};
+    }
+    args->weights_offset = args->in_offset + map_bytes(&args->stage_in.to);
+    args->sums_offset = args->weights_offset + map_bytes(&args->stage_weights.to);
+    way.scratch_bytes = args->sums_offset + map_bytes(&args->finish.sums);
+    return way;
+}
+
+static tc_status compile_in(tc_cuda_build *build, const tc_cuda_product *product, tc_precision precision,
+                            tc_error *err) {
+    staged_form form = form_of(product, precision);
+    TC_TRY(stage_constants(build, product, &form, err));
+    product_args *args = TC_CAPTURE_NEW(build->capture, product_args, MOST_WAYS);
+    if (!args) return tc_out_of_memory(err);
+    const bool has_gaps = in_is_ready(&product->in, &form) && product->in.x_step != product->in.channels;
+    tc_cuda_way ways[MOST_WAYS];
+    int count = 0;
+    for (const variant *v = variants; v < variants + MOST_WAYS; v++) {
+        if ((v->fused && !can_fuse(product, &form.problem)) || (v->packs_input && !has_gaps)) continue;
+        ways[count] = make_way(product, &form, v, &args[count]);
+        count++;
+    }
+    return tc_cuda_tune(build->cuda, build->capture, ways, count, build->program, err);
+}
+
+tc_status tc_cuda_compile_product(tc_cuda_build *build, const tc_cuda_product *product, tc_error *err) {
+    /* The three parts cannot be laid side by side within groups, and float32 is at least as exact. */
+    const bool unsplittable = build->node->precision == TC_BF16X3 && product->params.groups > 1;
+    const tc_precision precision = unsplittable ? TC_FP32 : build->node->precision;
+    TC_TRY(compile_in(build, product, precision, err));
+    if (!build->program->launch && precision != TC_FP32) {
+        tc_log_write(&build->cuda->log, TIERCEL_LOG_WARNING,
+                     "node '%s': cuDNN and cuBLASLt have no %s plan for it, so it runs in fp32, which is slower",
+                     build->node->name, tc_precision_name(precision));
+        TC_TRY(compile_in(build, product, TC_FP32, err));
+    }
+    return build->program->launch ? TIERCEL_OK
+                                  : tc_fail(err, TIERCEL_UNSUPPORTED, "cuDNN and cuBLASLt have no plan for it");
+}

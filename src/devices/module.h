@@ -1,0 +1,15 @@
+/* A device that is loaded at run time, from libtiercel_<kind>.so beside the library or the command. */
+#pragma once
+
+#include "engine/device.h"
+
+/* A module exports one of these, as `tc_device_module`. It shares the library's internal structs, so the two must be
+ * of one version. */
+typedef struct {
+    const char *version;
+    /* TIERCEL_UNSUPPORTED means that this machine has no such device. `log` may be NULL. */
+    tc_status (*open)(int ordinal, const tc_log *log, tc_device **out, tc_error *err);
+} tc_module;
+
+/* The environment variable `override` may name another file. A module stays loaded, as drivers expect to. */
+tc_status tc_module_load(const char *kind, const char *override, const tc_module **module, tc_error *err);

@@ -1,0 +1,46 @@
+/* CUDA on the host, for tests. The module's own host code and kernels run unchanged; the runtime, cuDNN and cuBLASLt
+ * are stand-ins written from their documentation.
+ *
+ * It checks indexing, arithmetic, memory use and the order of work: queued work runs only when the host waits, and then
+ * in a random order that keeps to nothing but the streams and events. It cannot show that NVIDIA's own libraries accept
+ * what they are given, that a kernel is free of races between blocks, or how fast anything is. */
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include <cuda_runtime_api.h>
+#include <library_types.h>
+
+namespace emulator {
+
+/* What a kernel's `entry` points to. */
+struct kernel {
+    void (*run)(const void *args, uint32_t thread);
+    size_t args_size;
+    bool team;
+};
+
+void run_kernel(const kernel &k, const void *args, uint32_t threads);
+
+/* For the running thread of a team kernel. */
+void sync_block();
+uint64_t exchange(uint64_t value, int from_lane);
+int lane();
+
+void enqueue(cudaStream_t stream, std::function<void()> work);
+
+/* Counts a call that can fail. True for the one that a test has chosen to. */
+bool fails_now();
+
+/* How many inputs have been uploaded. Until this changes after a plan is made, the plan is only being timed. */
+uint64_t uploads();
+
+/* Elements of a library's operand. */
+float load(const void *data, cudaDataType_t type, int64_t i);
+void store(void *data, cudaDataType_t type, int64_t i, float x);
+
+/* Ends the process: the module has broken a documented rule. */
+void require(bool condition, const char *rule);
+
+} // namespace emulator

@@ -1,0 +1,223 @@
+/* Streams, events and graphs: work is a graph of dependencies, run in a random order when the host waits. */
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <random>
+#include <set>
+#include <vector>
+
+#include "cuda_emulator/emulator.h"
+
+using emulator::fails_now;
+using emulator::require;
+
+namespace {
+
+struct work {
+    std::function<void()> run;
+    std::set<size_t> after;
+};
+
+} // namespace
+
+struct CUgraph_st {
+    std::vector<work> nodes;
+    std::set<cudaStream_t> streams; /* that are being captured into it */
+};
+
+struct CUgraphExec_st {
+    std::shared_ptr<const std::vector<work>> nodes;
+};
+
+/* A point in a queue or a capture: the work that anything after it must follow. */
+struct point {
+    cudaGraph_t capture = nullptr;
+    uint64_t era = 0;
+    std::set<size_t> after;
+};
+
+struct CUstream_st {
+    point end;
+};
+
+struct CUevent_st {
+    point at;
+    bool timed;
+    std::shared_ptr<double> ms = std::make_shared<double>(-1);
+};
+
+namespace {
+
+std::vector<work> queued;
+uint64_t era; /* Each wait empties the queue, and so makes all earlier points void. */
+
+void run_shuffled(const std::vector<work> &nodes) {
+    static std::mt19937 random(1);
+    std::vector<size_t> ready, blockers(nodes.size());
+    std::vector<std::vector<size_t>> followers(nodes.size());
+    for (size_t i = 0; i < nodes.size(); i++) {
+        blockers[i] = nodes[i].after.size();
+        for (size_t earlier : nodes[i].after) followers[earlier].push_back(i);
+        if (!blockers[i]) ready.push_back(i);
+    }
+    while (!ready.empty()) {
+        std::swap(ready[random() % ready.size()], ready.back());
+        const size_t next = ready.back();
+        ready.pop_back();
+        nodes[next].run();
+        for (size_t follower : followers[next]) {
+            if (!--blockers[follower]) ready.push_back(follower);
+        }
+    }
+}
+
+point &current(point &p) {
+    if (!p.capture && p.era != era) p = {nullptr, era, {}};
+    return p;
+}
+
+bool all_lead_to(const std::vector<work> &nodes, std::set<size_t> reached) {
+    for (size_t i = nodes.size(); i--;) {
+        if (!reached.count(i)) return false;
+        reached.insert(nodes[i].after.begin(), nodes[i].after.end());
+    }
+    return true;
+}
+
+} // namespace
+
+void emulator::enqueue(cudaStream_t stream, std::function<void()> run) {
+    require(stream, "the default stream would wait for the host program's");
+    point &end = current(stream->end);
+    std::vector<work> &nodes = end.capture ? end.capture->nodes : queued;
+    nodes.push_back({std::move(run), end.after});
+    end.after = {nodes.size() - 1};
+}
+
+cudaError_t cudaDeviceSynchronize() {
+    run_shuffled(queued);
+    queued.clear();
+    era++;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    require(!stream->end.capture, "a stream cannot be waited for while it is captured");
+    cudaDeviceSynchronize();
+    return fails_now() ? cudaErrorLaunchFailure : cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned /*flags*/) {
+    if (fails_now()) return cudaErrorMemoryAllocation;
+    *pStream = new CUstream_st;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    delete stream;
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
+    if (fails_now()) return cudaErrorMemoryAllocation;
+    *event = new CUevent_st{{}, !(flags & cudaEventDisableTiming)};
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+    delete event;
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+    const bool external = flags == cudaEventRecordExternal;
+    require(!external || stream->end.capture, "an external event is only for a capture");
+    if (fails_now()) return cudaErrorLaunchFailure;
+    if (external || !stream->end.capture) {
+        emulator::enqueue(stream, [ms = event->ms] {
+            *ms =
+                std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+        });
+    }
+    if (!external) event->at = stream->end;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+    if (fails_now()) return cudaErrorLaunchFailure;
+    point &end = current(stream->end), &at = current(event->at);
+    if (at.capture && !end.capture) {
+        end = {at.capture, 0, {}};
+        at.capture->streams.insert(stream);
+    }
+    require(end.capture == at.capture, "a capture cannot wait for work outside it");
+    end.after.insert(at.after.begin(), at.after.end());
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
+    require(start->timed && end->timed && *start->ms >= 0 && *end->ms >= *start->ms,
+            "both events must have been timed, in order");
+    *ms = (float)(*end->ms - *start->ms);
+    return fails_now() ? cudaErrorLaunchFailure : cudaSuccess;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
+    require(!stream->end.capture, "a stream is captured once at a time");
+    if (fails_now()) return cudaErrorMemoryAllocation;
+    cudaDeviceSynchronize(); /* so that the stream has no place in the queue to remember */
+    stream->end = {new CUgraph_st{{}, {stream}}, 0, {}};
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
+    std::unique_ptr<CUgraph_st> graph(stream->end.capture);
+    require(graph != nullptr, "the stream is not being captured");
+    const bool joined = all_lead_to(graph->nodes, stream->end.after);
+    for (cudaStream_t member : graph->streams) member->end = {};
+    if (!joined) return cudaErrorStreamCaptureUnjoined;
+    if (fails_now()) return cudaErrorStreamCaptureInvalidated;
+    *pGraph = graph.release();
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+    delete graph;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
+                                          unsigned long long /*flags*/) {
+    if (fails_now()) return cudaErrorMemoryAllocation;
+    *pGraphExec = new CUgraphExec_st{std::make_shared<const std::vector<work>>(graph->nodes)};
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
+    delete graphExec;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGraphUpload(cudaGraphExec_t /*graphExec*/, cudaStream_t /*stream*/) {
+    return fails_now() ? cudaErrorMemoryAllocation : cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
+    if (fails_now()) return cudaErrorLaunchFailure;
+    emulator::enqueue(stream, [nodes = graphExec->nodes] { run_shuffled(*nodes); });
+    return cudaSuccess;
+}
+
+cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t /*sharedMem*/,
+                             cudaStream_t stream) {
+    const auto *kernel = static_cast<const emulator::kernel *>(func);
+    const uint32_t threads = *static_cast<const uint32_t *>(args[1]);
+    require(gridDim.x && (uint64_t)gridDim.x * blockDim.x >= threads && kernel->args_size <= 4000,
+            "a grid covers its threads, and parameters fit 4 KiB");
+    if (fails_now()) return cudaErrorLaunchFailure;
+    const char *bytes = static_cast<const char *>(args[0]);
+    emulator::enqueue(stream, [=, copy = std::vector<char>(bytes, bytes + kernel->args_size)] {
+        emulator::run_kernel(*kernel, copy.data(), threads);
+    });
+    return cudaSuccess;
+}

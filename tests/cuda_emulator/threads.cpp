@@ -1,0 +1,111 @@
+/* Running a kernel's threads. Those of a team kernel are coroutines, which yield at barriers and shuffles. */
+#include <algorithm>
+#include <vector>
+
+#include <ucontext.h>
+
+#include "cuda_emulator/emulator.h"
+#include "devices/cuda/kernels.h"
+
+namespace emulator {
+namespace {
+
+enum { STACK_BYTES = 64 << 10 };
+enum class state { ready, at_warp_barrier, at_block_barrier, finished };
+
+struct coroutine {
+    ucontext_t context;
+    state now;
+    uint64_t offered;
+    std::vector<char> stack = std::vector<char>(STACK_BYTES);
+};
+
+struct team {
+    std::vector<coroutine> threads = std::vector<coroutine>(TC_CUDA_BLOCK);
+    ucontext_t scheduler;
+    int current = -1;
+    const kernel *running;
+    const void *args;
+    uint32_t first_thread;
+};
+
+team &block() {
+    static team only;
+    return only;
+}
+
+void pause(state at) {
+    team &b = block();
+    require(b.current >= 0, "only a TEAM_KERNEL may use barriers and shuffles");
+    b.threads[b.current].now = at;
+    swapcontext(&b.threads[b.current].context, &b.scheduler);
+}
+
+/* A coroutine is made once, and then serves one block after another. */
+void serve() {
+    for (team &b = block();; pause(state::finished)) b.running->run(b.args, b.first_thread + b.current);
+}
+
+void start(coroutine &thread) {
+    thread.now = state::ready;
+    if (thread.context.uc_stack.ss_sp) return;
+    getcontext(&thread.context);
+    thread.context.uc_stack = {thread.stack.data(), 0, STACK_BYTES};
+    makecontext(&thread.context, serve, 0);
+}
+
+bool release(coroutine *first, int count, state barrier) {
+    if (!std::all_of(first, first + count, [=](const coroutine &t) { return t.now == barrier; })) return false;
+    std::for_each(first, first + count, [](coroutine &t) { t.now = state::ready; });
+    return true;
+}
+
+/* Each warp runs as far as it can before the next, last first, which is what a missing barrier likes least. */
+void run_block(team &b, int count) {
+    require(count % TC_CUDA_WARP == 0, "a team kernel is launched with whole warps");
+    std::for_each_n(b.threads.begin(), count, start);
+    do {
+        for (int warp = count - TC_CUDA_WARP; warp >= 0; warp -= TC_CUDA_WARP) {
+            do {
+                for (b.current = warp + TC_CUDA_WARP - 1; b.current >= warp; b.current--) {
+                    if (b.threads[b.current].now == state::ready)
+                        swapcontext(&b.scheduler, &b.threads[b.current].context);
+                }
+            } while (release(&b.threads[warp], TC_CUDA_WARP, state::at_warp_barrier));
+        }
+    } while (release(b.threads.data(), count, state::at_block_barrier));
+    b.current = -1;
+    require(release(b.threads.data(), count, state::finished),
+            "every thread must reach a barrier or shuffle that one does");
+}
+
+} // namespace
+
+void sync_block() { pause(state::at_block_barrier); }
+
+int lane() { return block().current % TC_CUDA_WARP; }
+
+uint64_t exchange(uint64_t value, int from_lane) {
+    team &b = block();
+    require(b.current >= 0, "only a TEAM_KERNEL may use barriers and shuffles");
+    b.threads[b.current].offered = value;
+    pause(state::at_warp_barrier);
+    value = b.threads[b.current - lane() + from_lane % TC_CUDA_WARP].offered;
+    pause(state::at_warp_barrier);
+    return value;
+}
+
+void run_kernel(const kernel &k, const void *args, uint32_t threads) {
+    if (!k.team) {
+        while (threads) k.run(args, --threads);
+        return;
+    }
+    team &b = block();
+    b.running = &k;
+    b.args = args;
+    for (b.first_thread = 0; b.first_thread < threads; b.first_thread += TC_CUDA_BLOCK) {
+        run_block(b, (int)std::min<uint32_t>(TC_CUDA_BLOCK, threads - b.first_thread));
+    }
+}
+
+} // namespace emulator

@@ -1,0 +1,47 @@
+#include "support/gpu.h"
+
+#include <dlfcn.h>
+#include <ftw.h>
+#include <stdio.h>
+
+static char cache[] = "/tmp/tiercel-tuning-XXXXXX";
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk) {
+    (void)facts, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void remove_cache(void) { nftw(cache, remove_entry, 4, FTW_DEPTH | FTW_PHYS); }
+
+static void skip_because(const char *reason) {
+    print_message("%s\n", reason);
+    skip();
+}
+
+void choose_test_gpu(void) {
+    static bool has_cache;
+    if (!has_cache)
+        check(mkdtemp(cache) && !setenv("TIERCEL_CACHE", cache, 1) && !atexit(remove_cache), "cannot make a folder");
+    has_cache = true;
+    if (getenv("TIERCEL_TEST_GPU")) return;
+#ifdef TIERCEL_EMULATED_CUDA
+    setenv("TIERCEL_CUDA_MODULE", TIERCEL_EMULATED_CUDA, 1);
+#else
+    skip_because("the CUDA module is not built: it needs nvcc and cuDNN");
+#endif
+}
+
+test_device open_test_gpu(const char *precision) {
+    choose_test_gpu();
+    test_device opened = {0};
+    check_ok(tc_device_open(&(tc_device_options){.name = "cuda", .precision = precision}, &opened.device, &test_error));
+    return opened;
+}
+
+void *emulator_function(const char *name) {
+    choose_test_gpu();
+    if (getenv("TIERCEL_TEST_GPU")) skip_because("only the emulator can do this");
+    void *module = dlopen(getenv("TIERCEL_CUDA_MODULE"), RTLD_NOW), *function = module ? dlsym(module, name) : NULL;
+    check(function, "%s", dlerror());
+    return function;
+}
