@@ -24,7 +24,7 @@ static bool take_number(tc_proto *from, tc_wire wire, uint64_t *bits) {
     if (wire != TC_WIRE_VARINT) {
         tc_proto bytes;
         if (!take_bytes(from, wire == TC_WIRE_FIXED32 ? 4 : 8, &bytes)) return false;
-        while (bytes.end > bytes.at) *bits = *bits << 8 | *--bytes.end;
+        memcpy(bits, bytes.at, tc_proto_size(bytes));
         return true;
     }
     for (int shift = 0; shift < 64; shift += 7) {
@@ -120,7 +120,7 @@ void tc_proto_read_numbers(tc_proto_numbers numbers, void *items, int64_t count,
 }
 
 const void *tc_proto_packed(tc_proto_numbers numbers, size_t size) {
-    tc_proto piece, another;
+    tc_proto piece = {0}, another;
     if (numbers.wire == TC_WIRE_VARINT || !next_payload(&numbers.message, numbers.field, numbers.wire, &piece))
         return NULL;
     const bool whole =
