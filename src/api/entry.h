@@ -16,7 +16,7 @@ static inline void tc_leave_c_locale(const locale_t *callers) {
 
 /* Until the end of the block this thread is in the C locale, so that nothing below need think of decimal commas. */
 #define TC_IN_C_LOCALE                                                                                                 \
-    const locale_t tc_callers_locale __attribute__((cleanup(tc_leave_c_locale))) = tc_enter_c_locale()
+    const locale_t tc_callers_locale __attribute__((unused, cleanup(tc_leave_c_locale))) = tc_enter_c_locale()
 
 /* The first statement of a public function that can fail. After it `err` is never NULL. */
 #define TC_ENTER(err)                                                                                                  \

@@ -8,7 +8,7 @@
 #include "formats/onnx.h"
 
 static const tiercel_setting rows[] = {
-    [TC_SET_OUTPUTS] = {"outputs", TIERCEL_SETTING_TEXT, NULL, NULL,
+    [TC_SET_OUTPUTS] = {"outputs", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, NULL,
                         "the outputs to compute, between commas; else all"},
 };
 const tc_setting_table tc_bare_graph_settings = {NULL, rows, TC_COUNT(rows)};

@@ -5,6 +5,7 @@
 #include "formats/json.h"
 
 enum { TC_MAX_SETTINGS = 48 };
+enum { TC_AT_LOAD, TC_PER_CALL }; /* a row's `per_call` */
 
 /* Every table starts with these rows, in this order. A bare graph's ends after TC_SET_OUTPUTS. */
 enum {

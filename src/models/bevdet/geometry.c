@@ -83,8 +83,8 @@ static void locate_points(const tc_bevdet_config *c, const tc_bevdet_camera *cam
 /* A counting sort, which keeps each cell's points in order. */
 tc_rank_counts tc_bevdet_rank_tables(const tc_bevdet_config *config, const tc_bevdet_camera *rig, int32_t *scratch,
                                      const tc_rank_tables *tables) {
-    const int32_t points = tc_bevdet_frustum_points(config), cells = tc_bevdet_cells(config);
-    const int32_t per_camera = points / config->camera_count, pixels = per_camera / config->depth.count;
+    const int32_t pixels = config->features.height * config->features.width, per_camera = pixels * config->depth.count;
+    const int32_t points = per_camera * config->camera_count, cells = tc_bevdet_cells(config);
     int32_t *cell_of = scratch, *next_rank = scratch + points;
     for (int i = 0; i < config->camera_count; i++) locate_points(config, &rig[i], cell_of + i * per_camera);
 
