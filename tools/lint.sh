@@ -11,15 +11,18 @@ clang_format=${CLANG_FORMAT:-clang-format-14}
 clang_tidy=${CLANG_TIDY:-clang-tidy-14}
 
 # The files that git has or would add, and that still exist.
-sources() { git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do [ ! -e "$file" ] || echo "$file"; done; }
+sources() {
+    git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+        [ ! -e "$file" ] || echo "$file"
+    done
+}
+git rev-parse --git-dir >/dev/null # Without git there would be no files, and so no findings.
 
 c_layout() { sources '*.c' '*.h' '*.cu' '*.cuh' | xargs "$clang_format" "$@"; }
 
-# The files of the build, since only those have flags to be read with.
 c_analysis() {
-    files=$(sed -n 's|^ *"file": "\(.*\.c\)",\{0,1\}$|\1|p' "$1/compile_commands.json" | sort -u)
     # shellcheck disable=SC2016 # The inner shell expands them. It keeps each file's findings together.
-    echo "$files" | xargs -d '\n' -n 1 -P "$(nproc)" \
+    sources '*.c' | xargs -n 1 -P "$(nproc)" \
         sh -c 'findings=$("$0" -p "$1" --quiet "$2" 2>&1) || { echo "$findings"; exit 1; }' "$clang_tidy" "$1"
 }
 

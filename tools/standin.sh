@@ -11,7 +11,8 @@ frame=${TIERCEL_TEST_DATA:-}/nuscenes_sample0/frame.json
 frame=$(realpath "$frame")
 
 recipe=$(cat "$frame" tools/bevdet/*.py requirements/pins.txt | cksum)
-if [ "$(cat "$folder/frame.txt" "$folder/recipe.txt" 2>/dev/null)" = "$(printf '%s\n' "$frame" "$recipe")" ]; then exit 0; fi
+made=$(cat "$folder/frame.txt" "$folder/recipe.txt" 2>/dev/null || true)
+[ "$made" != "$(printf '%s\n' "$frame" "$recipe")" ] || exit 0
 
 echo "Making the full-size stand-in in $folder, from $frame"
 rm -f "$folder/recipe.txt" # It comes last, so that a run that is cut off counts for nothing.
