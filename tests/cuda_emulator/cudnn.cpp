@@ -28,7 +28,18 @@ const descriptor &engine_of(const descriptor &plan) {
     return plan.part(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG).part(CUDNN_ATTR_ENGINECFG_ENGINE);
 }
 
+/* As cuDNN's precompiled engines do, this one stores a bare convolution only in the type of its operands. */
+bool supports(const descriptor &graph) {
+    const std::vector<descriptor> &operations = graph.parts.at(CUDNN_ATTR_OPERATIONGRAPH_OPS);
+    const auto type = [&](cudnnBackendAttributeName_t tensor) {
+        return operations[0].part(tensor).one<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE);
+    };
+    return operations.size() > 1 ||
+           type(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X) == type(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y);
+}
+
 int64_t suggest(const descriptor &heuristics, const cudnnBackendDescriptor_t *configurations) {
+    if (!supports(heuristics.part(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH))) return 0;
     if (heuristics.one<cudnnBackendHeurMode_t>(CUDNN_ATTR_ENGINEHEUR_MODE) != CUDNN_HEUR_MODE_A) return 0;
     for (int i = 0; i < 2; i++) {
         descriptor engine = {CUDNN_BACKEND_ENGINE_DESCRIPTOR, true};

@@ -81,21 +81,22 @@ static uint32_t fold_of(const tc_cuda_product *product) {
     return halves && product->params.groups == 1 && product->in.channels < FOLDED_BELOW && w->size[0] > 1 ? 2 : 1;
 }
 
-static staged_form form_of(const tc_cuda_product *product, tc_precision precision) {
+/* `precision` is the library's. If `split`, it works on bf16x3's parts, and its sums stay float32. */
+static staged_form form_of(const tc_cuda_product *product, tc_precision precision, bool split) {
     const int64_t groups = product->params.groups,
                   unit = groups == 1 ? TC_CUDA_PACK : 1; /* Padding would shift the groups. */
-    const uint32_t fold = fold_of(product), parts = precision == TC_BF16X3 ? 3 : 1;
+    const uint32_t fold = fold_of(product), parts = split ? 3 : 1;
     const uint32_t part_channels = tc_round_up(product->in.channels * fold * fold, unit);
-    const tc_dtype operand = precision == TC_FP16 ? TC_F16 : precision == TC_BFLOAT16 || parts > 1 ? TC_BF16 : TC_F32;
+    const tc_dtype operand = precision == TC_FP16 ? TC_F16 : precision == TC_BFLOAT16 ? TC_BF16 : TC_F32;
     staged_form form = {
-        .problem = {precision, operand, parts > 1 ? TC_F32 : operand, product->out.images, parts * part_channels,
+        .problem = {precision, operand, split ? TC_F32 : operand, product->out.images, parts * part_channels,
                     .in_pitch = parts * part_channels, .filters = tc_round_up(product->out.channels, unit),
                     .out_size = {product->out.height, product->out.width},
                     .out_pitch = tc_round_up(product->out.channels, unit), .groups = groups,
                     .own_weights = product->own_weights},
-        .stage_in = {product->in, .fold = fold, .part_channels = part_channels, .remainder_part = parts > 1 ? 1 : 0},
+        .stage_in = {product->in, .fold = fold, .part_channels = part_channels, .remainder_part = split ? 1 : 0},
         .stage_weights = {product->weights, .fold = fold, .part_channels = part_channels,
-                          .remainder_part = parts > 1 ? 2 : 0},
+                          .remainder_part = split ? 2 : 0},
     };
     shape_window(product, fold, &form);
     const tc_cuda_problem *p = &form.problem;
@@ -200,9 +201,9 @@ static tc_cuda_way make_way(const tc_cuda_product *product, const staged_form *f
     return way;
 }
 
-static tc_status compile_in(tc_cuda_build *build, const tc_cuda_product *product, tc_precision precision,
+static tc_status compile_in(tc_cuda_build *build, const tc_cuda_product *product, tc_precision precision, bool split,
                             tc_error *err) {
-    staged_form form = form_of(product, precision);
+    staged_form form = form_of(product, precision, split);
     TC_TRY(stage_constants(build, product, &form, err));
     product_args *args = TC_CAPTURE_NEW(build->capture, product_args, MOST_WAYS);
     if (!args) return tc_out_of_memory(err);
@@ -217,16 +218,24 @@ static tc_status compile_in(tc_cuda_build *build, const tc_cuda_product *product
     return tc_cuda_tune(build->cuda, build->capture, ways, count, build->program, err);
 }
 
+/* Only cuDNN's engines that compile on the spot give float32 from bfloat16. Failing them, tf32 holds the parts exactly.
+ */
+static tc_status compile_split(tc_cuda_build *build, const tc_cuda_product *product, tc_error *err) {
+    /* The parts cannot be laid side by side within groups, and float32 is at least as exact. */
+    if (product->params.groups > 1) return compile_in(build, product, TC_FP32, false, err);
+    TC_TRY(compile_in(build, product, TC_BFLOAT16, true, err));
+    return build->program->launch ? TIERCEL_OK : compile_in(build, product, TC_TF32, true, err);
+}
+
 tc_status tc_cuda_compile_product(tc_cuda_build *build, const tc_cuda_product *product, tc_error *err) {
-    /* The three parts cannot be laid side by side within groups, and float32 is at least as exact. */
-    const bool unsplittable = build->node->precision == TC_BF16X3 && product->params.groups > 1;
-    const tc_precision precision = unsplittable ? TC_FP32 : build->node->precision;
-    TC_TRY(compile_in(build, product, precision, err));
+    const tc_precision precision = build->node->precision;
+    TC_TRY(precision == TC_BF16X3 ? compile_split(build, product, err)
+                                  : compile_in(build, product, precision, false, err));
     if (!build->program->launch && precision != TC_FP32) {
         tc_log_write(&build->cuda->log, TIERCEL_LOG_WARNING,
                      "node '%s': cuDNN and cuBLASLt have no %s plan for it, so it runs in fp32, which is slower",
                      build->node->name, tc_precision_name(precision));
-        TC_TRY(compile_in(build, product, TC_FP32, err));
+        TC_TRY(compile_in(build, product, TC_FP32, false, err));
     }
     return build->program->launch ? TIERCEL_OK
                                   : tc_fail(err, TIERCEL_UNSUPPORTED, "cuDNN and cuBLASLt have no plan for it");

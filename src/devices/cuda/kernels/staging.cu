@@ -16,6 +16,8 @@ DEVICE float read_folded(const tc_stage_args &a, const place &at, uint32_t folde
            load_float(from.deviation, channel);
 }
 
+DEVICE float to_bfloat16(float x) { return __bfloat162float(__float2bfloat16_rn(x)); }
+
 KERNEL(stage, tc_stage_args) {
     const place at = place_of(a.to, thread);
     const tc_cuda_source &from = a.from;
@@ -28,8 +30,9 @@ KERNEL(stage, tc_stage_args) {
     } else {
         FOR_LANES(i) p.lane[i] = read_folded(a, at, channel + i);
     }
-    if (a.remainder_part && at.channel / a.part_channels == a.remainder_part) {
-        FOR_LANES(i) p.lane[i] -= __bfloat162float(__float2bfloat16_rn(p.lane[i]));
+    if (a.remainder_part) {
+        const bool remainder = at.channel / a.part_channels == a.remainder_part;
+        FOR_LANES(i) p.lane[i] = to_bfloat16(remainder ? p.lane[i] - to_bfloat16(p.lane[i]) : p.lane[i]);
     }
     store_pack(a.to, at.pixel, at.channel, p);
 }

@@ -23,7 +23,7 @@ typedef struct {
     tc_cuda_map to;
     uint32_t fold;
     int64_t top, left;                      /* padding, in the source's pixels */
-    uint32_t part_channels, remainder_part; /* part 0 is never the remainder */
+    uint32_t part_channels, remainder_part; /* `remainder_part` is 0 if there is one part */
 } tc_stage_args;
 TC_CUDA_KERNEL tc_cuda_stage;
 
