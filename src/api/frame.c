@@ -30,6 +30,11 @@ tiercel_status tiercel_frame_parse(const char *json, size_t size, const char *fo
     return TC_KEEP_IF_OK(status, out, tc_frame_free);
 }
 
+static tc_status set_pixels(tiercel_frame *frame, const char *camera, tc_image image, tc_error *err) {
+    TC_TRY_IN(tc_frame_borrow_image(frame, camera, image, err), err, "images.%s", camera);
+    return TIERCEL_OK;
+}
+
 tiercel_status tiercel_frame_set_pixels(tiercel_frame *frame, const char *camera, const uint8_t *pixels,
                                         tiercel_pixel_format format, int32_t width, int32_t height, size_t row_stride,
                                         tiercel_error *err) {
@@ -37,9 +42,17 @@ tiercel_status tiercel_frame_set_pixels(tiercel_frame *frame, const char *camera
     TC_REQUIRE(frame, err);
     TC_REQUIRE(camera, err);
     TC_REQUIRE(pixels, err);
-    const tc_image image = {pixels, format, width, height, row_stride};
-    TC_TRY_IN(tc_frame_borrow_image(frame, camera, image, err), err, "images.%s", camera);
-    return TIERCEL_OK;
+    return set_pixels(frame, camera, (tc_image){pixels, format, width, height, row_stride, .on_device = false}, err);
+}
+
+tiercel_status tiercel_frame_set_device_pixels(tiercel_frame *frame, const char *camera, const uint8_t *pixels,
+                                               tiercel_pixel_format format, int32_t width, int32_t height,
+                                               size_t row_stride, tiercel_error *err) {
+    TC_ENTER(err);
+    TC_REQUIRE(frame, err);
+    TC_REQUIRE(camera, err);
+    TC_REQUIRE(pixels, err);
+    return set_pixels(frame, camera, (tc_image){pixels, format, width, height, row_stride, .on_device = true}, err);
 }
 
 tiercel_status tiercel_frame_set_encoded(tiercel_frame *frame, const char *camera, const void *bytes, size_t size,

@@ -14,12 +14,17 @@ void tiercel_model_close(tiercel_model *model) { tc_model_close(model); }
 
 tiercel_status tiercel_model_run(tiercel_model *model, const tiercel_frame *frame, tiercel_result **out,
                                  tiercel_error *err) {
+    return tiercel_model_run_ahead(model, frame, NULL, out, err);
+}
+
+tiercel_status tiercel_model_run_ahead(tiercel_model *model, const tiercel_frame *frame, const tiercel_frame *next,
+                                       tiercel_result **out, tiercel_error *err) {
     TC_ENTER_OUT(out, err);
     TC_REQUIRE(model, err);
     TC_REQUIRE(frame, err);
     TC_TRY(tc_result_create(out, err));
     pthread_mutex_lock(&model->runtime.lock);
-    const tc_status status = tc_model_run(model, frame, *out, err);
+    const tc_status status = tc_model_run(model, frame, next, *out, err);
     pthread_mutex_unlock(&model->runtime.lock);
     return TC_KEEP_IF_OK(status, out, tc_result_free);
 }

@@ -3,6 +3,8 @@
 #include "engine/internal.h"
 #include "passes/passes.h"
 
+enum { EVERY_STAGE = (1 << TC_STAGES) - 1 };
+
 static tc_status make_slots(tc_engine *engine, tc_rate rate, int count, tc_error *err) {
     void *memory;
     TC_TRY(tc_capture_memory(&engine->capture, count * engine->capture.plan.bytes[rate], true, &memory, err));
@@ -34,8 +36,7 @@ tc_status tc_engine_create(tc_graph *graph, tc_device *device, const tc_engine_o
         tc_graph_free(graph);
         return tc_out_of_memory(err);
     }
-    *engine =
-        (tc_engine){.graph = graph, .device = device, .queue = device->ops->queue, .stale = (1U << TC_STAGES) - 1};
+    *engine = (tc_engine){.graph = graph, .device = device, .queue = device->ops->queue, .stale = EVERY_STAGE};
     const tc_status status = build(engine, options, err);
     if (status == TIERCEL_OK) {
         *out = engine;
@@ -45,15 +46,14 @@ tc_status tc_engine_create(tc_graph *graph, tc_device *device, const tc_engine_o
     return status;
 }
 
-/* After a failure, queued work may still be using the engine's memory. */
-static void drain(const tc_engine *engine) {
+void tc_engine_drain(tc_engine *engine) {
     tc_error ignored;
     if (engine->queue) engine->queue->wait(engine->device, &ignored);
 }
 
 void tc_engine_free(tc_engine *engine) {
     if (!engine) return;
-    drain(engine);
+    tc_engine_drain(engine);
     tc_capture_release(&engine->capture);
     tc_graph_free(engine->graph);
     tc_free(engine);
@@ -84,15 +84,25 @@ static tc_status enqueue(tc_engine *engine, tc_error *err) {
     return mark(engine, TC_MARK_DOWNLOADED, err);
 }
 
-tc_status tc_engine_start(tc_engine *engine, tc_error *err) {
-    engine->stale |= tc_stages_with(TC_RATE_FRAME);
-    engine->times = (tc_engine_times){0};
-    const tc_status status = enqueue(engine, err);
-    if (status != TIERCEL_OK) drain(engine);
+static tc_status settle(tc_engine *engine, tc_status status) {
+    if (status == TIERCEL_OK) return status;
+    tc_engine_drain(engine);
+    if (status == TIERCEL_BAD_INPUT) return status;
+    engine->faults++;
+    engine->stale = EVERY_STAGE;
+    for (const tc_slots *slots = engine->slots; slots < engine->slots + TC_STAGES; slots++) {
+        for (int i = 0; i < slots->count; i++) slots->filled[i] = false;
+    }
     return status;
 }
 
-tc_status tc_engine_finish(tc_engine *engine, tc_error *err) {
+tc_status tc_engine_start(tc_engine *engine, tc_error *err) {
+    engine->stale |= tc_stages_with(TC_RATE_FRAME);
+    engine->times = (tc_engine_times){0};
+    return settle(engine, enqueue(engine, err));
+}
+
+static tc_status await_times(tc_engine *engine, tc_error *err) {
     if (engine->queue) TC_TRY(engine->queue->wait(engine->device, err));
     TC_TRY(since_mark_before(engine, TC_MARK_UPLOADED, &engine->times.upload_ms, err));
     TC_TRY(since_mark_before(engine, TC_MARK_COMPUTED, &engine->times.device_ms, err));
@@ -100,6 +110,11 @@ tc_status tc_engine_finish(tc_engine *engine, tc_error *err) {
     for (unsigned rates = 0; rates < TC_STAGES; rates++) {
         if (engine->stale >> rates & 1) TC_TRY(tc_trace_account(engine, rates, err));
     }
+    return TIERCEL_OK;
+}
+
+tc_status tc_engine_finish(tc_engine *engine, tc_error *err) {
+    TC_TRY(settle(engine, await_times(engine, err)));
     TC_TRY(tc_ports_check(engine, err));
     engine->stale = 0;
     return TIERCEL_OK;
@@ -135,6 +150,14 @@ tc_status tc_engine_restore(tc_engine *engine, tc_rate rate, int slot, tc_error 
         engine->inputs[i].pending &= engine->graph->inputs.at[i].value->rates != rate;
     return engine->device->ops->copy(engine->device, engine->capture.segments[rate], memory,
                                      engine->capture.plan.bytes[rate], err);
+}
+
+bool tc_engine_has_saved(const tc_engine *engine, tc_rate rate, int slot) { return engine->slots[rate].filled[slot]; }
+
+int tc_engine_faults(const tc_engine *engine) { return engine->faults; }
+
+tc_status tc_engine_reserve(tc_engine *engine, size_t bytes, void **memory, tc_error *err) {
+    return tc_capture_memory(&engine->capture, bytes, false, memory, err);
 }
 
 const tc_engine_times *tc_engine_last_run(const tc_engine *engine) { return &engine->times; }

@@ -70,6 +70,7 @@ struct tc_engine {
     unsigned stale; /* bit r: the stage whose rates are r must run again */
     tc_mark marks[TC_MARKS];
     tc_engine_times times;
+    int faults;
 };
 
 /* ---- trace.c */

@@ -1,6 +1,7 @@
 #include "models/frame.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -70,7 +71,10 @@ static tc_status set_image(tiercel_frame *frame, const char *name, tc_image imag
     }
     camera->view =
         (tiercel_camera){camera->name, image.pixels, image.row_stride, image.format, image.width, image.height};
+    camera->view.on_device = image.on_device;
     update_view(camera);
+    static atomic_ullong versions;
+    frame->images_version = ++versions;
     return TIERCEL_OK;
 }
 

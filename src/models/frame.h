@@ -18,6 +18,7 @@ typedef struct {
 struct tiercel_frame {
     tc_camera cameras[TC_MAX_CAMERAS];
     int camera_count;
+    uint64_t images_version; /* changes whenever an image is set; no two frames share one */
     tc_stream_mark stream;
     json_t *params; /* names to strings */
 };
@@ -43,7 +44,7 @@ tc_status tc_frame_choose_cameras(const tiercel_frame *frame, const char *const 
 
 static inline tc_image tc_camera_image(const tc_camera *camera) {
     const tiercel_camera *view = &camera->view;
-    return (tc_image){view->pixels, view->format, view->width, view->height, view->row_stride};
+    return (tc_image){view->pixels, view->format, view->width, view->height, view->row_stride, view->on_device};
 }
 
 /* ---- From JSON (frame_json.c). These fill a new frame, which after a failure is fit only to be freed. */

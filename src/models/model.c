@@ -43,15 +43,20 @@ static json_t *identity_json(const tiercel_model *model) {
     return json_pack("{s:s, s:s*}", "model", model->kind->settings.owner, "notice", model->notice);
 }
 
-tc_status tc_model_run(tiercel_model *model, const tiercel_frame *frame, tiercel_result *result, tc_error *err) {
+tc_status tc_model_run(tiercel_model *model, const tiercel_frame *frame, const tiercel_frame *next,
+                       tiercel_result *result, tc_error *err) {
     const double start = tc_now_ms();
     tc_settings settings = model->runtime.settings;
     TC_TRY_IN(tc_settings_apply_params(&settings, frame->params, err), err, "params");
-    json_t *device = json_string(model->runtime.device->name);
-    TC_TRY(tc_result_add_meta(result, tc_json_put(identity_json(model), "device", device), err));
+    json_t *engine =
+        json_pack("{s:s, s:s}", "device", model->runtime.device->name, "precision", model->runtime.precision);
+    TC_TRY(tc_result_add_meta(result, tc_json_merge(identity_json(model), engine), err));
 
     const tc_stream_step step = tc_streams_plan(&model->streams, &frame->stream);
-    TC_TRY(model->kind->run(model, frame, &settings, &step, result, err));
+    const int faults = tc_engine_faults(model->runtime.engine);
+    const tc_status status = model->kind->run(model, frame, next, &settings, &step, result, err);
+    if (tc_engine_faults(model->runtime.engine) != faults) tc_streams_forget_all(&model->streams, &model->runtime.log);
+    TC_TRY(status);
     tc_streams_commit(&model->streams, &frame->stream, &step, &model->runtime.log);
     tc_result_add_time(result, "total", tc_now_ms() - start);
     return TIERCEL_OK;

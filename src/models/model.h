@@ -13,8 +13,8 @@ typedef struct {
 
     /* `settings` has the frame's parameters laid over it. This is the last step of a frame that can fail: it changes
      * its own state for `step->slot` only once it has succeeded. */
-    tc_status (*run)(tiercel_model *model, const tiercel_frame *frame, const tc_settings *settings,
-                     const tc_stream_step *step, tiercel_result *result, tc_error *err);
+    tc_status (*run)(tiercel_model *model, const tiercel_frame *frame, const tiercel_frame *next,
+                     const tc_settings *settings, const tc_stream_step *step, tiercel_result *result, tc_error *err);
 
     /* Members for the model's and for its streams' descriptions. */
     json_t *(*describe)(const tiercel_model *model);
@@ -37,7 +37,9 @@ tc_status tc_model_kind_find(const char *name, const tc_model_kind **kind, tc_er
 tc_status tc_model_open(const char *name, const tiercel_options *options, tiercel_model **out, tc_error *err);
 void tc_model_close(tiercel_model *model); /* Accepts NULL. */
 
-tc_status tc_model_run(tiercel_model *model, const tiercel_frame *frame, tiercel_result *result, tc_error *err);
+/* `next`, which may be NULL, is the frame that is likely to follow. */
+tc_status tc_model_run(tiercel_model *model, const tiercel_frame *frame, const tiercel_frame *next,
+                       tiercel_result *result, tc_error *err);
 
 json_t *tc_model_json(const tiercel_model *model);
 json_t *tc_model_streams_json(const tiercel_model *model);

@@ -34,6 +34,8 @@ static tc_status open_device(tc_runtime *runtime, const char *name, tc_device **
 
 tc_status tc_runtime_compile(tc_runtime *runtime, const tc_engine_options *options, tc_error *err) {
     TC_TRY(open_device(runtime, runtime->settings.at[TC_SET_DEVICE].text, &runtime->device, err));
+    runtime->precision = tc_policy_text(&runtime->device->target.policy, &runtime->arena);
+    if (!runtime->precision) return tc_out_of_memory(err);
     tc_graph *graph = runtime->graph;
     runtime->graph = NULL;
     return tc_engine_create(graph, runtime->device, options, &runtime->engine, err);
@@ -66,6 +68,7 @@ json_t *tc_runtime_json(const tc_runtime *runtime) {
     const tc_engine_facts facts = tc_engine_describe(runtime->engine);
     json_t *object = json_pack("{s:s, s:{s:s, s:o}}", "version", TIERCEL_VERSION_TEXT, "device", "name",
                                runtime->device->name, "description", tc_json_text(runtime->device->description));
+    object = tc_json_put(object, "precision", json_string(runtime->precision));
     object = tc_json_put(object, "settings", tc_settings_json(&runtime->settings));
     object = tc_json_put(object, "regions", tc_json_texts(graph->regions + 1, graph->region_count - 1));
     object = tc_json_put(object, "programs", json_integer(facts.program_count));

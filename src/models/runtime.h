@@ -16,6 +16,7 @@ typedef struct {
     tc_pool *pool;
     tc_device *device;
     tc_engine *engine;
+    const char *precision; /* the policy in force, spelled in full */
 } tc_runtime;
 
 /* Reads the settings. Whether or not it succeeds, the caller ends with tc_runtime_end(). */

@@ -63,6 +63,15 @@ void tc_streams_commit(tc_streams *streams, const tc_stream_mark *mark, const tc
     *stream = next;
 }
 
+void tc_streams_forget_all(tc_streams *streams, const tc_log *log) {
+    for (tc_stream *stream = streams->slots; stream < streams->slots + streams->capacity; stream++) {
+        if (stream->last_use)
+            tc_log_write(log, TIERCEL_LOG_WARNING, "stream '%s' will start as new, as the device has failed",
+                         stream->last.id);
+        stream->last_use = 0;
+    }
+}
+
 json_t *tc_stream_step_json(const tc_stream_mark *mark, const tc_stream_step *step) {
     json_t *object = json_pack("{s:s, s:I}", "id", mark->id, "frame", (json_int_t)step->frame);
     if (!step->jumped) return object;

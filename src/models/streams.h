@@ -43,5 +43,8 @@ tc_stream_step tc_streams_plan(const tc_streams *streams, const tc_stream_mark *
 /* Cannot fail. Tells `log` of jumps, evictions, and poses that come and go. */
 void tc_streams_commit(tc_streams *streams, const tc_stream_mark *mark, const tc_stream_step *step, const tc_log *log);
 
+/* For when the device has failed, and what it holds of any stream may be damaged. */
+void tc_streams_forget_all(tc_streams *streams, const tc_log *log);
+
 json_t *tc_stream_step_json(const tc_stream_mark *mark, const tc_stream_step *step);
 json_t *tc_streams_json(const tc_streams *streams);

@@ -5,17 +5,11 @@
 
 #include "base/numbers.h"
 
-enum { ONE = 2048, ROWS_PER_TASK = 16 };
-
-/* Two neighbours along one axis, whose weights add up to about ONE. */
-typedef struct {
-    int32_t first, second;
-    int16_t first_weight, second_weight;
-} tap;
+enum { ROWS_PER_TASK = 16 };
 
 typedef struct {
     int width, height; /* of the image that the taps were made for */
-    tap *rows, *columns;
+    tc_image_tap *rows, *columns;
 } plan;
 
 struct tc_sampler {
@@ -27,7 +21,7 @@ struct tc_sampler {
 tc_sampler *tc_sampler_create(tc_arena *arena, tc_sampler_axis rows, tc_sampler_axis columns, int image_count) {
     tc_sampler *sampler = TC_NEW(arena, tc_sampler, 1);
     plan *plans = TC_NEW(arena, plan, image_count);
-    tap *taps = TC_NEW(arena, tap, (size_t)image_count * (rows.count + columns.count));
+    tc_image_tap *taps = TC_NEW(arena, tc_image_tap, (size_t)image_count * (rows.count + columns.count));
     if (!sampler || !plans || !taps) return NULL;
     for (int i = 0; i < image_count; i++, taps += rows.count + columns.count) {
         plans[i] = (plan){.rows = taps, .columns = taps + rows.count};
@@ -37,19 +31,19 @@ tc_sampler *tc_sampler_create(tc_arena *arena, tc_sampler_axis rows, tc_sampler_
 }
 
 /* Past an edge OpenCV gives one column all the weight, but blends a row with itself, which rounds differently. */
-static void make_taps(const tc_sampler_axis *axis, int source_size, bool is_horizontal, tap *taps) {
+static void make_taps(const tc_sampler_axis *axis, int source_size, bool is_horizontal, tc_image_tap *taps) {
     const double scale = 1 / ((double)axis->size / source_size);
     const int last = source_size - 1, step = is_horizontal ? 3 : 1;
     for (int i = 0; i < axis->count; i++) {
         const float position = (float)((axis->picks[i] + 0.5) * scale - 0.5);
         const int below = (int)floorf(position);
         const float fraction = is_horizontal && (below < 0 || below >= last) ? 0 : position - (float)below;
-        taps[i] = (tap){step * (int)tc_clamp(below, 0, last), step * (int)tc_clamp(below + 1, 0, last),
-                        (int16_t)rintf(ONE * (1 - fraction)), (int16_t)rintf(ONE * fraction)};
+        taps[i] = (tc_image_tap){step * (int)tc_clamp(below, 0, last), step * (int)tc_clamp(below + 1, 0, last),
+                                 (int16_t)rintf(TC_TAP_ONE * (1 - fraction)), (int16_t)rintf(TC_TAP_ONE * fraction)};
     }
 }
 
-static void pick_row(const uint8_t *row, const tap *columns, int count, int blue, uint8_t *restrict out) {
+static void pick_row(const uint8_t *row, const tc_image_tap *columns, int count, int blue, uint8_t *restrict out) {
     for (int x = 0; x < count; x++, out += 3) {
         const uint8_t *pixel = row + columns[x].first;
         out[0] = pixel[blue];
@@ -58,23 +52,14 @@ static void pick_row(const uint8_t *row, const tap *columns, int count, int blue
     }
 }
 
-static inline int blend_across(const uint8_t *row, tap column) {
-    return (column.first_weight * row[column.first] + column.second_weight * row[column.second]) >> 4;
-}
-
-static inline uint8_t blend(const uint8_t *upper, const uint8_t *lower, tap row, tap column) {
-    const int above = row.first_weight * blend_across(upper, column) >> 16;
-    const int below = row.second_weight * blend_across(lower, column) >> 16;
-    return (above + below + 2) >> 2;
-}
-
-static void blend_row(const tc_image *image, tap row, const tap *columns, int count, int blue, uint8_t *restrict out) {
+static void blend_row(const tc_image *image, tc_image_tap row, const tc_image_tap *columns, int count, int blue,
+                      uint8_t *restrict out) {
     const uint8_t *upper = image->pixels + row.first * image->row_stride;
     const uint8_t *lower = image->pixels + row.second * image->row_stride;
     for (int x = 0; x < count; x++, out += 3) {
-        out[blue] = blend(upper, lower, row, columns[x]);
-        out[1] = blend(upper + 1, lower + 1, row, columns[x]);
-        out[2 - blue] = blend(upper + 2, lower + 2, row, columns[x]);
+        out[blue] = tc_blend_bytes(upper, lower, row, columns[x]);
+        out[1] = tc_blend_bytes(upper + 1, lower + 1, row, columns[x]);
+        out[2 - blue] = tc_blend_bytes(upper + 2, lower + 2, row, columns[x]);
     }
 }
 
@@ -92,7 +77,7 @@ static void sample_rows(const void *context, int64_t task, int thread) {
     for (int64_t line = task * ROWS_PER_TASK; line < end; line++) {
         const tc_image *image = &j->images[line / rows->count];
         const plan *taps = &j->sampler->plans[line / rows->count];
-        const tap row = taps->rows[line % rows->count];
+        const tc_image_tap row = taps->rows[line % rows->count];
         const int blue = image->format == TIERCEL_PIXELS_BGR ? 0 : 2;
         uint8_t *out = j->out + line * columns->count * 3;
         if (image->width == columns->size && image->height == rows->size) {
@@ -103,14 +88,34 @@ static void sample_rows(const void *context, int64_t task, int thread) {
     }
 }
 
+static const plan *plan_for(tc_sampler *sampler, int index, const tc_image *image) {
+    plan *taps = &sampler->plans[index];
+    if (taps->height != image->height) make_taps(&sampler->rows, image->height, false, taps->rows);
+    if (taps->width != image->width) make_taps(&sampler->columns, image->width, true, taps->columns);
+    taps->height = image->height;
+    taps->width = image->width;
+    return taps;
+}
+
+size_t tc_sampler_tap_count(const tc_sampler *sampler) { return (size_t)sampler->rows.count + sampler->columns.count; }
+
+tc_image_sampling tc_sampler_describe(tc_sampler *sampler, int index, const tc_image *image, uint8_t *out) {
+    const plan *taps = plan_for(sampler, index, image);
+    const int rows = sampler->rows.count, columns = sampler->columns.count;
+    return (tc_image_sampling){image->pixels,
+                               (int64_t)image->row_stride,
+                               image->height,
+                               image->width,
+                               taps->rows,
+                               taps->columns,
+                               rows,
+                               columns,
+                               .reverse_channels = image->format != TIERCEL_PIXELS_BGR,
+                               .out = out + (size_t)index * rows * columns * 3};
+}
+
 void tc_sampler_run(tc_sampler *sampler, tc_pool *pool, const tc_image *images, uint8_t *out) {
-    for (int i = 0; i < sampler->image_count; i++) {
-        plan *taps = &sampler->plans[i];
-        if (taps->height != images[i].height) make_taps(&sampler->rows, images[i].height, false, taps->rows);
-        if (taps->width != images[i].width) make_taps(&sampler->columns, images[i].width, true, taps->columns);
-        taps->height = images[i].height;
-        taps->width = images[i].width;
-    }
+    for (int i = 0; i < sampler->image_count; i++) plan_for(sampler, i, &images[i]);
     const int64_t lines = (int64_t)sampler->image_count * sampler->rows.count;
     tc_pool_run(pool, tc_ceil_div(lines, ROWS_PER_TASK), sample_rows, &(job){sampler, images, out});
 }

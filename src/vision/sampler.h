@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/pool.h"
+#include "engine/sampling.h"
 #include "vision/image.h"
 
 typedef struct {
@@ -18,3 +19,7 @@ tc_sampler *tc_sampler_create(tc_arena *arena, tc_sampler_axis rows, tc_sampler_
 
 /* Writes [image, row, column, (blue, green, red)]. Each image may have any size. Allocates nothing. */
 void tc_sampler_run(tc_sampler *sampler, tc_pool *pool, const tc_image *images, uint8_t *out);
+
+/* Image `index`'s part of the same work, for a device to do. The taps are in host memory, in one block, rows first. */
+tc_image_sampling tc_sampler_describe(tc_sampler *sampler, int index, const tc_image *image, uint8_t *out);
+size_t tc_sampler_tap_count(const tc_sampler *sampler); /* of one image */

@@ -10,12 +10,12 @@
 #include "models/bevdet/rigs.h"
 #include "models/bevdet/settings.h"
 #include "models/bevdet/training_rig.h"
-#include "vision/sampler.h"
+#include "models/pixel_feed.h"
 
 typedef struct {
     tc_bevdet_config config;
     tc_bevdet_ports ports;
-    tc_sampler *sampler;
+    tc_pixel_feed feed;
     tc_bevdet_rigs rigs;
     tc_training_rig training_rig;
     tc_history history;
@@ -52,13 +52,16 @@ static tc_status open_bevdet(tiercel_model *model, tc_error *err) {
     TC_TRY(tc_runtime_list_outputs(runtime, &outputs, &output_count, err));
     TC_TRY(tc_bevdet_rewrite(runtime->graph, &anatomy, &b->config, outputs, output_count,
                              tc_history_entries(&b->config, model->streams.capacity), &b->ports, err));
-    TC_TRY(tc_runtime_compile(runtime, &(tc_engine_options){.rig_slots = TC_BEVDET_RIG_SLOTS}, err));
+    const tc_engine_options options = {.rig_slots = TC_BEVDET_RIG_SLOTS,
+                                       .ahead_input = runtime->graph->inputs.at[b->ports.pixels].name};
+    TC_TRY(tc_runtime_compile(runtime, &options, err));
 
     const int stride = (int)runtime->settings.at[TC_BEVDET_HISTORY_STRIDE].number;
     TC_TRY(tc_history_create(&b->config, model->streams.capacity, stride, arena, &b->history, err));
     TC_TRY(tc_bevdet_rigs_create(&b->config, &b->ports, runtime->engine, arena, &b->rigs, err));
-    b->sampler = create_sampler(&b->config, arena);
-    return b->sampler ? TIERCEL_OK : tc_out_of_memory(err);
+    b->feed = (tc_pixel_feed){runtime, create_sampler(&b->config, arena), b->ports.pixels, b->config.cameras,
+                              b->config.camera_count};
+    return b->feed.sampler ? tc_pixel_feed_begin(&b->feed, err) : tc_out_of_memory(err);
 }
 
 /* ---- A frame */
@@ -66,16 +69,13 @@ static tc_status open_bevdet(tiercel_model *model, tc_error *err) {
 static tc_status write_cameras(bevdet *b, tc_runtime *runtime, const tiercel_frame *frame, bool scale_intrinsics,
                                tc_bevdet_rig *rig, tc_error *err) {
     const tc_camera *cameras[TC_MAX_CAMERAS];
-    tc_image images[TC_MAX_CAMERAS];
     TC_TRY(tc_frame_choose_cameras(frame, b->config.cameras, b->config.camera_count, cameras, err));
     for (int i = 0; i < b->config.camera_count; i++) {
-        images[i] = tc_camera_image(cameras[i]);
         rig->cameras[i] = tc_bevdet_camera_of(&b->config, cameras[i], scale_intrinsics);
     }
     TC_TRY(tc_bevdet_rigs_load(&b->rigs, rig, err));
     if (!rig->last_use) tc_training_rig_compare(&b->training_rig, &b->config, rig->cameras, &runtime->log);
-    tc_sampler_run(b->sampler, runtime->pool, images, tc_engine_write(runtime->engine, b->ports.pixels).data);
-    return TIERCEL_OK;
+    return tc_pixel_feed_write(&b->feed, frame, cameras, err);
 }
 
 static void write_history(const tc_bevdet_ports *ports, tc_engine *engine, const tc_history_plan *plan) {
@@ -127,8 +127,9 @@ static json_t *meta_json(const tc_stream_mark *mark, const tc_stream_step *step,
                      rig->counts.points, "intervals", rig->counts.intervals, "cached", rig->last_use != 0);
 }
 
-static tc_status run_bevdet(tiercel_model *model, const tiercel_frame *frame, const tc_settings *settings,
-                            const tc_stream_step *step, tiercel_result *result, tc_error *err) {
+static tc_status run_bevdet(tiercel_model *model, const tiercel_frame *frame, const tiercel_frame *next,
+                            const tc_settings *settings, const tc_stream_step *step, tiercel_result *result,
+                            tc_error *err) {
     bevdet *b = model->own;
     tc_engine *engine = model->runtime.engine;
 
@@ -141,7 +142,7 @@ static tc_status run_bevdet(tiercel_model *model, const tiercel_frame *frame, co
     write_history(&b->ports, engine, &plan);
     tc_result_add_time(result, "preprocess", tc_now_ms() - start);
 
-    TC_TRY(tc_engine_run(engine, err));
+    TC_TRY(tc_pixel_feed_run(&b->feed, next, err));
     const double *region_ms = tc_engine_last_run(engine)->region_ms;
     tc_result_add_time(result, "encode", region_ms[TC_BEVDET_ENCODE]);
     tc_result_add_time(result, "bevpool", region_ms[TC_BEVDET_POOL]);

@@ -40,6 +40,7 @@ tc_status tc_bevdet_rigs_load(tc_bevdet_rigs *rigs, tc_bevdet_rig *rig, tc_error
     rigs->loaded = NULL; /* until it is certain what the engine holds */
     for (int i = 0; i < TC_BEVDET_RIG_SLOTS; i++) {
         tc_bevdet_rig *slot = &rigs->slots[i];
+        if (!tc_engine_has_saved(rigs->engine, TC_RATE_RIG, i)) slot->last_use = 0; /* lost to a fault */
         if (!slot->last_use || !same_bytes(slot->cameras, rig->cameras, sizeof rig->cameras)) continue;
         if (slot != before) TC_TRY(tc_engine_restore(rigs->engine, TC_RATE_RIG, i, err));
         slot->last_use = ++rigs->clock;
