@@ -17,11 +17,14 @@ DEMO      := $(BUILD)/demo
 configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
 pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest
 
-.PHONY: all help packages demo test test-full sanitize bench lint format docs picture install clean
-.PHONY: build-tests standins
+.PHONY: all help packages demo test test-full sanitize bench gpu-check lint format docs picture install clean
+.PHONY: cpu-build build-tests standins
 .NOTPARALLEL: # Each step uses every core already.
 
-all: ## build/tiercel and build/libtiercel.so
+all: cpu-build ## build/tiercel and build/libtiercel.so, and the CUDA module where nvcc and cuDNN are installed
+	@cmake --build "$(BUILD)" --target modules
+
+cpu-build:
 	@tools/packages.sh --check build
 	@$(call configure,$(BUILD))
 	@cmake --build "$(BUILD)" --target tiercel_command tiercel
@@ -32,9 +35,9 @@ help: ## this list
 packages: ## install the system packages that the build lacks
 	@tools/packages.sh build
 
-demo: packages all ## detect the objects of a short rendered drive, and draw them
+demo: packages cpu-build ## detect the objects of a short rendered drive, and draw them
 	@mkdir -p "$(DEMO)"
-	"$(BUILD)/tiercel" run bevdet demo/drive/[0-9]*.json --weights demo --plot "$(DEMO)/drive.png" >"$(DEMO)/drive.jsonl"
+	"$(BUILD)/tiercel" run bevdet demo/drive/[0-9]*.json --weights demo --device cpu --plot "$(DEMO)/drive.png" >"$(DEMO)/drive.jsonl"
 
 build-tests:
 	@tools/packages.sh build test
@@ -66,8 +69,11 @@ sanitize: ## the C tests and the command's under ASan and UBSan
 	@tools/ctest.sh "$(SANITIZED)"
 	$(call pytest,$(SANITIZED)) -m "not full" tests/cli tests/hub tests/render tests/models
 
-bench: packages all standins ## Tiercel beside ONNX Runtime; BENCH_FLAGS=--help lists the options
+bench: packages cpu-build standins ## Tiercel beside ONNX Runtime; BENCH_FLAGS=--help lists the options
 	@"$(PYTHON)" -m bench.cpu "$(BUILD)/tiercel" "$(STANDINS)/bevdet" $(BENCH_FLAGS)
+
+gpu-check: build-tests standins ## on a GPU: the operator suite, accuracy, and speed beside PyTorch
+	@"$(PYTHON)" -m bench.gpu "$(BUILD)" "$(STANDINS)/bevdet" $(BENCH_FLAGS)
 
 lint: ## clang-format, clang-tidy, ruff, mypy and shellcheck
 	@tools/packages.sh build test lint
@@ -80,7 +86,7 @@ format: ## lay out the C and Python sources
 	@tools/venv.sh "$(VENV)" lint
 	@tools/lint.sh format "$(PYTHON)"
 
-docs: all ## rewrite docs/settings.md from the settings tables
+docs: cpu-build ## rewrite docs/settings.md from the settings tables
 	"$(BUILD)/tiercel" help settings >"$(BUILD)/settings.md" && mv "$(BUILD)/settings.md" docs/settings.md
 
 picture: demo ## rewrite the README's picture: the demo's, as a smaller JPEG

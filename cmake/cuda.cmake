@@ -1,4 +1,5 @@
 # libtiercel_cuda.so, which the library loads at run time. It needs CUDA 12 and cuDNN 9, or later.
+add_custom_target(modules)
 if(NOT TIERCEL_CUDA)
     return()
 endif()
@@ -32,4 +33,5 @@ set_target_properties(tiercel_cuda PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_P
 target_compile_options(tiercel_cuda PRIVATE -lineinfo $<$<BOOL:${TIERCEL_WERROR}>:--Werror=all-warnings>)
 target_link_libraries(tiercel_cuda PRIVATE tiercel_cuda_host tiercel_core ${CUDNN_LIBRARY} CUDA::cublasLt)
 target_link_options(tiercel_cuda PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+add_dependencies(modules tiercel_cuda)
 install(TARGETS tiercel_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)

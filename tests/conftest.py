@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.gpu import EmulatedGpu, RealGpu
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -48,11 +50,33 @@ def test_data():
 @pytest.fixture(scope="session", autouse=True)
 def sealed_environment(tmp_path_factory):
     """No test sees the user's settings, cache, token or proxy, and none reaches a hub that it did not start."""
-    ours = {"TIERCEL_BIN", "TIERCEL_TEST_DATA", "TIERCEL_STANDINS"}
+    ours = {"TIERCEL_BIN", "TIERCEL_TEST_DATA", "TIERCEL_STANDINS", "TIERCEL_TEST_GPU"}
     with pytest.MonkeyPatch.context() as patch:
         for name in set(os.environ) - ours:
             if name.startswith(("HF_", "HUGGINGFACE_", "TIERCEL_", "BEVDET_")) or name.lower().endswith("_proxy"):
                 patch.delenv(name)
         patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("hf_home")))
         patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("TIERCEL_CACHE", str(tmp_path_factory.mktemp("tuning")))
+        if not os.environ.get("TIERCEL_TEST_GPU"):
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")  # or `auto` would take a GPU
         yield
+
+
+@pytest.fixture
+def gpu(tiercel, monkeypatch):
+    """Makes `--device cuda` work, in commands and in the library."""
+    if os.environ.get("TIERCEL_TEST_GPU"):
+        return RealGpu()
+    module = tiercel.path.parent / "tests/libtiercel_cuda_emulated.so"
+    if not module.is_file():
+        pytest.skip("the CUDA module is not built: it needs nvcc and cuDNN")
+    monkeypatch.setenv("TIERCEL_CUDA_MODULE", str(module))
+    return EmulatedGpu(module)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "gpu" in item.fixturenames:
+            item.add_marker("gpu")
