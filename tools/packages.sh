@@ -23,6 +23,7 @@ build  fonts-dejavu-core     find /usr/share/fonts -name DejaVuSans.ttf | grep .
 build  ca-certificates       test -e /etc/ssl/certs/ca-certificates.crt || test -e /etc/pki/tls/cert.pem
 test   libcmocka-dev         pkg-config --exists cmocka
 test   openssl               command -v openssl
+test   locales               test -e /usr/share/i18n/locales/de_DE
 test   python3-venv          python3 -c 'import ensurepip'
 lint   clang-format-14       command -v "${CLANG_FORMAT:-clang-format-14}"
 lint   clang-tidy-14         command -v "${CLANG_TIDY:-clang-tidy-14}"
