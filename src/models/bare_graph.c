@@ -181,7 +181,7 @@ tc_status tc_bare_graph_run(tiercel_graph *graph, const tiercel_tensor *inputs, 
         const tc_tensor output = tc_engine_read(engine, i);
         TC_TRY(tc_result_add_tensor(result, ports->outputs.at[i].name, &output, err));
     }
-    TC_TRY(tc_result_add_meta(result, json_pack("{s:s}", "device", graph->runtime.device->name), err));
+    TC_TRY(tc_result_add_meta(result, tc_runtime_meta(&graph->runtime), err));
     tc_runtime_add_times(&graph->runtime, result);
     tc_result_add_time(result, "total", tc_now_ms() - start);
     return TIERCEL_OK;

@@ -48,9 +48,7 @@ tc_status tc_model_run(tiercel_model *model, const tiercel_frame *frame, const t
     const double start = tc_now_ms();
     tc_settings settings = model->runtime.settings;
     TC_TRY_IN(tc_settings_apply_params(&settings, frame->params, err), err, "params");
-    json_t *engine =
-        json_pack("{s:s, s:s}", "device", model->runtime.device->name, "precision", model->runtime.precision);
-    TC_TRY(tc_result_add_meta(result, tc_json_merge(identity_json(model), engine), err));
+    TC_TRY(tc_result_add_meta(result, tc_json_merge(identity_json(model), tc_runtime_meta(&model->runtime)), err));
 
     const tc_stream_step step = tc_streams_plan(&model->streams, &frame->stream);
     const int faults = tc_engine_faults(model->runtime.engine);

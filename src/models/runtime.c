@@ -63,6 +63,10 @@ void tc_runtime_add_times(const tc_runtime *runtime, tiercel_result *result) {
     tc_result_add_time(result, "download", times->download_ms);
 }
 
+json_t *tc_runtime_meta(const tc_runtime *runtime) {
+    return json_pack("{s:s, s:s}", "device", runtime->device->name, "precision", runtime->precision);
+}
+
 json_t *tc_runtime_json(const tc_runtime *runtime) {
     const tc_graph *graph = tc_engine_graph(runtime->engine);
     const tc_engine_facts facts = tc_engine_describe(runtime->engine);

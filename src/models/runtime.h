@@ -41,3 +41,6 @@ json_t *tc_runtime_json(const tc_runtime *runtime);
 
 /* Tries each kind of device. */
 tc_status tc_runtime_list_devices(tc_runtime *runtime, json_t **list, tc_error *err);
+
+/* What every result says of where and how it was computed. */
+json_t *tc_runtime_meta(const tc_runtime *runtime);
