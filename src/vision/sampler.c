@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "base/numbers.h"
 
@@ -52,14 +53,64 @@ static void pick_row(const uint8_t *row, const tc_image_tap *columns, int count,
     }
 }
 
+/* Scattered pixels are first gathered into a block, four lanes each, so that the arithmetic of tc_blend_bytes() runs in
+ * vectors. */
+enum { BLOCK = 16, LANES = 4 * BLOCK };
+
+typedef struct {
+    uint8_t upper[2][LANES], lower[2][LANES]; /* [first or second column][lane] */
+    uint16_t weights[2][LANES];
+} block;
+
+static inline void gather(block *to, int side, int x, const uint8_t *upper, const uint8_t *lower, uint16_t weight,
+                          bool ends_row) {
+    if (ends_row) { /* The byte after it may not be ours to read. */
+        memcpy(&to->upper[side][4 * x], upper, 3);
+        memcpy(&to->lower[side][4 * x], lower, 3);
+    } else {
+        memcpy(&to->upper[side][4 * x], upper, 4);
+        memcpy(&to->lower[side][4 * x], lower, 4);
+    }
+    const uint64_t spread = weight * UINT64_C(0x0001000100010001);
+    memcpy(&to->weights[side][4 * x], &spread, sizeof spread);
+}
+
+/* (u a + v b) >> 4, with each weight split so that no step needs over 16 bits. */
+static inline uint16_t blend_across(uint16_t u, uint8_t a, uint16_t v, uint8_t b) {
+    return (uint16_t)((u >> 4) * a + (v >> 4) * b) + ((uint16_t)((u & 15) * a + (v & 15) * b) >> 4);
+}
+
+static inline uint16_t high_half(uint16_t a, uint16_t b) { return (uint32_t)a * b >> 16; }
+
+static void blend_block(const block *in, uint16_t upper_weight, uint16_t lower_weight, uint8_t *restrict out) {
+    for (int i = 0; i < LANES; i++) {
+        const uint16_t u = in->weights[0][i], v = in->weights[1][i];
+        const uint16_t above = high_half(upper_weight, blend_across(u, in->upper[0][i], v, in->upper[1][i]));
+        const uint16_t below = high_half(lower_weight, blend_across(u, in->lower[0][i], v, in->lower[1][i]));
+        out[i] = (uint16_t)(above + below + 2) >> 2;
+    }
+}
+
 static void blend_row(const tc_image *image, tc_image_tap row, const tc_image_tap *columns, int count, int blue,
                       uint8_t *restrict out) {
     const uint8_t *upper = image->pixels + row.first * image->row_stride;
     const uint8_t *lower = image->pixels + row.second * image->row_stride;
-    for (int x = 0; x < count; x++, out += 3) {
-        out[blue] = tc_blend_bytes(upper, lower, row, columns[x]);
-        out[1] = tc_blend_bytes(upper + 1, lower + 1, row, columns[x]);
-        out[2 - blue] = tc_blend_bytes(upper + 2, lower + 2, row, columns[x]);
+    const int last = 3 * (image->width - 1);
+    block gathered = {0};
+    uint8_t blended[LANES];
+    for (int start = 0; start < count; start += BLOCK) {
+        const int width = (int)tc_min(count - start, BLOCK);
+        for (int x = 0; x < width; x++) {
+            const tc_image_tap c = columns[start + x];
+            gather(&gathered, 0, x, upper + c.first, lower + c.first, c.first_weight, c.second == last);
+            gather(&gathered, 1, x, upper + c.second, lower + c.second, c.second_weight, c.second == last);
+        }
+        blend_block(&gathered, row.first_weight, row.second_weight, blended);
+        for (int x = 0; x < width; x++, out += 3) {
+            out[blue] = blended[4 * x];
+            out[1] = blended[4 * x + 1];
+            out[2 - blue] = blended[4 * x + 2];
+        }
     }
 }
 
