@@ -89,6 +89,12 @@ tiercel_status tiercel_frame_set_stream(tiercel_frame *frame, const char *id, bo
     return tc_frame_set_stream(frame, id, reset, timestamp_s, T_world_from_ego ? &pose : NULL, err);
 }
 
+tiercel_status tiercel_frame_set_ego_speed(tiercel_frame *frame, double speed, tiercel_error *err) {
+    TC_ENTER(err);
+    TC_REQUIRE(frame, err);
+    return tc_frame_set_ego_speed(frame, speed, err);
+}
+
 tiercel_status tiercel_frame_set_param(tiercel_frame *frame, const char *name, const char *value, tiercel_error *err) {
     TC_ENTER(err);
     TC_REQUIRE(frame, err);

@@ -13,7 +13,33 @@ const tiercel_detection *tiercel_result_detection(const tiercel_result *result, 
 }
 
 const tiercel_tensor *tiercel_result_tensor(const tiercel_result *result, size_t index) {
-    return result && index < (size_t)result->tensor_count ? &result->tensors[index] : NULL;
+    return result && index < (size_t)result->tensors.count ? &result->tensors.at[index] : NULL;
+}
+
+const tiercel_agent *tiercel_result_agent(const tiercel_result *result, size_t index) {
+    return result && index < (size_t)result->scene.agent_count ? &result->scene.agents[index] : NULL;
+}
+
+const tiercel_box_2d *tiercel_result_box_2d(const tiercel_result *result, size_t index) {
+    return result && index < (size_t)result->scene.box_2d_count ? &result->scene.boxes_2d[index] : NULL;
+}
+
+const tiercel_obstacle *tiercel_result_obstacle(const tiercel_result *result, size_t index) {
+    return result && index < (size_t)result->scene.obstacle_count ? &result->scene.obstacles[index] : NULL;
+}
+
+const tiercel_plan *tiercel_result_plan(const tiercel_result *result) { return result ? result->scene.plan : NULL; }
+
+const tiercel_traffic_light *tiercel_result_traffic_light(const tiercel_result *result) {
+    return result ? result->scene.traffic_light : NULL;
+}
+
+const tiercel_lane_map *tiercel_result_lane_map(const tiercel_result *result) {
+    return result ? result->scene.lane_map : NULL;
+}
+
+const tiercel_tensor *tiercel_result_head(const tiercel_result *result, size_t index) {
+    return result && index < (size_t)result->scene.heads.count ? &result->scene.heads.at[index] : NULL;
 }
 
 double tiercel_result_ms(const tiercel_result *result, const char *name) {

@@ -131,6 +131,16 @@ tc_status tc_frame_set_stream(tiercel_frame *frame, const char *id, bool reset, 
                                      .has_pose = pose != NULL,
                                      .pose = pose ? *pose : tc_pose_identity};
     snprintf(frame->stream.id, sizeof frame->stream.id, "%s", id);
+    frame->has_stream = true;
+    return TIERCEL_OK;
+}
+
+tc_status tc_frame_set_ego_speed(tiercel_frame *frame, double speed, tc_error *err) {
+    if (!(fabs(speed) <= 1000)) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "ego_speed: expected a vehicle's speed in m/s, found %g", speed);
+    }
+    frame->ego_speed = (float)speed;
+    frame->has_ego_speed = true;
     return TIERCEL_OK;
 }
 

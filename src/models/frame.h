@@ -20,6 +20,8 @@ struct tiercel_frame {
     int camera_count;
     uint64_t images_version; /* changes whenever an image is set; no two frames share one */
     tc_stream_mark stream;
+    bool has_stream, has_ego_speed;
+    float ego_speed;
     json_t *params; /* names to strings */
 };
 
@@ -36,6 +38,8 @@ tc_status tc_frame_calibrate(tiercel_frame *frame, const char *name, const tc_ca
 /* `id`, `timestamp_s` and `pose` may be NULL. */
 tc_status tc_frame_set_stream(tiercel_frame *frame, const char *id, bool reset, const double *timestamp_s,
                               const tc_pose *pose, tc_error *err);
+
+tc_status tc_frame_set_ego_speed(tiercel_frame *frame, double speed, tc_error *err);
 
 /* The cameras of these names, in this order. Each must have an image and a calibration, and no other may have an image.
  */

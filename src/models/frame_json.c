@@ -151,6 +151,12 @@ static tc_status read_stream(tiercel_frame *frame, tc_field field, tc_arena *are
     return tc_frame_set_stream(frame, id, reset, time_field.value ? &time : NULL, pose_field.value ? &pose : NULL, err);
 }
 
+static tc_status read_ego_speed(tiercel_frame *frame, tc_field field, tc_error *err) {
+    double speed;
+    TC_TRY(tc_field_number(field, &speed, err));
+    return tc_frame_set_ego_speed(frame, speed, err);
+}
+
 static tc_status append_item(tc_field field, const char *key, tc_arena *arena, const char **text, tc_error *err) {
     double number;
     TC_TRY(tc_field_number(field, &number, err));
@@ -202,8 +208,7 @@ static tc_status read_frame(tiercel_frame *frame, tc_field root, const char *fol
     if (calibration.value) TC_TRY(read_calibration(frame, calibration, err));
     if (stream.value) TC_TRY(read_stream(frame, stream, arena, err));
     if (params.value) TC_TRY(read_params(frame, params, arena, err));
-    if (speed.value)
-        TC_TRY(tc_field_number(speed, &(double){0}, err)); /* Part of the format; BEVDet has no use for it. */
+    if (speed.value) TC_TRY(read_ego_speed(frame, speed, err));
     /* Last, because their own calibration prevails, and because decoding is the slow part. */
     return images.value ? read_images(frame, images, folder, err) : TIERCEL_OK;
 }

@@ -21,17 +21,24 @@ void tc_result_free(tiercel_result *result) {
     tc_free(result);
 }
 
-tc_status tc_result_add_tensor(tiercel_result *result, const char *name, const tc_tensor *tensor, tc_error *err) {
-    tc_arena *arena = &result->arena;
+static tc_status add_copy(tc_tensor_list *list, const char *name, const tc_tensor *tensor, tc_arena *arena,
+                          tc_error *err) {
     const tiercel_tensor copy = {tc_arena_text(arena, name, strlen(name)), (tiercel_dtype)tensor->dtype,
                                  tensor->shape.rank, tc_arena_copy(arena, tensor->shape.dim, sizeof tensor->shape.dim),
                                  tc_arena_copy(arena, tensor->data, tc_tensor_bytes(tensor))};
-    tiercel_tensor *all =
-        tc_arena_grow(arena, result->tensors, result->tensor_count, &result->tensor_capacity, sizeof copy);
+    tiercel_tensor *all = tc_arena_grow(arena, list->at, list->count, &list->capacity, sizeof copy);
     if (!all || !copy.name || !copy.shape || !copy.data) return tc_out_of_memory(err);
-    result->tensors = all;
-    all[result->tensor_count++] = copy;
+    list->at = all;
+    all[list->count++] = copy;
     return TIERCEL_OK;
+}
+
+tc_status tc_result_add_tensor(tiercel_result *result, const char *name, const tc_tensor *tensor, tc_error *err) {
+    return add_copy(&result->tensors, name, tensor, &result->arena, err);
+}
+
+tc_status tc_result_add_head(tiercel_result *result, const char *name, const tc_tensor *tensor, tc_error *err) {
+    return add_copy(&result->scene.heads, name, tensor, &result->arena, err);
 }
 
 tc_status tc_result_add_meta(tiercel_result *result, json_t *members, tc_error *err) {
@@ -62,6 +69,14 @@ json_t *tc_tensor_json(const char *name, int dtype, const int64_t *shape, int ra
                      tc_json_integers(shape, rank));
 }
 
+static json_t *tensors_json(const tc_tensor_list *tensors) {
+    json_t *list = json_array();
+    for (const tiercel_tensor *t = tensors->at; t < tensors->at + tensors->count; t++) {
+        list = tc_json_append(list, tc_tensor_json(t->name, t->dtype, t->shape, t->rank));
+    }
+    return list;
+}
+
 json_t *tc_result_json(const tiercel_result *result) {
     json_t *object = json_object();
     if (result->detections) {
@@ -71,13 +86,8 @@ json_t *tc_result_json(const tiercel_result *result) {
         }
         object = tc_json_put(object, "detections", list);
     }
-    if (result->tensor_count) {
-        json_t *list = json_array();
-        for (const tiercel_tensor *t = result->tensors; t < result->tensors + result->tensor_count; t++) {
-            list = tc_json_append(list, tc_tensor_json(t->name, t->dtype, t->shape, t->rank));
-        }
-        object = tc_json_put(object, "outputs", list);
-    }
+    if (result->scene.heads.count) object = tc_json_put(object, "heads", tensors_json(&result->scene.heads));
+    if (result->tensors.count) object = tc_json_put(object, "outputs", tensors_json(&result->tensors));
     json_t *timings = json_object();
     for (int i = 0; i < result->timing_count; i++) {
         timings = tc_json_put(timings, result->timings[i].name, json_real(round(result->timings[i].ms * 1e3) / 1e3));

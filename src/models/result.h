@@ -7,12 +7,32 @@
 
 enum { TC_RESULT_FORMAT = 1, TC_MAX_TIMINGS = 16 };
 
+typedef struct {
+    tiercel_tensor *at;
+    int count, capacity;
+} tc_tensor_list;
+
+/* What METEOR makes of a frame. Whatever was not asked for is NULL. */
+typedef struct {
+    tiercel_agent *agents;
+    tiercel_box_2d *boxes_2d;
+    tiercel_obstacle *obstacles;
+    int agent_count, box_2d_count, obstacle_count;
+    bool stationary_head_healthy;
+    const char *const *cameras; /* each has a list of 2D boxes, if only an empty one */
+    int camera_count;
+    tiercel_plan *plan;
+    tiercel_traffic_light *traffic_light;
+    tiercel_lane_map *lane_map;
+    tc_tensor_list heads;
+} tc_scene;
+
 struct tiercel_result {
     tc_arena arena;
     tiercel_detection *detections; /* NULL if none were asked for */
     int detection_count;
-    tiercel_tensor *tensors;
-    int tensor_count, tensor_capacity;
+    tc_scene scene;
+    tc_tensor_list tensors;
     struct {
         const char *name;
         double ms;
@@ -25,6 +45,7 @@ tc_status tc_result_create(tiercel_result **out, tc_error *err);
 void tc_result_free(tiercel_result *result); /* Accepts NULL. */
 
 tc_status tc_result_add_tensor(tiercel_result *result, const char *name, const tc_tensor *tensor, tc_error *err);
+tc_status tc_result_add_head(tiercel_result *result, const char *name, const tc_tensor *tensor, tc_error *err);
 
 /* Takes `members`, an object; NULL means that building it ran out of memory. */
 tc_status tc_result_add_meta(tiercel_result *result, json_t *members, tc_error *err);
