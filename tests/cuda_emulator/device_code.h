@@ -1,8 +1,8 @@
 /* What a kernel may use of CUDA C++, for a plain C++ compiler. */
 #pragma once
 
-#include <cmath>
 #include <cstring>
+#include <math.h> /* with the overloads for float, as CUDA has them */
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -13,6 +13,8 @@
 #define __shared__ static /* One block runs at a time. */
 #undef __forceinline__
 #define __forceinline__ inline
+#undef __noinline__
+#define __noinline__
 
 #define EMULATED_KERNEL(name, type, team)                                                                              \
     DEVICE void name##_body(const type &a, uint32_t thread);                                                           \
@@ -22,9 +24,6 @@
     DEVICE void name##_body(const type &a, uint32_t thread)
 #define KERNEL(name, type) EMULATED_KERNEL(name, type, false)
 #define TEAM_KERNEL(name, type) EMULATED_KERNEL(name, type, true)
-
-using std::isinf;
-using std::isnan;
 
 inline void __syncthreads() { emulator::sync_block(); }
 
@@ -52,3 +51,15 @@ template <typename T> T atomicAdd(T *at, T value) { return (*at += value) - valu
 
 inline float __fadd_rn(float a, float b) { return a + b; }
 inline float __fmul_rn(float a, float b) { return a * b; }
+
+inline uint32_t __float_as_uint(float x) {
+    uint32_t bits;
+    memcpy(&bits, &x, sizeof x);
+    return bits;
+}
+
+inline long long __double_as_longlong(double x) {
+    long long bits;
+    memcpy(&bits, &x, sizeof x);
+    return bits;
+}

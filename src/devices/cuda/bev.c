@@ -1,6 +1,6 @@
 /* BEVPool, and the history of its maps. */
 #include "devices/cuda/kernels/bev.h"
-#include "devices/cuda/method.h"
+#include "devices/cuda/elementwise.h"
 #include "graph/patterns.h"
 
 static tc_status compile_pool(tc_cuda_build *build, tc_error *err) {
@@ -43,6 +43,32 @@ static tc_status compile_warp(tc_cuda_build *build, tc_error *err) {
     return tc_cuda_add(build, &tc_cuda_warp_history, tc_cuda_map_packs(&args.current) * (args.slots + 1), &args, err);
 }
 
+static bool is_align(const tc_node *node) { return node->op->code == TC_OP_ALIGN_BEV; }
+
+static tc_status compile_align(tc_cuda_build *build, tc_error *err) {
+    tc_view in[2], out;
+    TC_TRY(tc_capture_operands(build->capture, build->node, TC_COUNT(in), in, &out, err));
+    const tc_history_args args = {tc_cuda_map_of(&in[0]), .out = tc_cuda_map_of(&out), tc_cuda_array_of(&in[1])};
+    return tc_cuda_add(build, &tc_cuda_align, tc_cuda_map_packs(&args.out), &args, err);
+}
+
+static bool is_stack(const tc_node *node) { return node->op->code == TC_OP_GATHER_BEV; }
+
+/* Every operand is taken as [batch, slots, all of a map]. */
+static tc_status compile_stack(tc_cuda_build *build, tc_error *err) {
+    tc_view in[3], out;
+    TC_TRY(tc_capture_operands(build->capture, build->node, TC_COUNT(in), in, &out, err));
+    const int64_t batch = in[0].shape.dim[0], slots = in[0].shape.dim[1], size = tc_shape_product(&in[0].shape, 2, 5);
+    const tc_view flags = {TC_I32, TC_SHAPE(batch, 1, 1), {1}, in[2].data},
+                  past = {in[0].dtype, TC_SHAPE(batch, slots, size), {slots * size, size, 1}, in[0].data},
+                  current = {in[1].dtype, TC_SHAPE(batch, 1, size), {size, size, 1}, in[1].data};
+    tc_view part = {out.dtype, current.shape, {(slots + 1) * size, size, 1}, out.data};
+    TC_TRY(tc_cuda_add_copy(build, &current, &part, err));
+    part.shape = past.shape;
+    part.data = (char *)out.data + size * tc_dtype_size(out.dtype);
+    return tc_cuda_add_choice(build, (tc_view[]){flags, past, current}, &part, err);
+}
+
 static tc_status compile_store(tc_cuda_build *build, tc_error *err) {
     tc_view in[3];
     TC_TRY(tc_capture_operands(build->capture, build->node, TC_COUNT(in), in, NULL, err));
@@ -58,4 +84,6 @@ static bool is_pool(const tc_node *node) {
 const tc_cuda_method tc_cuda_bev_pool_method = {"bev_pool", TC_WANTS_CHANNELS_LAST, is_pool, compile_pool};
 const tc_cuda_method tc_cuda_warp_history_method = {"warp_history", TC_WANTS_CHANNELS_LAST, tc_is_warp_history,
                                                     compile_warp};
+const tc_cuda_method tc_cuda_align_method = {"align_bev", TC_WANTS_CHANNELS_LAST, is_align, compile_align};
+const tc_cuda_method tc_cuda_stack_method = {"gather_bev", TC_WANTS_PLAIN, is_stack, compile_stack};
 const tc_cuda_method tc_cuda_store_method = {"store", TC_WANTS_CHANNELS_LAST, tc_is_map_store, compile_store};

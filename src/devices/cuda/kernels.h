@@ -36,6 +36,13 @@ typedef struct {
     bool aligned;   /* whole packs can be moved as vectors */
 } tc_cuda_map;
 
+/* Floats along one axis. */
+typedef struct {
+    tc_cuda_array array;
+    int64_t step;
+    bool aligned; /* whole packs can be moved as vectors */
+} tc_cuda_run;
+
 /* How a kernel refuses its data: it puts the host's message where the host looks when it next waits. */
 typedef struct {
     const char *volatile *slot;

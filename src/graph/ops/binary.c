@@ -105,12 +105,12 @@ static tc_status binary(const tc_node *node, const tc_tensor *in, tc_tensor *out
 
 static tc_status parse_mod(const tc_node_spec *spec, void *params, tc_error *err) {
     tc_attrs attrs = {spec, err};
-    *(bool *)params = tc_attr_flag(&attrs, "fmod", false);
+    ((tc_mod_params *)params)->truncates = tc_attr_flag(&attrs, "fmod", false);
     return attrs.status;
 }
 
 static tc_status mod(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
-    const bool floored = !*(const bool *)node->params;
+    const bool floored = !((const tc_mod_params *)node->params)->truncates;
     tc_cursor left = tc_cursor_broadcast(&in[0].shape, &out->shape),
               right = tc_cursor_broadcast(&in[1].shape, &out->shape);
     for (int64_t i = 0, count = tc_shape_count(&out->shape); i < count; i++) {
@@ -156,7 +156,7 @@ const tc_op tc_binary_ops[] = {
     {TC_OP_SUB, "Sub", BINARY(infer_arithmetic)},
     {TC_OP_MUL, "Mul", BINARY(infer_arithmetic)},
     {TC_OP_DIV, "Div", BINARY(infer_arithmetic)},
-    {TC_OP_MOD, "Mod", ELEMENTWISE(2, 2, infer_arithmetic, mod), TC_PARAMS(bool, parse_mod, "fmod")},
+    {TC_OP_MOD, "Mod", ELEMENTWISE(2, 2, infer_arithmetic, mod), TC_PARAMS(tc_mod_params, parse_mod, "fmod")},
     {TC_OP_POW, "Pow", BINARY(infer_pow)},
     {TC_OP_PRELU, "PRelu", BINARY(infer_arithmetic)},
     {TC_OP_MIN, "Min", VARIADIC},

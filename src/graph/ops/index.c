@@ -4,16 +4,10 @@
 
 enum { DATA, INDICES, UPDATES };
 
-typedef struct {
-    tc_axis_params along;
-    int batch_axes;      /* GatherND's */
-    tc_opcode reduction; /* of a scatter: how an update meets what is there. Identity replaces it. */
-} index_params;
-
 static tc_status parse_index(const tc_node_spec *spec, void *params, tc_error *err) {
     static const tc_opcode reductions[] = {TC_OP_IDENTITY, TC_OP_ADD, TC_OP_MUL, TC_OP_MAX, TC_OP_MIN};
     tc_attrs attrs = {spec, err};
-    index_params *p = params;
+    tc_index_params *p = params;
     p->along.axis = tc_attr_axis(&attrs, 0);
     p->batch_axes = tc_attr_int(&attrs, "batch_dims", 0, 0);
     p->reduction = reductions[tc_attr_choice(&attrs, "reduction", "none add mul max min")];
@@ -45,7 +39,7 @@ static tc_status yield_picked(tc_node *node, tc_shape picked, tc_error *err) {
 /* Gathers or scatters one run, which starts at `place` in the data and at `picked` in what the indices select. */
 static void move_run(const tc_node *node, const tc_tensor *in, const tc_tensor *out, int64_t place, int64_t picked,
                      int64_t count) {
-    const tc_opcode reduction = ((const index_params *)node->params)->reduction;
+    const tc_opcode reduction = ((const tc_index_params *)node->params)->reduction;
     if (!scatters(node)) {
         tc_copy_run(out, picked, &in[DATA], place, 1, count);
     } else if (reduction == TC_OP_IDENTITY) {
@@ -119,7 +113,7 @@ static tc_status by_elements(const tc_node *node, const tc_tensor *in, tc_tensor
 /* ---- GatherND and ScatterND. The last axis of the indices holds a tuple, which names a slice of the data. */
 
 static tc_status infer_tuples(tc_node *node, tc_error *err) {
-    const int batch_axes = ((const index_params *)node->params)->batch_axes;
+    const int batch_axes = ((const tc_index_params *)node->params)->batch_axes;
     const tc_shape *data = &node->inputs[DATA]->shape, *indices = &node->inputs[INDICES]->shape;
     if (batch_axes >= indices->rank) return misfit(node, err);
     const int64_t indexed_axes = batch_axes + indices->dim[indices->rank - 1];
@@ -134,7 +128,7 @@ static tc_status infer_tuples(tc_node *node, tc_error *err) {
 }
 
 static tc_status by_tuples(const tc_node *node, const tc_tensor *in, tc_tensor *out, tc_error *err) {
-    const int batch_axes = ((const index_params *)node->params)->batch_axes;
+    const int batch_axes = ((const tc_index_params *)node->params)->batch_axes;
     const tc_shape *data = &in[DATA].shape;
     const tc_lines tuples = tc_lines_along(&in[INDICES].shape, batch_axes, in[INDICES].shape.rank - 1);
     const int indexed_axes = batch_axes + (int)tuples.inner;
@@ -154,7 +148,7 @@ static tc_status by_tuples(const tc_node *node, const tc_tensor *in, tc_tensor *
     return TIERCEL_OK;
 }
 
-#define INDEXED(inputs, attributes) TC_INPUTS(inputs, inputs), TC_PARAMS(index_params, parse_index, attributes)
+#define INDEXED(inputs, attributes) TC_INPUTS(inputs, inputs), TC_PARAMS(tc_index_params, parse_index, attributes)
 
 const tc_op tc_index_ops[] = {
     {TC_OP_GATHER, "Gather", INDEXED(2, "axis"), TC_DEFINED_BY(infer_gather, gather)},

@@ -142,8 +142,7 @@ static tc_status infer_pad(tc_node *node, tc_error *err) {
     return tc_yield(node, x->dtype, shape);
 }
 
-/* The input index that an output index shows, or -1 for the constant. */
-static int64_t pad_source(const tc_pad_params *p, int axis, int64_t size, int64_t index) {
+int64_t tc_pad_source(const tc_pad_params *p, int axis, int64_t size, int64_t index) {
     const int64_t first = tc_max(-p->before[axis], 0), kept = kept_size(p, axis, size),
                   i = index - tc_max(p->before[axis], 0);
     if (i >= 0 && i < kept) return first + i;
@@ -162,11 +161,11 @@ static tc_status pad(const tc_node *node, const tc_tensor *in, tc_tensor *out, T
     do {
         int64_t row = 0;
         for (int axis = 0; axis < last && row >= 0; axis++) {
-            const int64_t source = pad_source(p, axis, size[axis], index[axis]);
+            const int64_t source = tc_pad_source(p, axis, size[axis], index[axis]);
             row = source < 0 ? -1 : row * size[axis] + source;
         }
         for (int64_t i = 0; i < out->shape.dim[last]; i++) {
-            const int64_t column = row < 0 ? -1 : pad_source(p, last, size[last], i);
+            const int64_t column = row < 0 ? -1 : tc_pad_source(p, last, size[last], i);
             tc_copy_run(out, at++, column < 0 ? value : in, column < 0 ? 0 : row * size[last] + column, 0, 1);
         }
     } while (tc_index_next(index, &out->shape, last));
@@ -177,7 +176,7 @@ static tc_status pad(const tc_node *node, const tc_tensor *in, tc_tensor *out, T
 
 static tc_status parse_trilu(const tc_node_spec *spec, void *params, tc_error *err) {
     tc_attrs attrs = {spec, err};
-    *(bool *)params = tc_attr_flag(&attrs, "upper", true);
+    ((tc_trilu_params *)params)->upper = tc_attr_flag(&attrs, "upper", true);
     return attrs.status;
 }
 
@@ -188,7 +187,7 @@ static tc_status infer_trilu(tc_node *node, tc_error *err) {
 }
 
 static tc_status trilu(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
-    const bool upper = *(const bool *)node->params;
+    const bool upper = ((const tc_trilu_params *)node->params)->upper;
     const tc_lines rows = tc_lines_along(&in->shape, in->shape.rank - 2, in->shape.rank - 1);
     const int64_t width = rows.inner;
     const int64_t diagonal = in[1].dtype ? tc_clamp((int64_t)tc_integer_at(&in[1], 0), -rows.size, width) : 0;
@@ -211,6 +210,7 @@ const tc_op tc_join_ops[] = {
      TC_PARAMS(split_params, parse_split, "axis num_outputs split")},
     {TC_OP_PAD, "Pad", TC_INPUTS(2, 4), .static_inputs = TC_STATIC(PAD_AMOUNTS) | TC_STATIC(PAD_AXES),
      TC_DEFINED_BY(infer_pad, pad), TC_PARAMS(tc_pad_params, parse_pad, "mode")},
-    {TC_OP_TRILU, "Trilu", TC_INPUTS(1, 2), TC_DEFINED_BY(infer_trilu, trilu), TC_PARAMS(bool, parse_trilu, "upper")},
+    {TC_OP_TRILU, "Trilu", TC_INPUTS(1, 2), TC_DEFINED_BY(infer_trilu, trilu),
+     TC_PARAMS(tc_trilu_params, parse_trilu, "upper")},
     {0},
 };

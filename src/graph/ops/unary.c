@@ -109,13 +109,9 @@ static tc_status clip(TC_UNUSED const tc_node *node, const tc_tensor *in, tc_ten
 
 /* ---- IsNaN and IsInf */
 
-typedef struct {
-    bool nan, negative_infinity, positive_infinity;
-} detect_params;
-
 static tc_status parse_detect(const tc_node_spec *spec, void *params, tc_error *err) {
     tc_attrs attrs = {spec, err};
-    detect_params *p = params;
+    tc_detect_params *p = params;
     p->nan = spec->op->code == TC_OP_IS_NAN;
     p->negative_infinity = tc_attr_flag(&attrs, "detect_negative", !p->nan);
     p->positive_infinity = tc_attr_flag(&attrs, "detect_positive", !p->nan);
@@ -128,7 +124,7 @@ static tc_status infer_detect(tc_node *node, tc_error *err) {
 }
 
 static tc_status detect(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
-    const detect_params *p = node->params;
+    const tc_detect_params *p = node->params;
     uint8_t *found = out->data;
     for (int64_t i = 0, count = tc_shape_count(&out->shape); i < count; i++) {
         const double x = tc_real_at(in, i);
@@ -166,7 +162,7 @@ static tc_status cast(TC_UNUSED const tc_node *node, const tc_tensor *in, tc_ten
 #define OF_NUMBERS UNARY(infer_number, unary)
 #define OF_FLOATS UNARY(infer_float, unary)
 #define ACTIVATION(attributes) OF_FLOATS, TC_PARAMS(tc_activation_params, parse_activation, attributes)
-#define DETECTOR(attributes) UNARY(infer_detect, detect), TC_PARAMS(detect_params, parse_detect, attributes)
+#define DETECTOR(attributes) UNARY(infer_detect, detect), TC_PARAMS(tc_detect_params, parse_detect, attributes)
 
 const tc_op tc_unary_ops[] = {
     {TC_OP_ABS, "Abs", OF_NUMBERS},

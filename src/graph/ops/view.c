@@ -133,14 +133,9 @@ static tc_status tile(TC_UNUSED const tc_node *node, const tc_tensor *in, tc_ten
 
 /* ---- DepthToSpace */
 
-typedef struct {
-    int64_t block;
-    bool channels_first;
-} block_params;
-
 static tc_status parse_depth_to_space(const tc_node_spec *spec, void *params, tc_error *err) {
     tc_attrs attrs = {spec, err};
-    block_params *p = params;
+    tc_depth_to_space_params *p = params;
     tc_attr_require(&attrs, "blocksize");
     p->block = tc_attr_int(&attrs, "blocksize", 1, 1);
     p->channels_first = tc_attr_choice(&attrs, "mode", "DCR CRD");
@@ -148,7 +143,7 @@ static tc_status parse_depth_to_space(const tc_node_spec *spec, void *params, tc
 }
 
 static tc_status infer_depth_to_space(tc_node *node, tc_error *err) {
-    const int64_t block = ((const block_params *)node->params)->block, *x = node->inputs[0]->shape.dim;
+    const int64_t block = ((const tc_depth_to_space_params *)node->params)->block, *x = node->inputs[0]->shape.dim;
     TC_TRY(tc_check_rank(node->inputs[0], 4, 4, err));
     if (!x[1] || x[1] % (block * block)) {
         return tc_fail(err, TIERCEL_BAD_MODEL, "%" PRId64 " channels do not make blocks of side %" PRId64, x[1], block);
@@ -157,7 +152,7 @@ static tc_status infer_depth_to_space(tc_node *node, tc_error *err) {
 }
 
 static tc_status depth_to_space(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
-    const block_params *p = node->params;
+    const tc_depth_to_space_params *p = node->params;
     const int64_t *x = in->shape.dim, channels = out->shape.dim[1], block = p->block;
     if (p->channels_first) {
         tc_copy_view(out, in,
@@ -177,6 +172,6 @@ const tc_op tc_view_ops[] = {
     {TC_OP_EXPAND, "Expand", TC_INPUTS(2, 2), .static_inputs = TC_STATIC(1), TC_DEFINED_BY(infer_expand, expand)},
     {TC_OP_TILE, "Tile", TC_INPUTS(2, 2), .static_inputs = TC_STATIC(1), TC_DEFINED_BY(infer_tile, tile)},
     {TC_OP_DEPTH_TO_SPACE, "DepthToSpace", TC_INPUTS(1, 1), TC_DEFINED_BY(infer_depth_to_space, depth_to_space),
-     TC_PARAMS(block_params, parse_depth_to_space, "blocksize mode")},
+     TC_PARAMS(tc_depth_to_space_params, parse_depth_to_space, "blocksize mode")},
     {0},
 };

@@ -94,3 +94,9 @@ KERNEL(warp_history, tc_history_args) {
     const bool aligned = a.out.aligned && channels % TC_CUDA_PACK == 0;
     store_pack(a.out.array, (int64_t)cell * a.out.pitch + part * channels + channel, channels - channel, aligned, p);
 }
+
+KERNEL(align, tc_history_args) {
+    const place at = place_of(a.out, thread);
+    store_pack(a.out, at.pixel, at.channel,
+               sample_history(a, at.image, at.image, (float)at.x, (float)at.y, at.channel));
+}

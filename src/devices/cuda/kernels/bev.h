@@ -26,3 +26,6 @@ typedef struct {
 } tc_history_args;
 TC_CUDA_KERNEL tc_cuda_store;
 TC_CUDA_KERNEL tc_cuda_warp_history;
+
+/* AlignBEV on its own: a thread for each pack of `out`, whose images are the slots. */
+TC_CUDA_KERNEL tc_cuda_align;

@@ -77,8 +77,8 @@ DEVICE void move_element(const tc_cuda_array &to, int64_t i, const tc_cuda_array
 }
 
 /* Unlike fmaxf and fminf, these keep NaN. */
-DEVICE float greater(float a, float b) { return a >= b || a != a ? a : b; }
-DEVICE float lesser(float a, float b) { return a <= b || a != a ? a : b; }
+template <typename T> DEVICE T greater(T a, T b) { return a >= b || a != a ? a : b; }
+template <typename T> DEVICE T lesser(T a, T b) { return a <= b || a != a ? a : b; }
 
 /* Combines one value from each thread of a warp, in a fixed order, and gives all of them the result. */
 template <typename T, typename Combine> DEVICE T across_warp(T x, Combine combine) {

@@ -1,0 +1,10 @@
+/* Element-wise launches that other methods are made with. */
+#pragma once
+
+#include "devices/cuda/method.h"
+
+/* `from` is broadcast to `to`. Either may store a float32 value in 16 bits. */
+tc_status tc_cuda_add_copy(tc_cuda_build *build, const tc_view *from, const tc_view *to, tc_error *err);
+
+/* Where, whose condition may be any integer. */
+tc_status tc_cuda_add_choice(tc_cuda_build *build, const tc_view in[3], const tc_view *out, tc_error *err);
