@@ -4,11 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#ifdef __CUDACC__
-#define TC_ANYWHERE static __host__ __device__ inline
-#else
-#define TC_ANYWHERE static inline
-#endif
+#include "base/anywhere.h"
 
 enum { TC_TAP_ONE = 2048 };
 

@@ -41,7 +41,8 @@ tc_walk tc_walk_of(const tc_view *out, const tc_view *in, int in_count) {
 }
 
 bool tc_node_only_moves(const tc_node *node) {
-    return node->op->code == TC_OP_RELAYOUT || node->op->code == TC_OP_TRANSPOSE || node->op->code == TC_OP_CONCAT;
+    const tc_opcode code = node->op->code;
+    return code == TC_OP_RELAYOUT || code == TC_OP_TRANSPOSE || code == TC_OP_SLICE || code == TC_OP_CONCAT;
 }
 
 tc_status tc_capture_move(tc_capture *capture, const tc_node *node, int input, tc_view *from, tc_view *to,
@@ -53,6 +54,14 @@ tc_status tc_capture_move(tc_capture *capture, const tc_node *node, int input, t
         const int *order = ((const tc_transpose_params *)node->params)->order;
         from->shape = to->shape;
         for (int axis = 0; axis < to->shape.rank; axis++) from->stride[axis] = source.stride[order[axis]];
+    } else if (node->op->code == TC_OP_SLICE) {
+        const tc_slice_params *slice = node->params;
+        from->shape = to->shape;
+        for (int axis = 0; axis < to->shape.rank; axis++) {
+            from->data =
+                (char *)from->data + slice->start[axis] * from->stride[axis] * (int64_t)tc_dtype_size(from->dtype);
+            from->stride[axis] *= to->shape.dim[axis] > 1 ? slice->step[axis] : 1;
+        }
     } else if (node->op->flags & TC_OP_RESHAPES) {
         *from = (tc_view){from->dtype, to->shape, .data = from->data};
         memcpy(from->stride, to->stride, sizeof from->stride);

@@ -16,8 +16,12 @@ typedef struct {
 /* The inputs are broadcast to the output's shape. */
 tc_walk tc_walk_of(const tc_view *out, const tc_view *in, int in_count);
 
-/* Relayout, Transpose or Concat. */
+/* Relayout, Transpose, Slice or Concat. */
 bool tc_node_only_moves(const tc_node *node);
+
+static inline int tc_moved_inputs(const tc_node *node) {
+    return node->op->code == TC_OP_CONCAT ? node->input_count : 1;
+}
 
 /* Where one input of such a node, or of a reshape, lies and where it must go, as views of one shape. `from->dtype` is
  * TC_NO_DTYPE if it is empty or there already. */

@@ -4,6 +4,14 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "graph/fused.h"
+
+bool tc_reshape_keeps_maps(const tc_node *node) {
+    if (!(node->op->flags & TC_OP_RESHAPES)) return false;
+    const tc_shape *in = &node->inputs[0]->shape, *out = &node->outputs[0]->shape;
+    if (in->rank < 3 || out->rank < 3 || in->dim[in->rank - 3] != out->dim[out->rank - 3]) return false;
+    return tc_shape_product(in, in->rank - 2, in->rank) == tc_shape_product(out, out->rank - 2, out->rank);
+}
 
 bool tc_node_is_product(const tc_node *node) {
     const tc_opcode code = node->op->code;
@@ -27,6 +35,7 @@ bool tc_node_bounds(const tc_node *node, tc_bounds *bounds) {
 }
 
 bool tc_is_map_resize(const tc_node *node) {
+    if (node->op->code == TC_OP_RESIZE_ADD) return true;
     if (node->op->code != TC_OP_RESIZE || !tc_is_float_map(node->inputs[0])) return false;
     const tc_shape *in = &node->inputs[0]->shape, *out = &node->outputs[0]->shape;
     for (int axis = 0; axis < 2; axis++) {
@@ -54,7 +63,12 @@ tc_resize_tap *tc_resize_map_taps(const tc_node *map_resize, tc_arena *arena) {
     return taps;
 }
 
-tc_window_span tc_window_span_at(const tc_window *window, int axis, int64_t index, int64_t size) {
+tc_window_span tc_window_span_at(const tc_pool_params *pool, int axis, int64_t index, int64_t size) {
+    if (pool->parts[axis]) {
+        const tc_part part = tc_part_at(index, pool->parts[axis], size);
+        return (tc_window_span){part.first, part.count, part.count};
+    }
+    const tc_window *window = &pool->window;
     const int64_t start = index * window->stride[axis] - window->pad_before[axis], gap = window->dilation[axis];
     const int64_t skipped = start < 0 ? tc_ceil_div(-start, gap) : 0, taps = window->size[axis];
     const int64_t end = tc_min(taps, tc_ceil_div(tc_max(size - start, 0), gap));
@@ -64,12 +78,13 @@ tc_window_span tc_window_span_at(const tc_window *window, int axis, int64_t inde
 
 bool tc_is_map_pool(const tc_node *node) {
     const tc_opcode code = node->op->code;
+    if (code == TC_OP_ADAPTIVE_POOL) return true;
     if (code != TC_OP_MAX_POOL && code != TC_OP_AVERAGE_POOL && code != TC_OP_GLOBAL_AVERAGE_POOL) return false;
     if (!tc_is_float_map(node->inputs[0]) || node->output_count != 1) return false;
-    const tc_window window = tc_pool_params_of(node).window;
+    const tc_pool_params pool = tc_pool_params_of(node);
     for (int axis = 0; axis < 2; axis++) {
         for (int64_t i = 0; i < node->outputs[0]->shape.dim[2 + axis]; i++) {
-            if (!tc_window_span_at(&window, axis, i, node->inputs[0]->shape.dim[2 + axis]).count) return false;
+            if (!tc_window_span_at(&pool, axis, i, node->inputs[0]->shape.dim[2 + axis]).count) return false;
         }
     }
     return true;
@@ -103,9 +118,9 @@ tc_matmul_form tc_matmul_form_of(const tc_node *plain_matmul) {
 }
 
 bool tc_is_channel_softmax(const tc_node *node) {
-    if (node->op->code != TC_OP_SOFTMAX || !tc_is_float_map(node->inputs[0])) return false;
+    if (node->op->code != TC_OP_SOFTMAX || !tc_is_float_maps(node->inputs[0])) return false;
     const tc_softmax_params *params = node->params;
-    return params->first_axis == 1 && params->end_axis == 2;
+    return params->first_axis == node->inputs[0]->shape.rank - 3 && params->end_axis == params->first_axis + 1;
 }
 
 bool tc_is_row_softmax(const tc_node *node) {

@@ -10,6 +10,14 @@ static inline bool tc_is_float_map(const tc_value *v) {
     return v->dtype == TC_F32 && v->shape.rank == 4 && tc_shape_count(&v->shape);
 }
 
+/* Likewise, with any number of axes before C. */
+static inline bool tc_is_float_maps(const tc_value *v) {
+    return v->dtype == TC_F32 && v->shape.rank >= 4 && tc_shape_count(&v->shape);
+}
+
+/* A reshape that keeps the channels and the number of pixels, and so is the same in either layout. */
+bool tc_reshape_keeps_maps(const tc_node *node);
+
 /* Convolutions and matrix products: the nodes to which a precision applies. */
 bool tc_node_is_product(const tc_node *node);
 
@@ -27,7 +35,7 @@ typedef struct {
 
 tc_matmul_form tc_matmul_form_of(const tc_node *plain_matmul);
 
-/* A MaxPool, AveragePool or GlobalAveragePool of a float map, in which no window lies wholly in the padding. */
+/* A MaxPool, or an average pool of any kind, of a float map, in which no window lies wholly in the padding. */
 bool tc_is_map_pool(const tc_node *node);
 
 /* A global pool is one whose window is the whole map. */
@@ -39,10 +47,14 @@ typedef struct {
     int64_t padded;       /* how many lie inside the map or its padding */
 } tc_window_span;
 
-tc_window_span tc_window_span_at(const tc_window *window, int axis, int64_t index, int64_t size);
+tc_window_span tc_window_span_at(const tc_pool_params *pool, int axis, int64_t index, int64_t size);
 
-/* A Resize of a float map that takes each image and channel from itself. */
+/* A Resize or ResizeAdd of a float map that takes each image and channel from itself. */
 bool tc_is_map_resize(const tc_node *node);
+
+static inline tc_value *tc_resize_addend(const tc_node *node) {
+    return node->op->code == TC_OP_RESIZE_ADD ? node->inputs[1] : NULL;
+}
 
 /* The taps of its output's lines, and then those of its columns. NULL without memory. */
 tc_resize_tap *tc_resize_map_taps(const tc_node *map_resize, tc_arena *arena);
@@ -57,3 +69,5 @@ bool tc_is_map_store(const tc_node *node);
 
 static inline bool tc_is_warp_history(const tc_node *node) { return node->op->code == TC_OP_WARP_HISTORY; }
 static inline bool tc_is_normalize_image(const tc_node *node) { return node->op->code == TC_OP_NORMALIZE_IMAGE; }
+static inline bool tc_is_lift(const tc_node *node) { return node->op->code == TC_OP_LIFT; }
+static inline bool tc_is_labels(const tc_node *node) { return node->op->code == TC_OP_LABELS; }

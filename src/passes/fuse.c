@@ -1,9 +1,10 @@
-/* Fusion, as a table of rewrites. Each looks back from one node, and leaves the graph alone unless it matches. */
+/* Fusion: rewrites that merge a node into its producer. */
 #include <math.h>
 
 #include "base/numbers.h"
-#include "graph/patterns.h"
+#include "graph/fused.h"
 #include "passes/passes.h"
+#include "passes/rewrite.h"
 
 /* The producer of `value`, if it has this operator and could be merged with `consumer` unnoticed. */
 static tc_node *sole_feeder(const tc_node *consumer, const tc_value *value, tc_opcode code) {
@@ -39,12 +40,6 @@ static tc_status own_constant(tc_graph *graph, tc_node *node, int input, tc_shap
     *data = old ? tc_arena_copy(&graph->constants, old->constant, bytes) : tc_arena_alloc(&graph->constants, 1, bytes);
     if (!*data) return tc_out_of_memory(err);
     return tc_graph_add_constant(graph, node->name, TC_F32, shape, *data, &node->inputs[input], err);
-}
-
-static tc_status drop_identity(tc_graph *graph, tc_node *node, tc_error *err) {
-    (void)err;
-    if (node->inputs[0]->dtype == node->outputs[0]->dtype) bypass(graph, node, node->inputs[0]);
-    return TIERCEL_OK;
 }
 
 static tc_status fold_batch_norm(tc_graph *graph, tc_node *norm, tc_error *err) {
@@ -135,33 +130,37 @@ static tc_status fuse_history(tc_graph *graph, tc_node *join, tc_error *err) {
     const tc_node_spec spec = {
         TC_NODE(TC_OP_WARP_HISTORY, join->name, history, align->inputs[1], join->inputs[1], join->inputs[2], entries)};
     tc_value *warped;
-    TC_TRY(tc_graph_add_node(graph, &spec, &warped, err));
-    warped->producer->region = join->region;
+    TC_TRY(tc_rewrite_add(graph, join, spec, &warped, err));
     warped->producer->rates = warped->rates = join->rates;
     tc_graph_replace(graph, join->outputs[0], warped);
     return TIERCEL_OK;
 }
 
-static const struct {
-    tc_opcode at;
-    tc_status (*rewrite)(tc_graph *graph, tc_node *node, tc_error *err);
-} rewrites[] = {
-    {TC_OP_IDENTITY, drop_identity},     /* identity(x)                  -> x                         */
-    {TC_OP_CAST, drop_identity},         /* cast(x) to its own type      -> x                         */
-    {TC_OP_BATCH_NORM, fold_batch_norm}, /* norm(conv(x, w, b))          -> conv(x, w', b')           */
+static tc_status fuse_resize_add(tc_graph *graph, tc_node *add, tc_error *err) {
+    (void)err;
+    for (int side = 0; side < 2; side++) {
+        tc_node *resize = sole_feeder(add, add->inputs[side], TC_OP_RESIZE);
+        if (!resize || !tc_is_map_resize(resize) || !tc_shape_equal(&add->inputs[0]->shape, &add->inputs[1]->shape))
+            continue;
+        resize->op = tc_op_get(TC_OP_RESIZE_ADD);
+        resize->input_count = resize->op->max_inputs;
+        resize->inputs[TC_RESIZE_ADDEND] = add->inputs[1 - side];
+        bypass(graph, add, resize->outputs[0]);
+        break;
+    }
+    return TIERCEL_OK;
+}
+
+static const tc_rewrite rewrites[] = {
+    {TC_OP_BATCH_NORM, fold_batch_norm}, /* norm(conv(x, w, b))          -> conv(x, w', b')             */
+    {TC_OP_ADD, fuse_resize_add},        /* resize(x) + z                -> resize_add(x, z)            */
     {TC_OP_ADD, fuse_add},               /* conv(x) + z                  -> conv(x) with bias or addend */
-    {TC_OP_RELU, fuse_bounds},           /* relu(conv(x))                -> conv(x) within bounds     */
-    {TC_OP_CLIP, fuse_bounds},           /* clip(conv(x))                -> conv(x) within bounds     */
-    {TC_OP_GATHER_BEV, fuse_history},    /* gather_bev(align_bev(h), x)  -> warp_history(h, x)        */
+    {TC_OP_RELU, fuse_bounds},           /* relu(conv(x))                -> conv(x) within bounds       */
+    {TC_OP_CLIP, fuse_bounds},           /* clip(conv(x))                -> conv(x) within bounds       */
+    {TC_OP_GATHER_BEV, fuse_history},    /* gather_bev(align_bev(h), x)  -> warp_history(h, x)          */
 };
 
 /* Producers come first, so one sweep fuses a whole chain. */
 tc_status tc_pass_fuse(tc_graph *graph, tc_error *err) {
-    for (int n = 0, count = graph->nodes.count; n < count; n++) {
-        tc_node *node = graph->nodes.at[n];
-        for (int r = 0; r < TC_COUNT(rewrites); r++) {
-            if (rewrites[r].at == node->op->code) TC_TRY(rewrites[r].rewrite(graph, node, err));
-        }
-    }
-    return tc_graph_sort(graph, err);
+    return tc_apply_rewrites(graph, rewrites, TC_COUNT(rewrites), err);
 }

@@ -2,7 +2,8 @@
  * and all that lies between them stays channels-last from end to end. */
 #include "passes/layout.h"
 
-#include "graph/params.h"
+#include "graph/fused.h"
+#include "graph/patterns.h"
 #include "passes/passes.h"
 
 bool tc_layouts_coincide(const tc_shape *shape) {
@@ -29,6 +30,8 @@ static unsigned feature_map_inputs(tc_opcode code) {
     case TC_OP_CONV: return 1 << TC_CONV_INPUT | 1 << TC_CONV_ADDEND;
     case TC_OP_BEV_POOL: return 1 << TC_POOL_DEPTH | 1 << TC_POOL_FEATURES;
     case TC_OP_WARP_HISTORY: return 1 << TC_WARP_HISTORY | 1 << TC_WARP_CURRENT;
+    case TC_OP_LIFT: return 1 << TC_LIFT_FEATURES | 1 << TC_LIFT_DEPTH;
+    case TC_OP_RESIZE_ADD: return 1 << 0 | 1 << TC_RESIZE_ADDEND;
     case TC_OP_STORE: return 1 << 0 | 1 << 1;
     case TC_OP_NORMALIZE_IMAGE: return 0;
     default: return 1 << 0;
@@ -87,6 +90,10 @@ tc_status tc_pass_layout(tc_graph *graph, const tc_target *target, tc_error *err
     }
     for (int n = 0; n < count; n++) {
         const tc_node *node = graph->nodes.at[n];
+        if (tc_reshape_keeps_maps(node)) {
+            node->outputs[0]->layout = node->inputs[0]->layout;
+            continue;
+        }
         const tc_wants wants = target->wants(node);
         for (int i = 0; wants != TC_WANTS_ANY && i < node->input_count; i++) {
             const tc_layout layout = wanted_layout(tc_input_wants(target, node, i));

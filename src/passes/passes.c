@@ -1,6 +1,7 @@
 #include "passes/passes.h"
 
 tc_status tc_run_passes(tc_graph *graph, const tc_target *target, tc_error *err) {
+    TC_TRY(tc_pass_simplify(graph, err));
     TC_TRY(tc_pass_rates(graph, err));
     TC_TRY(tc_pass_fuse(graph, err));
     TC_TRY(tc_pass_layout(graph, target, err));

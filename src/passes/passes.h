@@ -6,6 +6,9 @@
 /* All of the below, in order. Leaves the nodes in the order of execution, stage after stage. */
 tc_status tc_run_passes(tc_graph *graph, const tc_target *target, tc_error *err);
 
+/* Removes needless work, and finds the patterns that have operators of their own. */
+tc_status tc_pass_simplify(tc_graph *graph, tc_error *err);
+
 /* Sorts the graph, and gives each node and value the rates of the inputs that it depends on. */
 tc_status tc_pass_rates(tc_graph *graph, tc_error *err);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "graph/params.h"
+#include "graph/fused.h"
 #include "passes/layout.h"
 
 /* One for each value. A value that lies inside another points to it; the one at the top owns the buffer. */
@@ -158,9 +158,15 @@ static void find_lifetimes(const planner *p) {
     }
 }
 
-static bool read_besides_as_addend(const planner *p, const tc_node *conv, const share *owner) {
-    for (int i = 0; i < TC_CONV_ADDEND; i++) {
-        if (conv->inputs[i] && owner_of(p, conv->inputs[i]) == owner) return true;
+/* The input that the node may write over, which is also its last; or 0. */
+static int addend_of(const tc_node *node) {
+    if (node->op->code == TC_OP_RESIZE_ADD) return TC_RESIZE_ADDEND;
+    return node->op->code == TC_OP_CONV ? TC_CONV_ADDEND : 0;
+}
+
+static bool read_besides_as_addend(const planner *p, const tc_node *node, const share *owner) {
+    for (int i = 0; i < addend_of(node); i++) {
+        if (node->inputs[i] && owner_of(p, node->inputs[i]) == owner) return true;
     }
     return false;
 }
@@ -175,8 +181,8 @@ static bool is_last_user(const planner *p, const share *owner, int node) {
 static void share_addends(const planner *p) {
     for (int n = 0; n < p->graph->nodes.count; n++) {
         const tc_node *node = p->graph->nodes.at[n];
-        if (node->op->code != TC_OP_CONV || p->target->wants(node) != TC_WANTS_CHANNELS_LAST) continue;
-        const tc_value *addend = node->inputs[TC_CONV_ADDEND];
+        if (!addend_of(node) || p->target->wants(node) != TC_WANTS_CHANNELS_LAST) continue;
+        const tc_value *addend = node->inputs[addend_of(node)];
         if (!addend || tc_is_constant(addend) || addend->narrowed != node->outputs[0]->narrowed) continue;
         share *old = owner_of(p, addend), *result = share_of(p, node->outputs[0]);
         if (!is_last_user(p, old, n) || read_besides_as_addend(p, node, old)) continue;

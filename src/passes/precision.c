@@ -2,10 +2,11 @@
  * from one product towards another are stored in 16 bits. All else stays float32: what depends on the rig alone, what
  * no product has touched (geometry), what follows the last product (scores), and the ports. */
 #include "base/text.h"
+#include "graph/fused.h"
 #include "graph/patterns.h"
 #include "passes/passes.h"
 
-enum { IS_FEATURE = 1, FEEDS_PRODUCT = 2, IS_PORT = 4 };
+enum { IS_FEATURE = 1, FEEDS_PRODUCT = 2, IS_PORT = 4, PLACES_CELLS = 8 };
 
 static tc_status precisions_by_region(const tc_graph *graph, const tc_policy *policy, tc_precision *precisions,
                                       tc_error *err) {
@@ -45,6 +46,11 @@ static void find_traits(const tc_graph *graph, uint8_t *traits) {
         if (tc_node_is_product(node) || any_has(traits, node->outputs, node->output_count, FEEDS_PRODUCT)) {
             give(traits, node->inputs, node->input_count, FEEDS_PRODUCT);
         }
+        /* A lift's geometry has a matrix product of its own, and in a bare graph it is not known to be the rig's. */
+        const int first = any_has(traits, node->outputs, node->output_count, PLACES_CELLS) ? 0
+                          : tc_is_lift(node)                                               ? TC_LIFT_GRID
+                                                                                           : node->input_count;
+        give(traits, node->inputs + first, node->input_count - first, PLACES_CELLS);
     }
     for (int i = 0; i < graph->outputs.count; i++) traits[graph->outputs.at[i].value->id] |= IS_PORT;
 }
@@ -64,7 +70,8 @@ tc_status tc_pass_precision(tc_graph *graph, const tc_policy *policy, tc_error *
 
     for (int n = 0; n < graph->nodes.count; n++) {
         tc_node *node = graph->nodes.at[n];
-        node->precision = node->rates & ~TC_RATE_RIG ? precisions[node->region] : TC_FP32;
+        const bool is_geometry = any_has(traits, node->outputs, node->output_count, PLACES_CELLS);
+        node->precision = node->rates & ~TC_RATE_RIG && !is_geometry ? precisions[node->region] : TC_FP32;
         for (int i = 0; i < node->output_count; i++) {
             const int own = traits[node->outputs[i]->id];
             if (own == (IS_FEATURE | FEEDS_PRODUCT) || (own == IS_FEATURE && tc_node_is_product(node)))

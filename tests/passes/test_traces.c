@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "support/sketch.h"
+#include "support/suite.h"
 
 /* Channels-last from the start, so that the lists below hold no copy for the way in. */
 static tc_value *map_input(sketch *s, int64_t channels) {
@@ -103,6 +103,30 @@ static void each_graph_gives_its_trace(void **state) {
     close_test_device(&cpu);
 }
 
+static void exported_forms_lose_their_slow_operators(void **state) {
+    (void)state;
+    static const struct {
+        sketch_fn *draw;
+        tc_opcode gone;
+    } forms[] = {
+        {draw_lift, TC_OP_GRID_SAMPLE},     {draw_labels, TC_OP_ARG_MAX}, {draw_labels, TC_OP_CLIP},
+        {draw_adaptive_pool, TC_OP_MATMUL}, {draw_resize_add, TC_OP_ADD}, {draw_zero_history, TC_OP_MUL},
+        {draw_zero_history, TC_OP_CONCAT},  {draw_parts, TC_OP_GATHER},
+    };
+    test_device cpu = open_test_cpu(1, NULL);
+    for (int f = 0; f < TC_COUNT(forms); f++) {
+        for (int seed = 0; seed < 20; seed++) {
+            check_context("form %d, seed %d", f, seed);
+            tc_engine *engine = suite_run(&(suite_case){.draw = forms[f].draw}, seed, cpu.device);
+            const tc_graph *graph = tc_engine_graph(engine);
+            for (int n = 0; n < graph->nodes.count; n++)
+                check(graph->nodes.at[n]->op->code != forms[f].gone, "a %s is left", tc_op_get(forms[f].gone)->name);
+            tc_engine_free(engine);
+        }
+    }
+    close_test_device(&cpu);
+}
+
 static void residual_tower(sketch *s) {
     tc_value *x = conv(s, map_input(s, 1), 64, 1, 1);
     for (int block = 0; block < 10; block++)
@@ -122,6 +146,7 @@ static void a_residual_tower_needs_one_wide_map(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_graph_gives_its_trace),
+                                       cmocka_unit_test(exported_forms_lose_their_slow_operators),
                                        cmocka_unit_test(a_residual_tower_needs_one_wide_map)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -297,6 +297,12 @@ const suite_case suite_cases[] = {
     {"camera image", camera_image, 8},
     {"bev pool", bev_pool, 12},
     {"history", history, 20},
+    {"lift", draw_lift, 20},
+    {"labels", draw_labels, 16},
+    {"adaptive pool", draw_adaptive_pool, 16},
+    {"resize and add", draw_resize_add, 16},
+    {"zero history", draw_zero_history, 6},
+    {"parts", draw_parts, 16},
     {"network", network, 300},
     {0},
 };

@@ -1,4 +1,5 @@
-/* Operators that only move elements: Relayout, Transpose, and the parts of a Concat that are not in place already. */
+/* Operators that only move elements: Relayout, Transpose, Slice, and the parts of a Concat that are not in place
+ * already. */
 #include <string.h>
 
 #include "devices/cpu/runs.h"
@@ -12,13 +13,13 @@ typedef struct {
 
 typedef struct {
     tc_cpu_job job;
-    size_t element_size;
+    int64_t element_size;
     move *moves;
     int move_count;
 } copy_job;
 
 /* Inlined with a constant size, each copy is one load and one store. */
-static inline void copy_stepped(char *to, const char *from, const tc_run *run, size_t size) {
+static inline void copy_stepped(char *to, const char *from, const tc_run *run, int64_t size) {
     const int64_t to_step = run->step[0], from_step = run->step[1], count = run->count;
     for (int64_t i = 0; i < count; i++) memcpy(to + i * to_step * size, from + i * from_step * size, size);
 }
@@ -27,7 +28,7 @@ static void run_part(const void *args, const tc_cpu_task *task) {
     const copy_job *job = args;
     const move *m = &job->moves[job->move_count - 1];
     while (m->first_task > task->index) m--;
-    const size_t size = job->element_size;
+    const int64_t size = job->element_size;
     for (tc_run run = tc_first_run(&m->walk, task->index - m->first_task); run.count; tc_next_run(&m->walk, &run)) {
         char *to = m->to + run.offset[0] * size;
         const char *from = m->from + run.offset[1] * size;
@@ -47,7 +48,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     move *moves = TC_CAPTURE_NEW(capture, move, node->input_count);
     if (!job || !moves) return tc_out_of_memory(err);
     *job = (copy_job){{.run = run_part}, tc_dtype_size(node->outputs[0]->dtype), moves};
-    for (int i = 0; i < node->input_count; i++) {
+    for (int i = 0; i < tc_moved_inputs(node); i++) {
         tc_view from, to;
         TC_TRY(tc_capture_move(capture, node, i, &from, &to, err));
         if (!from.dtype) continue;

@@ -1,4 +1,4 @@
-/* MaxPool, AveragePool and GlobalAveragePool of channels-last maps. A task is one line of the output. */
+/* Maximum and average pools of channels-last maps. A task is one line of the output. */
 #include "devices/cpu/program.h"
 
 enum { BATCH = 32 }; /* pixels handed to a kernel at once */
@@ -38,9 +38,9 @@ static void pool_pixel(const pool_job *job, const tc_cpu_kernels *kernels, int64
 static void run_line(const void *args, const tc_cpu_task *task) {
     const pool_job *job = args;
     const int64_t image = task->index / job->out.height, y = task->index % job->out.height;
-    const tc_window_span down = tc_window_span_at(&job->params.window, 0, y, job->in.height);
+    const tc_window_span down = tc_window_span_at(&job->params, 0, y, job->in.height);
     for (int64_t x = 0; x < job->out.width; x++) {
-        pool_pixel(job, task->kernels, image, down, tc_window_span_at(&job->params.window, 1, x, job->in.width),
+        pool_pixel(job, task->kernels, image, down, tc_window_span_at(&job->params, 1, x, job->in.width),
                    tc_map_pixel(&job->out, image, y, x));
     }
 }

@@ -1,9 +1,9 @@
-/* Nearest and bilinear Resize of channels-last maps. A task is one line of the output. */
+/* Nearest and bilinear Resize of channels-last maps, with or without an addend. A task is one line of the output. */
 #include "devices/cpu/program.h"
 
 typedef struct {
     tc_cpu_job job;
-    tc_map in, out;
+    tc_map in, addend, out;
     tc_resize_tap *down, *across;
 } resize_job;
 
@@ -23,7 +23,8 @@ static void run_line(const void *args, const tc_cpu_task *task) {
             sources[count++] =
                 tc_map_pixel(&job->in, image, below ? down.high : down.low, right ? across.high : across.low);
         }
-        task->kernels->blend(sources, weights, count, NULL, job->in.channels, tc_map_pixel(&job->out, image, y, x));
+        const float *addend = job->addend.data ? tc_map_pixel(&job->addend, image, y, x) : NULL;
+        task->kernels->blend(sources, weights, count, addend, job->in.channels, tc_map_pixel(&job->out, image, y, x));
     }
 }
 
@@ -32,6 +33,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     resize_job *job = TC_CAPTURE_NEW(capture, resize_job, 1);
     if (!job) return tc_out_of_memory(err);
     TC_TRY(tc_capture_map(capture, node->inputs[0], &job->in, err));
+    TC_TRY(tc_capture_map(capture, tc_resize_addend(node), &job->addend, err));
     TC_TRY(tc_capture_map(capture, node->outputs[0], &job->out, err));
     job->down = tc_resize_map_taps(node, &capture->graph->arena);
     if (!job->down) return tc_out_of_memory(err);

@@ -1,4 +1,4 @@
-/* Copies, pools, resizing and softmax. */
+/* Copies, pools, resizing, softmax and labels. */
 #include "devices/cuda/kernels/maps.h"
 #include "devices/cuda/method.h"
 #include "graph/patterns.h"
@@ -7,7 +7,7 @@ enum { WIDE_WINDOW = 64 }; /* taps from which a warp shares the work of one thre
 
 static tc_status compile_copy(tc_cuda_build *build, tc_error *err) {
     const tc_node *node = build->node;
-    for (int i = 0; i < (node->op->code == TC_OP_CONCAT ? node->input_count : 1); i++) {
+    for (int i = 0; i < tc_moved_inputs(node); i++) {
         tc_view from, to;
         TC_TRY(tc_capture_move(build->capture, node, i, &from, &to, err));
         if (!from.dtype) continue;
@@ -31,14 +31,15 @@ static tc_status compile_pool(tc_cuda_build *build, tc_error *err) {
 }
 
 static tc_status compile_resize(tc_cuda_build *build, tc_error *err) {
-    tc_view in, out;
+    tc_view in, addend, out;
     TC_TRY(tc_capture_operands(build->capture, build->node, 1, &in, &out, err));
+    TC_TRY(tc_capture_view(build->capture, tc_resize_addend(build->node), &addend, err));
     const int64_t height = out.shape.dim[2], width = out.shape.dim[3];
     const tc_resize_tap *taps = tc_resize_map_taps(build->node, &build->capture->graph->constants);
     if (!taps) return tc_out_of_memory(err);
     const void *table;
     TC_TRY(tc_cuda_table(build, taps, (height + width) * sizeof *taps, &table, err));
-    const tc_resize_args args = {tc_cuda_map_of(&in), tc_cuda_map_of(&out), table,
+    const tc_resize_args args = {tc_cuda_map_of(&in), tc_cuda_map_of(&addend), tc_cuda_map_of(&out), table,
                                  (const tc_resize_tap *)table + height};
     return tc_cuda_add(build, &tc_cuda_resize, tc_cuda_map_packs(&args.out), &args, err);
 }
@@ -54,6 +55,15 @@ static tc_status compile_softmax(tc_cuda_build *build, tc_error *err) {
     return tc_cuda_add(build, &tc_cuda_softmax, tc_shape_count(&in.shape) / length * TC_CUDA_WARP, &args, err);
 }
 
+static tc_status compile_labels(tc_cuda_build *build, tc_error *err) {
+    tc_view in, out;
+    TC_TRY(tc_capture_operands(build->capture, build->node, 1, &in, &out, err));
+    const tc_labels_args args = {tc_cuda_map_of(&in), out.data, tc_view_pitch(&out),
+                                 *(const tc_bounds *)build->node->params};
+    return tc_cuda_add(build, &tc_cuda_labels, tc_cuda_map_pixels(&args.scores), &args, err);
+}
+
+const tc_cuda_method tc_cuda_labels_method = {"labels", TC_WANTS_CHANNELS_LAST, tc_is_labels, compile_labels};
 const tc_cuda_method tc_cuda_copy_method = {"copy", TC_WANTS_ANY, tc_node_only_moves, compile_copy};
 const tc_cuda_method tc_cuda_reshape_method = {"convert", TC_WANTS_PLAIN, is_reshape, compile_copy};
 const tc_cuda_method tc_cuda_pool_method = {"pool", TC_WANTS_CHANNELS_LAST, tc_is_map_pool, compile_pool};

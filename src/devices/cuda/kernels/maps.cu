@@ -1,5 +1,6 @@
 #include "devices/cuda/kernels/maps.h"
 #include "devices/cuda/kernels/pack.cuh"
+#include "graph/fused.h"
 
 KERNEL(copy, tc_copy_args) {
     int64_t offset[2];
@@ -7,11 +8,17 @@ KERNEL(copy, tc_copy_args) {
     move_element(a.to, offset[0], a.from, offset[1]);
 }
 
+DEVICE tc_part window_at(const tc_pool_params &p, int axis, int64_t index, int64_t size) {
+    if (p.parts[axis]) return tc_part_at(index, p.parts[axis], size);
+    return {index * p.window.stride[axis] - p.window.pad_before[axis], p.window.size[axis]};
+}
+
 /* Of the taps `first`, `first + step`... of one window: their sum or greatest, and how many count towards a mean. */
 DEVICE pack pool_taps(const tc_pool_args &a, const place &at, int first, int step, float &counted) {
     const tc_window &w = a.params.window;
-    const int64_t top = at.y * w.stride[0] - w.pad_before[0], left = at.x * w.stride[1] - w.pad_before[1];
-    const int width = (int)w.size[1], taps = (int)w.size[0] * width;
+    const tc_part down = window_at(a.params, 0, at.y, a.in.height), across = window_at(a.params, 1, at.x, a.in.width);
+    const int64_t top = down.first, left = across.first;
+    const int width = (int)across.count, taps = (int)down.count * width;
     pack result;
     FOR_LANES(i) result.lane[i] = a.averages ? 0 : -INFINITY;
     counted = 0;
@@ -51,7 +58,7 @@ TEAM_KERNEL(wide_pool, tc_pool_args) {
 KERNEL(resize, tc_resize_args) {
     const place at = place_of(a.out, thread);
     const tc_resize_tap down = a.down[at.y], across = a.across[at.x];
-    pack sum = {};
+    pack sum = a.addend.array.data ? load_pack(a.addend, at.pixel, at.channel) : pack{};
 #pragma unroll
     for (int corner = 0; corner < 4; corner++) {
         const bool below = corner / 2, right = corner % 2;
@@ -73,4 +80,15 @@ TEAM_KERNEL(softmax, tc_softmax_args) {
     total = warp_sum(total);
     for (int64_t i = first; i < a.length; i += TC_CUDA_WARP)
         store_float(a.out, out + i, expf(load_float(a.in, in + i) - peak) / total);
+}
+
+KERNEL(labels, tc_labels_args) {
+    tc_label best = TC_NO_LABEL;
+    for (uint32_t channel = 0; channel < a.scores.channels; channel += TC_CUDA_PACK) {
+        const pack p = load_pack(a.scores, thread, channel);
+        FOR_LANES(i) {
+            if (channel + i < a.scores.channels) best = tc_better_label(best, channel + i, p.lane[i], a.bounds);
+        }
+    }
+    a.out[thread * a.out_pitch] = (uint8_t)best.index;
 }

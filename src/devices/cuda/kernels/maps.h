@@ -20,7 +20,7 @@ TC_CUDA_KERNEL tc_cuda_pool;
 TC_CUDA_KERNEL tc_cuda_wide_pool;
 
 typedef struct {
-    tc_cuda_map in, out;
+    tc_cuda_map in, addend, out;
     const tc_resize_tap *down, *across;
 } tc_resize_args;
 TC_CUDA_KERNEL tc_cuda_resize;
@@ -31,3 +31,12 @@ typedef struct {
     int64_t length, in_pitch, out_pitch;
 } tc_softmax_args;
 TC_CUDA_KERNEL tc_cuda_softmax;
+
+/* A thread for each pixel. */
+typedef struct {
+    tc_cuda_map scores;
+    uint8_t *out;
+    int64_t out_pitch;
+    tc_bounds bounds;
+} tc_labels_args;
+TC_CUDA_KERNEL tc_cuda_labels;

@@ -1,0 +1,57 @@
+#include "passes/rewrite.h"
+
+tc_status tc_apply_rewrites(tc_graph *graph, const tc_rewrite *rewrites, int count, tc_error *err) {
+    for (int n = 0, nodes = graph->nodes.count; n < nodes; n++) {
+        tc_node *node = graph->nodes.at[n];
+        for (const tc_rewrite *row = rewrites; row < rewrites + count; row++) {
+            if (row->at == node->op->code && node->outputs[0]->uses) TC_TRY(row->rewrite(graph, node, err));
+        }
+    }
+    return tc_graph_sort(graph, err);
+}
+
+tc_status tc_rewrite_add(tc_graph *graph, const tc_node *node, tc_node_spec spec, tc_value **out, tc_error *err) {
+    spec.name = node->name;
+    TC_TRY(tc_graph_add_node(graph, &spec, out, err));
+    if ((*out)->producer) (*out)->producer->region = node->region;
+    return TIERCEL_OK;
+}
+
+static tc_status add_integers(tc_graph *graph, tc_shape numbers, tc_value **out, tc_error *err) {
+    return tc_graph_copy_constant(graph, "sizes", &(tc_tensor){TC_I64, TC_SHAPE(numbers.rank), numbers.dim}, out, err);
+}
+
+tc_status tc_rewrite_reshape(tc_graph *graph, const tc_node *node, tc_value *value, tc_shape shape, tc_value **out,
+                             tc_error *err) {
+    *out = value;
+    if (tc_shape_equal(&value->shape, &shape)) return TIERCEL_OK;
+    tc_value *sizes;
+    TC_TRY(add_integers(graph, shape, &sizes, err));
+    return tc_rewrite_add(graph, node,
+                          (tc_node_spec){TC_NODE(TC_OP_RESHAPE, NULL, tc_before_reshapes(value), sizes),
+                                         TC_ATTRS(TC_INT_ATTR("allowzero", 1))},
+                          out, err);
+}
+
+tc_status tc_rewrite_slice(tc_graph *graph, const tc_node *node, tc_value *value, int axis, int64_t start, int64_t end,
+                           tc_value **out, tc_error *err) {
+    tc_value *starts, *ends, *axes;
+    TC_TRY(add_integers(graph, TC_SHAPE(start), &starts, err));
+    TC_TRY(add_integers(graph, TC_SHAPE(end), &ends, err));
+    TC_TRY(add_integers(graph, TC_SHAPE(axis), &axes, err));
+    return tc_rewrite_add(graph, node, (tc_node_spec){TC_NODE(TC_OP_SLICE, NULL, value, starts, ends, axes)}, out, err);
+}
+
+tc_status tc_rewrite_finish(tc_graph *graph, const tc_node *node, tc_value *result, tc_error *err) {
+    TC_TRY(tc_rewrite_reshape(graph, node, result, node->outputs[0]->shape, &result, err));
+    tc_graph_replace(graph, node->outputs[0], result);
+    return TIERCEL_OK;
+}
+
+tc_value *tc_before_reshapes(tc_value *value) {
+    for (const tc_node *node; (node = value->producer); value = node->inputs[0]) {
+        const bool idle_cast = node->op->code == TC_OP_CAST && node->inputs[0]->dtype == value->dtype;
+        if (!idle_cast && !(node->op->flags & TC_OP_RESHAPES)) break;
+    }
+    return value;
+}

@@ -1,0 +1,30 @@
+/* What rewrites are written with. A rewrite looks back from one node, and leaves the graph alone unless it matches. */
+#pragma once
+
+#include "graph/patterns.h"
+
+typedef tc_status tc_rewrite_fn(tc_graph *graph, tc_node *node, tc_error *err);
+
+typedef struct {
+    tc_opcode at;
+    tc_rewrite_fn *rewrite;
+} tc_rewrite;
+
+/* One sweep, producers first, and then a sort. */
+tc_status tc_apply_rewrites(tc_graph *graph, const tc_rewrite *rewrites, int count, tc_error *err);
+
+/* Adds a node that does part of the work of `node`, under its name and in its region. */
+tc_status tc_rewrite_add(tc_graph *graph, const tc_node *node, tc_node_spec spec, tc_value **out, tc_error *err);
+
+tc_status tc_rewrite_reshape(tc_graph *graph, const tc_node *node, tc_value *value, tc_shape shape, tc_value **out,
+                             tc_error *err);
+tc_status tc_rewrite_slice(tc_graph *graph, const tc_node *node, tc_value *value, int axis, int64_t start, int64_t end,
+                           tc_value **out, tc_error *err);
+
+/* `result`, reshaped if need be, takes the place of the node's output. */
+tc_status tc_rewrite_finish(tc_graph *graph, const tc_node *node, tc_value *result, tc_error *err);
+
+/* What `value` is a reshape or an idle Cast of, through any number of them. */
+tc_value *tc_before_reshapes(tc_value *value);
+
+tc_rewrite_fn tc_find_lift; /* at Div: lift.c */
