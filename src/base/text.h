@@ -5,6 +5,10 @@
 
 #include "base/error.h"
 
+/* A macro's value as a string literal. */
+#define TC_QUOTE(text) #text
+#define TC_TEXT_OF(macro) TC_QUOTE(macro)
+
 /* A decimal number, with spaces around it at most. "nan" and "inf" are read as such, for the caller to refuse. */
 bool tc_parse_number(const char *text, double *number);
 

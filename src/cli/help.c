@@ -15,6 +15,7 @@ static const struct {
     [TIERCEL_SETTING_INTEGER] = {"integer", "N"},
     [TIERCEL_SETTING_NUMBER] = {"number", "X"},
     [TIERCEL_SETTING_PER_CLASS] = {"number per class", "LIST"},
+    [TIERCEL_SETTING_SET] = {"set of integers", "LIST"},
 };
 
 static bool has_setting(const char *model, const tiercel_setting *wanted) {

@@ -19,7 +19,18 @@ static bool lists(const char *list, const char *name) {
     return false;
 }
 
-static tc_status prepare_files(const tc_arguments *arguments, tc_error *err) {
+static const char *default_outputs(const char *model) {
+    size_t i = 0;
+    while (strcmp(tiercel_setting_at(model, i)->name, "outputs") != 0) i++;
+    return tiercel_setting_at(model, i)->default_text;
+}
+
+static tc_status add_output(tc_arguments *arguments, const char *outputs, const char *name, tc_error *err) {
+    const char *more = tc_arena_format(&arguments->arena, "%s,%s", outputs, name);
+    return more ? tiercel_options_set(arguments->options, "outputs", more, err) : tc_out_of_memory(err);
+}
+
+static tc_status prepare_files(tc_arguments *arguments, tc_error *err) {
     const char *plot = arguments->flags[TC_FLAG_PLOT], *dump = arguments->flags[TC_FLAG_DUMP];
     const char *outputs = tiercel_options_get(arguments->options, arguments->model, "outputs");
     if (plot && outputs && !lists(outputs, "detections")) {
@@ -27,9 +38,8 @@ static tc_status prepare_files(const tc_arguments *arguments, tc_error *err) {
     }
     if (plot) TC_TRY(tc_picture_prepare(plot, err));
     if (!dump) return TIERCEL_OK;
-    if (!outputs || strcmp(outputs, "detections") == 0) {
-        TC_TRY(tiercel_options_set(arguments->options, "outputs", "detections,raw", err));
-    }
+    if (outputs && !strcmp(outputs, default_outputs(arguments->model)))
+        TC_TRY(add_output(arguments, outputs, "raw", err));
     return tc_dump_prepare(dump, err);
 }
 

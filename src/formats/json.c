@@ -153,6 +153,20 @@ json_t *tc_json_text(const char *text) {
     return value;
 }
 
+json_t *tc_json_base64(const uint8_t *bytes, size_t size) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char *text = tc_alloc(size / 3 + 1, 4), *next = text;
+    if (!text) return NULL;
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t group = 0;
+        for (size_t i = at; i < at + 3; i++) group = group << 8 | (i < size ? bytes[i] : 0);
+        for (size_t i = 0; i < 4; i++) *next++ = at + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=';
+    }
+    json_t *value = json_stringn_nocheck(text, next - text);
+    tc_free(text);
+    return value;
+}
+
 json_t *tc_json_texts(const char *const *texts, int count) {
     json_t *list = json_array();
     for (int i = 0; i < count; i++) list = tc_json_append(list, tc_json_text(texts[i]));

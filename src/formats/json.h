@@ -18,6 +18,7 @@ json_t *tc_json_float(float number); /* written with the fewest digits that give
 json_t *tc_json_floats(const float *numbers, int count);
 json_t *tc_json_integers(const int64_t *numbers, int count);
 json_t *tc_json_text(const char *text); /* null for NULL; bytes that are not UTF-8, as in a path, become '?' */
+json_t *tc_json_base64(const uint8_t *bytes, size_t size);
 json_t *tc_json_texts(const char *const *texts, int count);
 
 /* Each takes both of its values, and gives back the container, or NULL if either is NULL. So a tree can be built

@@ -68,6 +68,7 @@ bool tc_is_map_bev_pool(const tc_node *node);
 bool tc_is_map_store(const tc_node *node);
 
 static inline bool tc_is_warp_history(const tc_node *node) { return node->op->code == TC_OP_WARP_HISTORY; }
+static inline bool tc_is_accumulate(const tc_node *node) { return node->op->code == TC_OP_ACCUMULATE; }
 static inline bool tc_is_normalize_image(const tc_node *node) { return node->op->code == TC_OP_NORMALIZE_IMAGE; }
 static inline bool tc_is_lift(const tc_node *node) { return node->op->code == TC_OP_LIFT; }
 static inline bool tc_is_labels(const tc_node *node) { return node->op->code == TC_OP_LABELS; }

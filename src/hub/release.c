@@ -9,6 +9,11 @@ static const tc_release_file bevdet_files[] = {
     {.name = "bevdet_r50_4dlongterm_depth.yaml", .optional = true}, /* Its place in the repository is unverified. */
 };
 
+static const tc_release_file meteor_files[] = {
+    {.name = "meteor_v157c3Z.onnx"},
+    {.name = "LICENSE", .optional = true},
+};
+
 static const tc_release releases[] = {
     {
         .model = "bevdet",
@@ -19,6 +24,15 @@ static const tc_release releases[] = {
         .file_count = TC_COUNT(bevdet_files),
         .folder_variable = "BEVDET_WEIGHTS_DIR",
         .demo = "demo/model",
+    },
+    {
+        .model = "meteor",
+        .repository = "AutowareFoundation/meteor",
+        .revision = "01a5f6d71df5ecbbb5853ec600825481d57b9c6b",
+        .terms = "Apache-2.0",
+        .files = meteor_files,
+        .file_count = TC_COUNT(meteor_files),
+        .folder_variable = "METEOR_WEIGHTS_DIR",
     },
 };
 

@@ -129,7 +129,8 @@ tc_status tc_frame_set_stream(tiercel_frame *frame, const char *id, bool reset, 
                                      .has_timestamp = timestamp_s != NULL,
                                      .timestamp_s = timestamp_s ? *timestamp_s : 0,
                                      .has_pose = pose != NULL,
-                                     .pose = pose ? *pose : tc_pose_identity};
+                                     .pose = pose ? *pose : tc_pose_identity,
+                                     .yaw = pose ? atan2(pose->rotation[1][0], pose->rotation[0][0]) : 0};
     snprintf(frame->stream.id, sizeof frame->stream.id, "%s", id);
     frame->has_stream = true;
     return TIERCEL_OK;
@@ -151,7 +152,7 @@ static bool is_listed(const char *name, const char *const *names, int count) {
     return false;
 }
 
-static tc_status check_calibrated(const tiercel_frame *frame, const tc_camera *camera, tc_error *err) {
+tc_status tc_frame_check_calibrated(const tiercel_frame *frame, const tc_camera *camera, tc_error *err) {
     if (camera->view.calibrated) return TIERCEL_OK;
     if (camera->calibration.has_intrinsics || camera->calibration.has_pose) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "calibration: %s has no %s", camera->name,
@@ -166,8 +167,8 @@ static tc_status check_calibrated(const tiercel_frame *frame, const tc_camera *c
                    count ? "; it has these that match no image: " : "", tc_join_names(spare, count).text);
 }
 
-tc_status tc_frame_choose_cameras(const tiercel_frame *frame, const char *const *names, int count,
-                                  const tc_camera **cameras, tc_error *err) {
+tc_status tc_frame_find_images(const tiercel_frame *frame, const char *const *names, int count, int required,
+                               const tc_camera **cameras, tc_error *err) {
     for (const tc_camera *camera = frame->cameras; camera < frame->cameras + frame->camera_count; camera++) {
         if (!camera->view.pixels || is_listed(camera->name, names, count)) continue;
         TC_TRY_IN(tc_unknown_name(err, "camera", camera->name, names, count), err, "images");
@@ -176,12 +177,19 @@ tc_status tc_frame_choose_cameras(const tiercel_frame *frame, const char *const 
     int missing_count = 0;
     for (int i = 0; i < count; i++) {
         cameras[i] = tc_frame_find(frame, names[i]);
-        if (!cameras[i] || !cameras[i]->view.pixels) missing[missing_count++] = names[i];
+        if (cameras[i] && !cameras[i]->view.pixels) cameras[i] = NULL;
+        if (!cameras[i] && i < required) missing[missing_count++] = names[i];
     }
     if (missing_count) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "images: %s %s missing", tc_join_names(missing, missing_count).text,
                        missing_count > 1 ? "are" : "is");
     }
-    for (int i = 0; i < count; i++) TC_TRY(check_calibrated(frame, cameras[i], err));
+    return TIERCEL_OK;
+}
+
+tc_status tc_frame_choose_cameras(const tiercel_frame *frame, const char *const *names, int count,
+                                  const tc_camera **cameras, tc_error *err) {
+    TC_TRY(tc_frame_find_images(frame, names, count, count, cameras, err));
+    for (int i = 0; i < count; i++) TC_TRY(tc_frame_check_calibrated(frame, cameras[i], err));
     return TIERCEL_OK;
 }

@@ -41,8 +41,13 @@ tc_status tc_frame_set_stream(tiercel_frame *frame, const char *id, bool reset, 
 
 tc_status tc_frame_set_ego_speed(tiercel_frame *frame, double speed, tc_error *err);
 
-/* The cameras of these names, in this order. Each must have an image and a calibration, and no other may have an image.
- */
+/* The cameras of these names, in this order; NULL for one without an image. The first `required` must have one, and no
+ * camera of another name may. */
+tc_status tc_frame_find_images(const tiercel_frame *frame, const char *const *names, int count, int required,
+                               const tc_camera **cameras, tc_error *err);
+tc_status tc_frame_check_calibrated(const tiercel_frame *frame, const tc_camera *camera, tc_error *err);
+
+/* Both of those, for a model that needs all of its cameras. */
 tc_status tc_frame_choose_cameras(const tiercel_frame *frame, const char *const *names, int count,
                                   const tc_camera **cameras, tc_error *err);
 

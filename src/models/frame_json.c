@@ -1,5 +1,6 @@
 /* The frame file. docs/frames.md describes it. */
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -134,21 +135,38 @@ static tc_status scalar_text(tc_field field, tc_arena *arena, const char **text,
     return *text ? TIERCEL_OK : tc_out_of_memory(err);
 }
 
+/* [x, y, yaw] */
+static tc_status read_ground_pose(tc_field field, tc_pose *pose, double *yaw, tc_error *err) {
+    double given[3];
+    TC_TRY(tc_field_numbers(field, 3, given, err));
+    *yaw = given[2];
+    const double c = cos(*yaw), s = sin(*yaw);
+    TC_TRY_AT(tc_matrix_check_finite(given, 1, 3, err), field, err);
+    return tc_pose_from_matrix((double[]){c, -s, 0, given[0], s, c, 0, given[1], 0, 0, 1, 0, 0, 0, 0, 1}, pose, err);
+}
+
 static tc_status read_stream(tiercel_frame *frame, tc_field field, tc_arena *arena, tc_error *err) {
-    static const char *const keys[] = {"id", "reset", "timestamp_s", "T_world_from_ego"};
+    static const char *const keys[] = {"id", "reset", "timestamp_s", "T_world_from_ego", "pose"};
     TC_TRY(tc_field_object(field, keys, TC_COUNT(keys), err));
     const tc_field id_field = tc_field_get(field, "id"), reset_field = tc_field_get(field, "reset");
     const tc_field time_field = tc_field_get(field, "timestamp_s"),
                    pose_field = tc_field_get(field, "T_world_from_ego");
+    const tc_field ground_field = tc_field_get(field, "pose");
+    if (pose_field.value && ground_field.value)
+        return tc_field_fail(field, err, "give T_world_from_ego or pose, not both");
     const char *id = NULL;
     bool reset = false;
-    double time;
+    double time, yaw = 0;
     tc_pose pose;
     if (id_field.value) TC_TRY(scalar_text(id_field, arena, &id, err));
     if (reset_field.value) TC_TRY(tc_field_boolean(reset_field, &reset, err));
     if (time_field.value) TC_TRY(tc_field_number(time_field, &time, err));
     if (pose_field.value) TC_TRY(tc_pose_read(pose_field, &pose, err));
-    return tc_frame_set_stream(frame, id, reset, time_field.value ? &time : NULL, pose_field.value ? &pose : NULL, err);
+    if (ground_field.value) TC_TRY(read_ground_pose(ground_field, &pose, &yaw, err));
+    const bool has_pose = pose_field.value || ground_field.value;
+    TC_TRY(tc_frame_set_stream(frame, id, reset, time_field.value ? &time : NULL, has_pose ? &pose : NULL, err));
+    if (ground_field.value) frame->stream.yaw = yaw;
+    return TIERCEL_OK;
 }
 
 static tc_status read_ego_speed(tiercel_frame *frame, tc_field field, tc_error *err) {

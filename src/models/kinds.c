@@ -2,8 +2,9 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "models/bevdet/bevdet.h"
+#include "models/meteor/meteor.h"
 
-static const tc_model_kind *const kinds[] = {&tc_bevdet};
+static const tc_model_kind *const kinds[] = {&tc_bevdet, &tc_meteor};
 
 const tc_model_kind *tc_model_kind_at(size_t index) { return index < TC_COUNT(kinds) ? kinds[index] : NULL; }
 

@@ -12,6 +12,7 @@ static tc_status load(tiercel_model *model, const tiercel_options *options, tc_e
                            err));
     TC_TRY(tc_streams_create(&runtime->arena, (int)settings[TC_SET_MAX_STREAMS].number, settings[TC_SET_MAX_GAP].number,
                              &model->streams, err));
+    model->streams.without_pose = model->kind->without_pose;
     TC_TRY(model->kind->open(model, err));
     if (model->notice) tc_log_write(&runtime->log, TIERCEL_LOG_WARNING, "%s", model->notice);
     return TIERCEL_OK;
@@ -50,12 +51,13 @@ tc_status tc_model_run(tiercel_model *model, const tiercel_frame *frame, const t
     TC_TRY_IN(tc_settings_apply_params(&settings, frame->params, err), err, "params");
     TC_TRY(tc_result_add_meta(result, tc_json_merge(identity_json(model), tc_runtime_meta(&model->runtime)), err));
 
+    const bool in_stream = frame->has_stream || !model->kind->named_streams_only;
     const tc_stream_step step = tc_streams_plan(&model->streams, &frame->stream);
     const int faults = tc_engine_faults(model->runtime.engine);
-    const tc_status status = model->kind->run(model, frame, next, &settings, &step, result, err);
+    const tc_status status = model->kind->run(model, frame, next, &settings, in_stream ? &step : NULL, result, err);
     if (tc_engine_faults(model->runtime.engine) != faults) tc_streams_forget_all(&model->streams, &model->runtime.log);
     TC_TRY(status);
-    tc_streams_commit(&model->streams, &frame->stream, &step, &model->runtime.log);
+    if (in_stream) tc_streams_commit(&model->streams, &frame->stream, &step, &model->runtime.log);
     tc_result_add_time(result, "total", tc_now_ms() - start);
     return TIERCEL_OK;
 }
@@ -68,5 +70,6 @@ json_t *tc_model_json(const tiercel_model *model) {
 }
 
 json_t *tc_model_streams_json(const tiercel_model *model) {
-    return tc_json_merge(tc_streams_json(&model->streams), model->kind->describe_streams(model));
+    json_t *object = tc_streams_json(&model->streams);
+    return model->kind->describe_streams ? tc_json_merge(object, model->kind->describe_streams(model)) : object;
 }

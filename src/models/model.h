@@ -7,6 +7,8 @@
 typedef struct {
     tc_setting_table settings; /* its `owner` is the kind's name */
     const char *weights_file;  /* the released file's name */
+    bool named_streams_only;   /* a frame without `stream` is in none, and not in "default": its `step` is NULL */
+    const char *without_pose;  /* for a warning: what comes of the frames that lack one */
 
     /* Imports `weights`, calls tc_runtime_compile(), and sets `own`. All of its memory comes from the arena. */
     tc_status (*open)(tiercel_model *model, tc_error *err);
@@ -16,7 +18,7 @@ typedef struct {
     tc_status (*run)(tiercel_model *model, const tiercel_frame *frame, const tiercel_frame *next,
                      const tc_settings *settings, const tc_stream_step *step, tiercel_result *result, tc_error *err);
 
-    /* Members for the model's and for its streams' descriptions. */
+    /* Members for the model's and for its streams' descriptions. The second is optional. */
     json_t *(*describe)(const tiercel_model *model);
     json_t *(*describe_streams)(const tiercel_model *model);
 } tc_model_kind;

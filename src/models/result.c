@@ -78,7 +78,7 @@ static json_t *tensors_json(const tc_tensor_list *tensors) {
 }
 
 json_t *tc_result_json(const tiercel_result *result) {
-    json_t *object = json_object();
+    json_t *object = tc_scene_json(&result->scene);
     if (result->detections) {
         json_t *list = json_array();
         for (int i = 0; i < result->detection_count; i++) {

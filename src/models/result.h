@@ -54,4 +54,5 @@ tc_status tc_result_add_meta(tiercel_result *result, json_t *members, tc_error *
 void tc_result_add_time(tiercel_result *result, const char *name, double ms);
 
 json_t *tc_result_json(const tiercel_result *result);
+json_t *tc_scene_json(const tc_scene *scene); /* all but its heads (scene_json.c) */
 json_t *tc_tensor_json(const char *name, int dtype, const int64_t *shape, int rank);

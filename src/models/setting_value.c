@@ -15,12 +15,25 @@ static bool in_range(const char *range, double number) {
 }
 
 static tc_status parse_number(const tiercel_setting *row, const char *text, double *number, tc_error *err) {
-    const bool whole = row->type == TIERCEL_SETTING_INTEGER;
+    const bool whole = row->type == TIERCEL_SETTING_INTEGER || row->type == TIERCEL_SETTING_SET;
     if (tc_parse_number(text, number) && in_range(row->range, *number) && (!whole || *number == floor(*number))) {
         return TIERCEL_OK;
     }
     return tc_fail(err, TIERCEL_BAD_INPUT, "expected %s in %s, found '%.80s'", whole ? "an integer" : "a number",
                    row->range, text);
+}
+
+static tc_status parse_set(const tiercel_setting *row, const char *text, double *bits, tc_error *err) {
+    uint32_t members = 0;
+    char item[256];
+    for (const char *rest = *text && strcasecmp(text, "none") != 0 ? text : NULL;
+         tc_next_item(&rest, ',', item, sizeof item);) {
+        double member;
+        TC_TRY(parse_number(row, item, &member, err));
+        members |= 1U << (int)member;
+    }
+    *bits = members;
+    return TIERCEL_OK;
 }
 
 static tc_status parse_choice(const tiercel_setting *row, const char *text, double *number, tc_error *err) {
@@ -75,6 +88,7 @@ static tc_status parse(const tiercel_setting *row, const char *text, double *num
     case TIERCEL_SETTING_INTEGER:
     case TIERCEL_SETTING_NUMBER: return parse_number(row, text, number, err);
     case TIERCEL_SETTING_PER_CLASS: return parse_classes(row, text, NULL, 0, NULL, err);
+    case TIERCEL_SETTING_SET: return parse_set(row, text, number, err);
     case TIERCEL_SETTING_TEXT: break;
     }
     return *text ? TIERCEL_OK : tc_fail(err, TIERCEL_BAD_INPUT, "the value is empty");

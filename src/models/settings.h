@@ -35,7 +35,7 @@ struct tiercel_options {
 
 typedef struct {
     const char *text; /* NULL if it has no value */
-    double number;    /* of a number or integer; 0 or 1 for a boolean; the index of a choice */
+    double number;    /* of a number or integer; 0 or 1 for a boolean; the index of a choice; a set's bits */
     bool given;       /* by the user, and not by a default */
 } tc_setting_value;
 

@@ -35,7 +35,9 @@ tc_stream_step tc_streams_plan(const tc_streams *streams, const tc_stream_mark *
     return step;
 }
 
-static void report(const tc_stream *stream, const tc_stream_mark *mark, const tc_stream_step *step, const tc_log *log) {
+static void report(const tc_streams *streams, const tc_stream_mark *mark, const tc_stream_step *step,
+                   const tc_log *log) {
+    const tc_stream *stream = &streams->slots[step->slot];
     if (stream->last_use && !holds(stream, mark->id)) {
         tc_log_write(log, TIERCEL_LOG_WARNING, "stream '%s' is forgotten to make room for '%s'; max_streams keeps more",
                      stream->last.id, mark->id);
@@ -46,15 +48,14 @@ static void report(const tc_stream *stream, const tc_stream_mark *mark, const tc
                      step->restarted ? "the stream starts as new" : "its history is kept, as max_gap_s is not set");
     }
     if (step->frame && mark->has_pose != stream->last.has_pose) {
-        tc_log_write(log, TIERCEL_LOG_WARNING,
-                     "stream '%s': only some frames have T_world_from_ego; the others are taken to be at the origin",
-                     mark->id);
+        tc_log_write(log, TIERCEL_LOG_WARNING, "stream '%s': only some frames have T_world_from_ego; %s", mark->id,
+                     streams->without_pose);
     }
 }
 
 void tc_streams_commit(tc_streams *streams, const tc_stream_mark *mark, const tc_stream_step *step, const tc_log *log) {
     tc_stream *stream = &streams->slots[step->slot];
-    report(stream, mark, step, log);
+    report(streams, mark, step, log);
     tc_stream next = {*mark, step->frame, ++streams->clock};
     if (step->frame && !mark->has_timestamp) { /* A frame without a time must not hide a jump across it. */
         next.last.has_timestamp = stream->last.has_timestamp;

@@ -13,6 +13,7 @@ typedef struct {
     bool reset, has_timestamp, has_pose;
     double timestamp_s;
     tc_pose pose; /* ego to world; the identity if none was given */
+    double yaw;   /* of the pose; not wrapped, if it was given as an angle */
 } tc_stream_mark;
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     int capacity;
     double max_gap_s; /* 0 means that no jump in time restarts a stream */
     uint64_t clock;
+    const char *without_pose; /* ends the warning that only some frames have a pose */
 } tc_streams;
 
 typedef struct {

@@ -32,6 +32,7 @@ static unsigned feature_map_inputs(tc_opcode code) {
     case TC_OP_WARP_HISTORY: return 1 << TC_WARP_HISTORY | 1 << TC_WARP_CURRENT;
     case TC_OP_LIFT: return 1 << TC_LIFT_FEATURES | 1 << TC_LIFT_DEPTH;
     case TC_OP_RESIZE_ADD: return 1 << 0 | 1 << TC_RESIZE_ADDEND;
+    case TC_OP_ACCUMULATE: return 1 << TC_ACCUMULATE_HISTORY | 1 << TC_ACCUMULATE_LOGITS;
     case TC_OP_STORE: return 1 << 0 | 1 << 1;
     case TC_OP_NORMALIZE_IMAGE: return 0;
     default: return 1 << 0;

@@ -132,10 +132,14 @@ static float vendor_overlap(const tc_footprint *a, const tc_footprint *b) {
     return fabsf(twice_area) / 2;
 }
 
-float tc_footprint_iou(const tc_footprint *a, const tc_footprint *b, tc_iou_mode mode) {
+float tc_footprint_overlap(const tc_footprint *a, const tc_footprint *b, tc_iou_mode mode) {
     const tc_point apart = minus(a->center, b->center);
     const float reach = a->radius + b->radius + 2 * vendor_margin;
     if (apart.x * apart.x + apart.y * apart.y > reach * reach) return 0;
-    const float overlap = mode == TC_IOU_EXACT ? exact_overlap(a, b) : vendor_overlap(a, b);
+    return mode == TC_IOU_EXACT ? exact_overlap(a, b) : vendor_overlap(a, b);
+}
+
+float tc_footprint_iou(const tc_footprint *a, const tc_footprint *b, tc_iou_mode mode) {
+    const float overlap = tc_footprint_overlap(a, b, mode);
     return overlap / fmaxf(a->length * a->width + b->length * b->width - overlap, tiny);
 }

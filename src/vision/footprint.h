@@ -21,4 +21,5 @@ typedef enum {
 } tc_iou_mode;
 
 /* The vendor's rounding depends on the order: `a` is the box with the higher score. */
+float tc_footprint_overlap(const tc_footprint *a, const tc_footprint *b, tc_iou_mode mode); /* an area */
 float tc_footprint_iou(const tc_footprint *a, const tc_footprint *b, tc_iou_mode mode);

@@ -2,6 +2,7 @@
 #include <png.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "vision/codecs.h"
 
 typedef struct {
@@ -58,4 +59,17 @@ tc_status tc_png_decode(const uint8_t *bytes, size_t size, tc_image *image, tc_e
     const tc_status status = info ? try_decode(png, info, image, err) : tc_out_of_memory(err);
     png_destroy_read_struct(&png, &info, NULL);
     return status;
+}
+
+uint8_t *tc_png_encode_grey(const uint8_t *pixels, int width, int height, size_t *size) {
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = width,
+                       .height = height,
+                       .format = PNG_FORMAT_GRAY,
+                       .flags = PNG_IMAGE_FLAG_FAST};
+    *size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    uint8_t *file = tc_alloc(1, *size);
+    if (file && png_image_write_to_memory(&image, file, size, false, pixels, width, NULL)) return file;
+    tc_free(file);
+    return NULL;
 }

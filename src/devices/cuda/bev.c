@@ -77,6 +77,21 @@ static tc_status compile_store(tc_cuda_build *build, tc_error *err) {
     return tc_cuda_add(build, &tc_cuda_store, tc_cuda_map_packs(&args.current), &args, err);
 }
 
+static tc_status compile_accumulate(tc_cuda_build *build, tc_error *err) {
+    tc_view in[TC_ACCUMULATE_WARP + 1], out;
+    TC_TRY(tc_capture_operands(build->capture, build->node, TC_COUNT(in), in, &out, err));
+    tc_accumulate_args args = {
+        tc_cuda_map_of(&in[TC_ACCUMULATE_HISTORY]),
+        tc_cuda_map_of(&in[TC_ACCUMULATE_LOGITS]),
+        tc_cuda_map_of(&out),
+        tc_cuda_array_of(&in[TC_ACCUMULATE_DECAY]),
+        in[TC_ACCUMULATE_ENTRY].data,
+        in[TC_ACCUMULATE_WARP].data,
+    };
+    TC_TRY(tc_cuda_refusal_of(build, "the entry is out of range", &args.refusal, err));
+    return tc_cuda_add(build, &tc_cuda_accumulate, tc_cuda_map_pixels(&args.out), &args, err);
+}
+
 static bool is_pool(const tc_node *node) {
     return tc_is_map_bev_pool(node) && node->outputs[0]->shape.dim[1] <= TC_CUDA_BLOCK * TC_CUDA_PACK;
 }
@@ -87,3 +102,5 @@ const tc_cuda_method tc_cuda_warp_history_method = {"warp_history", TC_WANTS_CHA
 const tc_cuda_method tc_cuda_align_method = {"align_bev", TC_WANTS_CHANNELS_LAST, is_align, compile_align};
 const tc_cuda_method tc_cuda_stack_method = {"gather_bev", TC_WANTS_PLAIN, is_stack, compile_stack};
 const tc_cuda_method tc_cuda_store_method = {"store", TC_WANTS_CHANNELS_LAST, tc_is_map_store, compile_store};
+const tc_cuda_method tc_cuda_accumulate_method = {"accumulate", TC_WANTS_CHANNELS_LAST, tc_is_accumulate,
+                                                  compile_accumulate};

@@ -178,6 +178,7 @@ static json_t *describe_streams(const tiercel_model *model) {
 const tc_model_kind tc_bevdet = {
     .settings = {"bevdet", tc_bevdet_settings, TC_BEVDET_SETTING_COUNT},
     .weights_file = "bevdet_one_lt_d.onnx",
+    .without_pose = "the others are taken to be at the origin",
     .open = open_bevdet,
     .run = run_bevdet,
     .describe = describe,

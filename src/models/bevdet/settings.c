@@ -1,8 +1,8 @@
 #include "models/bevdet/settings.h"
 
-#define QUOTE(number) #number
-#define TEXT(number) QUOTE(number)
-#define CANDIDATES TEXT(TC_BEVDET_MAX_CANDIDATES)
+#include "base/text.h"
+
+#define CANDIDATES TC_TEXT_OF(TC_BEVDET_MAX_CANDIDATES)
 
 const tiercel_setting tc_bevdet_settings[TC_BEVDET_SETTING_COUNT] = {
     [TC_SET_OUTPUTS] = {"outputs", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "detections",

@@ -100,3 +100,24 @@ KERNEL(align, tc_history_args) {
     store_pack(a.out, at.pixel, at.channel,
                sample_history(a, at.image, at.image, (float)at.x, (float)at.y, at.channel));
 }
+
+KERNEL(accumulate, tc_accumulate_args) {
+    const uint32_t entry = *a.entry, classes = a.out.channels;
+    if (entry >= a.history.images) return refuse(a.refusal);
+    const int64_t own = (int64_t)thread * a.logits.pitch;
+    float greatest = load_float(a.logits.array, own), sum = 0;
+    for (uint32_t k = 1; k < classes; k++) greatest = greater(greatest, load_float(a.logits.array, own + k));
+    for (uint32_t k = 0; k < classes; k++) sum += expf(load_float(a.logits.array, own + k) - greatest);
+    const float whole = greatest + logf(sum), decay = load_float(a.decay, 0);
+
+    const int32_t *of_row = a.warp + 2 * (thread / a.out.width);
+    const int32_t *of_column = a.warp + 2 * (a.out.height + thread % a.out.width);
+    const int64_t row = TC_WARP_SOURCE(of_row, of_column, 0), column = TC_WARP_SOURCE(of_row, of_column, 1);
+    const bool has_past = decay != 0 && holds(a.history, row, column);
+    const int64_t past = pixel_at(a.history, entry, row, column) * a.history.pitch;
+    for (uint32_t k = 0; k < classes; k++) {
+        const float faded = has_past ? __fmul_rn(decay, load_float(a.history.array, past + k)) : 0;
+        store_float(a.out.array, (int64_t)thread * a.out.pitch + k,
+                    load_float(a.logits.array, own + k) - whole + faded);
+    }
+}

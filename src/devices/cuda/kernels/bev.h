@@ -29,3 +29,12 @@ TC_CUDA_KERNEL tc_cuda_warp_history;
 
 /* AlignBEV on its own: a thread for each pack of `out`, whose images are the slots. */
 TC_CUDA_KERNEL tc_cuda_align;
+
+/* A thread a cell. */
+typedef struct {
+    tc_cuda_map history, logits, out;
+    tc_cuda_array decay;
+    const int32_t *entry, *warp;
+    tc_cuda_refusal refusal;
+} tc_accumulate_args;
+TC_CUDA_KERNEL tc_cuda_accumulate;

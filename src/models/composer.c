@@ -1,0 +1,68 @@
+#include "models/composer.h"
+
+tc_value *tc_compose(tc_composer *c, const tc_node_spec *spec) {
+    tc_value *outputs[2] = {NULL};
+    if (!c->status) c->status = tc_graph_add_node(c->graph, spec, outputs, c->err);
+    return c->status ? NULL : outputs[0];
+}
+
+int tc_compose_input(tc_composer *c, const char *name, tc_dtype dtype, tc_shape shape, tc_value **input) {
+    *input = NULL;
+    if (!c->status) c->status = tc_graph_add_input(c->graph, name, dtype, shape, TC_RATE_FRAME, input, c->err);
+    return c->graph->inputs.count - 1;
+}
+
+int tc_compose_output(tc_composer *c, const char *name, tc_value *value) {
+    if (!c->status) c->status = tc_graph_add_output(c->graph, name, value, c->err);
+    return c->graph->outputs.count - 1;
+}
+
+tc_value *tc_compose_state(tc_composer *c, const char *name, tc_shape shape) {
+    tc_value *state = NULL;
+    if (!c->status) c->status = tc_graph_add_state(c->graph, name, TC_F32, shape, &state, c->err);
+    return state;
+}
+
+tc_value *tc_compose_constant(tc_composer *c, tc_dtype dtype, tc_shape shape, const void *values) {
+    const tc_tensor tensor = {dtype, shape, (void *)values};
+    tc_value *constant = NULL;
+    if (!c->status) c->status = tc_graph_copy_constant(c->graph, c->name, &tensor, &constant, c->err);
+    return constant;
+}
+
+tc_value *tc_compose_float(tc_composer *c, float value) {
+    return tc_compose_constant(c, TC_F32, (tc_shape){0}, &value);
+}
+
+tc_value *tc_compose_integers(tc_composer *c, tc_shape values) {
+    return tc_compose_constant(c, TC_I64, TC_SHAPE(values.rank), values.dim);
+}
+
+tc_value *tc_compose_reshape(tc_composer *c, tc_value *value, tc_shape shape) {
+    const tc_node *earlier = tc_producer(value, TC_OP_RESHAPE);
+    if (earlier) value = earlier->inputs[0];
+    if (value && tc_shape_equal(&value->shape, &shape)) return value;
+    return TC_APPLY(c, TC_OP_RESHAPE, value, tc_compose_integers(c, shape));
+}
+
+tc_value *tc_compose_cast(tc_composer *c, tc_value *value, tc_dtype dtype) {
+    return TC_APPLY_WITH(c, TC_ATTRS(TC_INT_ATTR("to", dtype)), TC_OP_CAST, value);
+}
+
+tc_value *tc_compose_arg_max(tc_composer *c, tc_value *value, int axis) {
+    return TC_APPLY_WITH(c, TC_ATTRS(TC_INT_ATTR("axis", axis), TC_INT_ATTR("keepdims", 0)), TC_OP_ARG_MAX, value);
+}
+
+tc_value *tc_compose_top_k(tc_composer *c, tc_value *value, int64_t count, tc_value **indices) {
+    const tc_node_spec spec = {TC_NODE(TC_OP_TOP_K, c->name, value, TC_INTEGERS(c, count)), .output_count = 2};
+    tc_value *outputs[2] = {NULL};
+    if (!c->status) c->status = tc_graph_add_node(c->graph, &spec, outputs, c->err);
+    *indices = outputs[1];
+    return outputs[0];
+}
+
+tc_value *tc_compose_pick_cells(tc_composer *c, tc_value *map, tc_value *cells) {
+    if (!map) return NULL;
+    tc_value *flat = tc_compose_reshape(c, map, TC_SHAPE(map->shape.dim[1], -1));
+    return TC_APPLY_WITH(c, TC_ATTRS(TC_INT_ATTR("axis", 1)), TC_OP_GATHER, flat, cells);
+}

@@ -1,0 +1,38 @@
+#include "models/rig_slots.h"
+
+#include <string.h>
+
+tc_status tc_rig_slots_create(tc_engine *engine, size_t key_size, tc_arena *arena, tc_rig_slots *slots, tc_error *err) {
+    *slots = (tc_rig_slots){engine, key_size, tc_arena_alloc(arena, TC_RIG_SLOTS, key_size), .loaded = -1};
+    return slots->keys ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
+static void use(tc_rig_slots *slots, int slot) {
+    slots->last_use[slot] = ++slots->clock;
+    slots->loaded = slot;
+}
+
+tc_status tc_rig_slots_load(tc_rig_slots *slots, const void *key, int *slot, tc_error *err) {
+    const int before = slots->loaded;
+    *slot = slots->loaded = -1; /* until it is certain what the engine holds */
+    for (int i = 0; i < TC_RIG_SLOTS; i++) {
+        if (!tc_engine_has_saved(slots->engine, TC_RATE_RIG, i)) slots->last_use[i] = 0; /* lost to a fault */
+        if (!slots->last_use[i] || memcmp(slots->keys + i * slots->key_size, key, slots->key_size) != 0) continue;
+        if (i != before) TC_TRY(tc_engine_restore(slots->engine, TC_RATE_RIG, i, err));
+        use(slots, *slot = i);
+        break;
+    }
+    return TIERCEL_OK;
+}
+
+tc_status tc_rig_slots_keep(tc_rig_slots *slots, const void *key, tc_error *err) {
+    int oldest = 0;
+    for (int i = 1; i < TC_RIG_SLOTS; i++) {
+        if (slots->last_use[i] < slots->last_use[oldest]) oldest = i;
+    }
+    slots->last_use[oldest] = 0;
+    TC_TRY(tc_engine_save(slots->engine, TC_RATE_RIG, oldest, err));
+    memcpy(slots->keys + oldest * slots->key_size, key, slots->key_size);
+    use(slots, oldest);
+    return TIERCEL_OK;
+}
