@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/console.h"
-#include "render/boxes.h"
+#include "render/scene.h"
 
 tc_status tc_picture_prepare(const char *path, tc_error *err) {
     const char *ending = strrchr(path, '.');
@@ -24,16 +24,6 @@ static void say_what_was_found(const tc_boxes *boxes, const char *frame_path) {
     tc_console_say("found %d object%s in %s%s", boxes->count, boxes->count == 1 ? "" : "s", frame_path, classes);
 }
 
-static tc_status gather_boxes(const tiercel_result *result, tc_arena *arena, tc_boxes *boxes, tc_error *err) {
-    int count = 0;
-    while (tiercel_result_detection(result, count)) count++;
-    tiercel_detection *items = TC_NEW(arena, tiercel_detection, count + 1);
-    if (!items) return tc_out_of_memory(err);
-    for (int i = 0; i < count; i++) items[i] = *tiercel_result_detection(result, i);
-    *boxes = (tc_boxes){items, count};
-    return TIERCEL_OK;
-}
-
 static tc_status gather_cameras(const tiercel_frame *frame, tc_arena *arena, tc_plot *plot, tc_error *err) {
     int count = 0;
     while (tiercel_frame_camera(frame, count)) count++;
@@ -47,13 +37,14 @@ static tc_status gather_cameras(const tiercel_frame *frame, tc_arena *arena, tc_
 
 static tc_status draw(const tc_arguments *arguments, const char *notice, const tiercel_frame *frame,
                       const tiercel_result *result, tc_arena *arena, tc_error *err) {
-    tc_boxes boxes;
-    TC_TRY(gather_boxes(result, arena, &boxes, err));
-    const tc_layer layer = tc_boxes_layer(&boxes);
-    tc_plot plot = {.title = arguments->model, .notice = notice, .layers = &layer, .layer_count = 1};
+    tc_scene scene;
+    TC_TRY(tc_scene_gather(result, arena, &scene, err));
+    tc_layer layers[TC_SCENE_MAX_LAYERS];
+    const int layer_count = tc_scene_layers(&scene, layers);
+    tc_plot plot = {.title = arguments->model, .notice = notice, .layers = layers, .layer_count = layer_count};
     TC_TRY(gather_cameras(frame, arena, &plot, err));
     TC_TRY(tc_plot_write(&plot, arguments->flags[TC_FLAG_PLOT], err));
-    say_what_was_found(&boxes, arguments->frames.items[arguments->frames.count - 1]);
+    say_what_was_found(&scene.boxes, arguments->frames.items[arguments->frames.count - 1]);
     tc_console_say("the picture is in %s", arguments->flags[TC_FLAG_PLOT]);
     return TIERCEL_OK;
 }

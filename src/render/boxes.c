@@ -59,17 +59,10 @@ static bool faces_camera(const tiercel_detection *box, const cuboid *shape, int 
     return along_normal > 0;
 }
 
-static void trace(cairo_t *cr, const tc_camera_view *view, const tc_ego_point *corners, int count) {
-    tc_point points[TC_MAX_CLIPPED_CORNERS];
-    count = tc_camera_view_project(view, corners, count, points);
-    cairo_new_sub_path(cr);
-    for (int i = 0; i < count; i++) cairo_line_to(cr, points[i].x, points[i].y);
-}
-
 static void trace_face(cairo_t *cr, const tc_camera_view *view, const cuboid *shape, int face) {
     tc_ego_point corners[4];
     for (int i = 0; i < 4; i++) corners[i] = shape->corners[faces[face][i]];
-    trace(cr, view, corners, 4);
+    tc_camera_view_trace(cr, view, corners, 4);
 }
 
 static void trace_silhouette(cairo_t *cr, const tc_camera_view *view, const tiercel_detection *box) {
@@ -83,7 +76,7 @@ static void trace_silhouette(cairo_t *cr, const tc_camera_view *view, const tier
 static void trace_edges(cairo_t *cr, const tc_camera_view *view, const cuboid *shape, int face) {
     for (int i = 0; i < 4; i++) {
         const tc_ego_point ends[] = {shape->corners[faces[face][i]], shape->corners[faces[face][(i + 1) % 4]]};
-        trace(cr, view, ends, 2);
+        tc_camera_view_trace(cr, view, ends, 2);
     }
 }
 
@@ -188,8 +181,10 @@ static void draw_footprint(cairo_t *cr, const tc_map_view *view, const tiercel_d
     cairo_stroke(cr);
 }
 
+static double speed_of(const tiercel_detection *box) { return hypotf(box->velocity[0], box->velocity[1]); }
+
 static void draw_velocity(cairo_t *cr, const tc_map_view *view, const tiercel_detection *box) {
-    const double speed = hypotf(box->velocity[0], box->velocity[1]), seconds = fmin(1, max_arrow_speed / speed);
+    const double speed = speed_of(box), seconds = fmin(1, max_arrow_speed / speed);
     if (speed < min_arrow_speed) return;
     const double x = box->center[0], y = box->center[1];
     tc_canvas_color(cr, TC_COLOR_TEXT, 0.85);
@@ -217,7 +212,9 @@ static void draw_legend(const void *data, tc_legend *legend) {
         tc_legend_add(legend, TC_MARK_AREA, tc_class_color(tally.label_id), text);
     }
     tc_legend_add(legend, TC_MARK_HEADING, TC_COLOR_FAINT_TEXT, "heading");
-    tc_legend_add(legend, TC_MARK_ARROW, TC_COLOR_TEXT, "one second of travel");
+    bool has_arrow = false;
+    for (int i = 0; i < boxes->count; i++) has_arrow |= speed_of(&boxes->items[i]) >= min_arrow_speed;
+    if (has_arrow) tc_legend_add(legend, TC_MARK_ARROW, TC_COLOR_TEXT, "one second of travel");
 }
 
 static int nearest_first(const void *left, const void *right) {

@@ -110,3 +110,10 @@ int tc_camera_view_project(const tc_camera_view *view, const tc_ego_point *corne
     }
     return count;
 }
+
+void tc_camera_view_trace(cairo_t *cr, const tc_camera_view *view, const tc_ego_point *corners, int count) {
+    tc_point points[TC_MAX_CLIPPED_CORNERS];
+    count = tc_camera_view_project(view, corners, count, points);
+    cairo_new_sub_path(cr);
+    for (int i = 0; i < count; i++) cairo_line_to(cr, points[i].x, points[i].y);
+}

@@ -29,3 +29,6 @@ enum { TC_MAX_CORNERS = 4, TC_MAX_CLIPPED_CORNERS = 16 };
  * are left. A point behind the camera would otherwise land mirrored in the image. */
 int tc_camera_view_project(const tc_camera_view *view, const tc_ego_point *corners, int count,
                            tc_point points[TC_MAX_CLIPPED_CORNERS]);
+
+/* Adds the same to cairo's path. */
+void tc_camera_view_trace(cairo_t *cr, const tc_camera_view *view, const tc_ego_point *corners, int count);

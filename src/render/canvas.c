@@ -59,6 +59,23 @@ void tc_canvas_arrow(cairo_t *cr, tc_point from, tc_point tip) {
     cairo_restore(cr);
 }
 
+void tc_canvas_step(cairo_t *cr, tc_point from, tc_point to) {
+    cairo_move_to(cr, from.x, from.y);
+    cairo_line_to(cr, to.x, to.y);
+    cairo_stroke(cr);
+    cairo_arc(cr, to.x, to.y, cairo_get_line_width(cr) + 1, 0, 2 * M_PI);
+    cairo_fill(cr);
+}
+
+void tc_canvas_diamond(cairo_t *cr, tc_point centre) {
+    const double radius = 6;
+    cairo_move_to(cr, centre.x - radius, centre.y);
+    cairo_line_to(cr, centre.x, centre.y - radius);
+    cairo_line_to(cr, centre.x + radius, centre.y);
+    cairo_line_to(cr, centre.x, centre.y + radius);
+    cairo_fill(cr);
+}
+
 static cairo_status_t write_bytes(void *file, const unsigned char *bytes, unsigned size) {
     return fwrite(bytes, 1, size, file) == size ? CAIRO_STATUS_SUCCESS : CAIRO_STATUS_WRITE_ERROR;
 }

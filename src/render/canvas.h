@@ -40,6 +40,8 @@ tc_rect tc_canvas_tag_bounds(cairo_t *cr, tc_font font, tc_point top_left, const
 void tc_canvas_tag(cairo_t *cr, tc_font font, tc_point top_left, tc_color plate, const char *text);
 
 void tc_canvas_arrow(cairo_t *cr, tc_point from, tc_point tip);
+void tc_canvas_step(cairo_t *cr, tc_point from, tc_point to); /* a line of the current width that ends in a dot */
+void tc_canvas_diamond(cairo_t *cr, tc_point centre);
 
 /* The file appears whole or not at all. */
 tc_status tc_canvas_save(cairo_t *cr, const char *path, tc_error *err);

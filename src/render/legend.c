@@ -16,19 +16,21 @@ static tc_point make_room(tc_legend *legend, double width, double gap) {
 }
 
 static void draw_mark(cairo_t *cr, tc_mark mark, tc_color color, tc_point at) {
+    const tc_point middle = {at.x + MARK_WIDTH / 2.0, at.y}, end = {at.x + MARK_WIDTH, at.y};
     tc_canvas_color(cr, color, 1);
-    if (mark == TC_MARK_ARROW) {
-        tc_canvas_arrow(cr, at, (tc_point){at.x + MARK_WIDTH, at.y});
-        return;
-    }
     cairo_set_line_width(cr, 2);
-    cairo_rectangle(cr, at.x + 1, at.y - MARK_HEIGHT / 2.0, MARK_WIDTH - 2, MARK_HEIGHT);
-    if (mark == TC_MARK_HEADING) {
-        cairo_move_to(cr, at.x + MARK_WIDTH / 2.0, at.y);
-        cairo_line_to(cr, at.x + MARK_WIDTH - 1, at.y);
-    } else {
-        cairo_fill_preserve(cr);
+    switch (mark) {
+    case TC_MARK_ARROW: tc_canvas_arrow(cr, at, end); return;
+    case TC_MARK_DIAMOND: tc_canvas_diamond(cr, middle); return;
+    case TC_MARK_PATH: tc_canvas_step(cr, at, end); return;
+    case TC_MARK_HEADING:
+        cairo_move_to(cr, middle.x, middle.y);
+        cairo_line_to(cr, end.x - 1, end.y);
+        break;
+    default: break;
     }
+    cairo_rectangle(cr, at.x + 1, at.y - MARK_HEIGHT / 2.0, MARK_WIDTH - 2, MARK_HEIGHT);
+    if (mark == TC_MARK_AREA) cairo_fill_preserve(cr);
     cairo_stroke(cr);
 }
 

@@ -5,7 +5,7 @@
 
 enum { TC_LEGEND_LINE = 30 };
 
-typedef enum { TC_MARK_AREA, TC_MARK_HEADING, TC_MARK_ARROW } tc_mark;
+typedef enum { TC_MARK_AREA, TC_MARK_OUTLINE, TC_MARK_HEADING, TC_MARK_ARROW, TC_MARK_PATH, TC_MARK_DIAMOND } tc_mark;
 
 typedef struct {
     cairo_t *cr;

@@ -13,10 +13,10 @@ tc_map_view tc_map_view_fit(tc_rect area, double reach_m) {
     return (tc_map_view){area, fmin(fmax(5 * ceil(reach_m / 5), min_reach_m), max_reach_m) + 2.5};
 }
 
-static double pixels_per_metre(const tc_map_view *view) { return view->area.width / (2 * view->reach_m); }
+double tc_map_view_pixels_per_metre(const tc_map_view *view) { return view->area.width / (2 * view->reach_m); }
 
 tc_point tc_map_view_project(const tc_map_view *view, double x, double y) {
-    const double scale = pixels_per_metre(view);
+    const double scale = tc_map_view_pixels_per_metre(view);
     return (tc_point){view->area.x + view->area.width / 2 - y * scale,
                       view->area.y + view->area.height / 2 - x * scale};
 }
@@ -41,13 +41,13 @@ static void paint_sight(cairo_t *cr, const tc_map_view *view, const tiercel_came
     cairo_pattern_destroy(glow);
 }
 
-static void paint_rings(cairo_t *cr, const tc_map_view *view) {
+void tc_map_view_paint_rings(cairo_t *cr, const tc_map_view *view) {
     const tc_point origin = tc_map_view_project(view, 0, 0);
     const tc_font font = {15, TC_COLOR_FAINT_TEXT};
     const int step_m = view->reach_m > 70 ? 20 : 10;
     cairo_set_line_width(cr, 1);
     for (int range_m = step_m; range_m < M_SQRT2 * view->reach_m; range_m += step_m) {
-        const double radius = range_m * pixels_per_metre(view);
+        const double radius = range_m * tc_map_view_pixels_per_metre(view);
         tc_canvas_color(cr, TC_COLOR_FAINT_TEXT, 0.3);
         cairo_arc(cr, origin.x, origin.y, radius, 0, 2 * M_PI);
         cairo_stroke(cr);
@@ -66,7 +66,6 @@ void tc_map_view_paint_ground(cairo_t *cr, const tc_map_view *view, const tierce
     for (int i = 0; i < count; i++) {
         if (cameras[i].calibrated && cameras[i].pixels) paint_sight(cr, view, &cameras[i]);
     }
-    paint_rings(cr, view);
 }
 
 static void fill_symmetric(cairo_t *cr, const tc_map_view *view, const tc_point *left_half, int count) {

@@ -27,12 +27,18 @@ static tc_status draw_camera(const tc_plot *plot, cairo_t *cr, const tc_camera_v
     return TIERCEL_OK;
 }
 
+static void draw_map_layers(const tc_plot *plot, cairo_t *cr, const tc_map_view *view, bool ground) {
+    for (const tc_layer *layer = plot->layers; layer < plot->layers + plot->layer_count; layer++) {
+        if (layer->draw_on_map && layer->is_ground == ground) layer->draw_on_map(layer->data, cr, view);
+    }
+}
+
 static void draw_map(const tc_plot *plot, cairo_t *cr, const tc_map_view *view) {
     enter(cr, view->area);
     tc_map_view_paint_ground(cr, view, plot->cameras, plot->camera_count);
-    for (const tc_layer *layer = plot->layers; layer < plot->layers + plot->layer_count; layer++) {
-        if (layer->draw_on_map) layer->draw_on_map(layer->data, cr, view);
-    }
+    draw_map_layers(plot, cr, view, true);
+    tc_map_view_paint_rings(cr, view);
+    draw_map_layers(plot, cr, view, false);
     tc_map_view_paint_ego(cr, view);
     leave(cr, view->area, "From above");
 }

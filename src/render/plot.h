@@ -12,6 +12,7 @@ typedef struct {
     void (*draw_on_map)(const void *data, cairo_t *cr, const tc_map_view *view); /* With no such layer, no map. */
     void (*draw_legend)(const void *data, tc_legend *legend);
     double reach_m; /* how far ahead, behind or aside the map must show */
+    bool is_ground; /* it lies under the range rings */
 } tc_layer;
 
 typedef struct {

@@ -1,79 +1,18 @@
-#include "support/check.h"
-
-#include <math.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
+#include "render/picture.h"
 
 #include "render/boxes.h"
-
-enum { WIDTH = 640, HEIGHT = 360, FOCAL = 400, BACKDROP = 0x402010 };
-
-static uint8_t pixels[HEIGHT][WIDTH][3];
-static char folder[] = "/tmp/tiercel-plot-XXXXXX", path[64];
-
-/* Level, 1.5 m above the point 1 m ahead of the origin, and turned left by `degrees`. */
-static tiercel_camera camera_at(const char *name, double degrees) {
-    const double c = cos(degrees * M_PI / 180), s = sin(degrees * M_PI / 180);
-    return (tiercel_camera){
-        .name = name,
-        .pixels = &pixels[0][0][0],
-        .width = WIDTH,
-        .height = HEIGHT,
-        .row_stride = sizeof pixels[0],
-        .calibrated = true,
-        .intrinsics = {FOCAL, 0, 300, 0, FOCAL, 170, 0, 0, 1},
-        .T_ref_from_camera = {s, 0, c, 1, -c, 0, s, 0, 0, -1, 0, 1.5, 0, 0, 0, 1},
-    };
-}
 
 static tiercel_detection car_at(float x, float y, float yaw) {
     return (tiercel_detection){.label = "car", .score = 0.9F, .center = {x, y, 1}, .size = {4, 2, 2}, .yaw = yaw};
 }
 
-typedef struct {
-    tc_plot_layout layout;
-    cairo_surface_t *image;
-} picture;
-
 static picture draw(const tiercel_camera *camera, tc_boxes boxes, const char *notice) {
     const tc_layer layer = tc_boxes_layer(&boxes);
-    const tc_plot plot = {"test", notice, camera, 1, &layer, 1};
-    picture p;
-    check_ok(tc_plot_lay_out(&plot, &p.layout, &test_error));
-    check_ok(tc_plot_write(&plot, path, &test_error));
-    p.image = cairo_image_surface_create_from_png(path);
-    assert_int_equal(cairo_image_surface_get_width(p.image), p.layout.width);
-    return p;
-}
-
-static tc_color color_at(const picture *p, tc_point at) {
-    const uint8_t *row = cairo_image_surface_get_data(p->image) + (int)at.y * cairo_image_surface_get_stride(p->image);
-    return ((const uint32_t *)row)[(int)at.x] & 0xffffff;
-}
-
-static bool is_near(tc_color a, tc_color b) {
-    for (int shift = 0; shift < 24; shift += 8) {
-        if (abs((int)(a >> shift & 255) - (int)(b >> shift & 255)) > 40) return false;
-    }
-    return true;
-}
-
-static tc_point in_image(const picture *p, double u, double v) {
-    const tc_rect area = p->layout.cameras[0].area;
-    return (tc_point){area.x + (u + 0.5) * area.width / WIDTH, area.y + (v + 0.5) * area.height / HEIGHT};
-}
-
-static tc_point on_map(const picture *p, double x, double y) {
-    const tc_rect area = p->layout.map.area;
-    const double reach = p->layout.map.reach_m;
-    return (tc_point){area.x + area.width * (reach - y) / (2 * reach),
-                      area.y + area.height * (reach - x) / (2 * reach)};
+    return picture_of(&(tc_plot){"test", notice, camera, 1, &layer, 1});
 }
 
 #define check_edge(p, at) check(is_near(color_at(p, at), tc_class_color(0)), "no edge: %06x", color_at(p, at))
 #define check_no_edge(p, at) check(!is_near(color_at(p, at), tc_class_color(0)), "an edge where none belongs")
-#define check_bare(p, at) assert_int_equal(color_at(p, at), BACKDROP)
 
 /* The rear face is 10 m from the camera, from 1 to 3 m to its left, and from 0.5 m above it to 1.5 m below. */
 static void a_box_lands_on_its_pixels(void **state) {
@@ -250,18 +189,6 @@ static void failures_name_their_cause(void **state) {
     check_fails(tc_plot_write(&plot, folder, &test_error), TIERCEL_IO_FAILED, "Is a directory");
     camera.pixels = NULL;
     check_fails(tc_plot_write(&plot, path, &test_error), TIERCEL_BAD_INPUT, "no image");
-}
-
-static int set_up(void **state) {
-    (void)state;
-    for (int i = 0; i < WIDTH * HEIGHT; i++) memcpy(pixels[i / WIDTH][i % WIDTH], "\x40\x20\x10", 3);
-    return !mkdtemp(folder) || snprintf(path, sizeof path, "%s/plot.png", folder) < 0;
-}
-
-static int tear_down(void **state) {
-    (void)state;
-    unlink(path);
-    return rmdir(folder);
 }
 
 int main(void) {
