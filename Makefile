@@ -52,9 +52,10 @@ test: build-tests ## the tests that need neither PyTorch nor a GPU
 standins:
 	@tools/packages.sh test
 	@tools/venv.sh "$(VENV)" full
-	@tools/standin.sh "$(PYTHON)" "$(STANDINS)/bevdet"
+	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" bevdet meteor
 
 test-full: test standins ## also those on the full-size stand-ins; installs PyTorch
+	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" meteor_nan_guard
 	TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m full
 
 # A finding must not pass for the exit code 1 that some tests expect.
@@ -67,13 +68,13 @@ sanitize: ## the C tests and the command's under ASan and UBSan
 	@$(call configure,$(SANITIZED)) -DTIERCEL_TESTS=ON -DTIERCEL_SANITIZE=address,undefined
 	@cmake --build "$(SANITIZED)"
 	@tools/ctest.sh "$(SANITIZED)"
-	$(call pytest,$(SANITIZED)) -m "not full" tests/cli tests/hub tests/render tests/models
+	$(call pytest,$(SANITIZED)) -m "not full" tests/cli tests/hub tests/render tests/models tests/meteor
 
 bench: packages cpu-build standins ## Tiercel beside ONNX Runtime; BENCH_FLAGS=--help lists the options
-	@"$(PYTHON)" -m bench.cpu "$(BUILD)/tiercel" "$(STANDINS)/bevdet" $(BENCH_FLAGS)
+	@"$(PYTHON)" -m bench.cpu "$(BUILD)/tiercel" "$(STANDINS)" $(BENCH_FLAGS)
 
 gpu-check: build-tests standins ## on a GPU: the operator suite, accuracy, and speed beside PyTorch
-	@"$(PYTHON)" -m bench.gpu "$(BUILD)" "$(STANDINS)/bevdet" $(BENCH_FLAGS)
+	@"$(PYTHON)" -m bench.gpu "$(BUILD)" "$(STANDINS)" $(BENCH_FLAGS)
 
 lint: ## clang-format, clang-tidy, ruff, mypy and shellcheck
 	@tools/packages.sh build test lint

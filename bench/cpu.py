@@ -1,4 +1,4 @@
-"""Times Tiercel beside ONNX Runtime on the full-size BEVDet stand-in: fp32, the same threads, the same run.
+"""Times Tiercel beside ONNX Runtime on the full-size stand-ins: fp32, the same threads, the same run.
 
 The two take turns, each in a new process every round, so that noise on the machine falls on both.
 """
@@ -10,14 +10,22 @@ import platform
 import statistics
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-METHOD = """\
+from bench import meteor
+from bench.goldens import frame_of
+from tools.meteor.config import RELEASED
+
+BEVDET_METHOD = """\
 Tiercel: `total_ms`, from decoded pixels to boxes, with a history that moves.
 ONNX Runtime: encode.onnx + decode.onnx. It has no BEVPool, which is in neither file, and it decodes no boxes: both
 favour it. Its memory includes Python and the input arrays."""
+METEOR_METHOD = """\
+Both compute all 19 raw outputs and decode nothing. Tiercel: `total_ms`, from decoded pixels.
+ONNX Runtime starts from the graph's inputs. Its memory includes Python and the input arrays."""
 
 
 @dataclass(frozen=True)
@@ -27,11 +35,16 @@ class Round:
     peak_mb: float
 
 
-def measure(command: list[str]) -> Round:
-    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[1])
+def output_of(command: list[object]) -> str:
+    words = [str(word) for word in command]
+    done = subprocess.run(words, capture_output=True, text=True, cwd=Path(__file__).parents[1])
     if done.returncode:
-        raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
-    figures = json.loads(done.stdout)
+        raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def measure(command: list[object]) -> Round:
+    figures = json.loads(output_of(command))
     return Round(figures["total_ms"]["p50"], figures["load_ms"], figures["peak_rss_mb"])
 
 
@@ -61,35 +74,80 @@ def positive(text: str) -> int:
     return int(text)
 
 
+@dataclass(frozen=True)
+class Trial:
+    """One model's measurements."""
+
+    command: Path
+    model: str
+    standin: Path
+    threads: int
+    rounds: int
+    runs: int
+
+    def tiercel(self, verb: str, *words: object) -> list[object]:
+        settings = ["--weights", self.standin, "--device", "cpu", "--precision", "fp32", "--threads", self.threads]
+        return [self.command, verb, self.model, *words, *settings]
+
+    def bench(self, frame: Path, *flags: object) -> list[object]:
+        return self.tiercel("bench", frame, "--json", "--runs", self.runs, *flags)
+
+    def beside_peer(self, frame: Path, *flags: object) -> str:
+        peer: list[object] = [sys.executable, "-m", "bench.onnxruntime_peer", self.model, self.standin]
+        ours: list[Round] = []
+        theirs: list[Round] = []
+        turns = [(self.bench(frame, *flags), ours), ([*peer, "--threads", self.threads, "--runs", self.runs], theirs)]
+        for number in range(1, self.rounds + 1):
+            for command, rounds in turns:
+                rounds.append(measure(command))
+            turns.reverse()
+            print(f"round {number}: {ours[-1].frame_ms:.0f} ms beside {theirs[-1].frame_ms:.0f} ms", file=sys.stderr)
+        return report(ours, theirs)
+
+
+def bench_bevdet(trial: Trial) -> None:
+    print(f"\n{trial.beside_peer(frame_of(trial.standin))}\n\n{BEVDET_METHOD}\n")
+
+
+def bench_meteor(trial: Trial) -> None:
+    print(f"\n{trial.beside_peer(meteor.FRAME, '--outputs', 'raw')}\n\n{METEOR_METHOD}\n", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        frames = meteor.write_drive(Path(folder), 4)
+        whole, plan = (
+            [json.loads(line) for line in output_of(trial.tiercel("run", *frames, *flags)).splitlines()[1:]]
+            for flags in ([], ["--outputs", "plan"])
+        )
+    print(
+        f"A drive with fusion and {RELEASED.image[1]}x{RELEASED.image[0]} images; the median of frames 2 to 4, in ms:"
+    )
+    for name, milliseconds in {
+        "the default outputs": meteor.median_ms(whole, "total"),
+        "  of which the host, before the network": meteor.median_ms(whole, "preprocess", "upload"),
+        "  of which the host, after the network": meteor.median_ms(whole, "download", "postprocess"),
+        "--outputs plan": meteor.median_ms(plan, "total"),
+    }.items():
+        print(f"{name:<42}{milliseconds:>10.1f}")
+
+
+# With the rounds, and the runs in each. ONNX Runtime takes six times as long over METEOR.
+MODELS = {"bevdet": (bench_bevdet, 5, 3), "meteor": (bench_meteor, 3, 1)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tiercel", type=Path, help="the command")
-    parser.add_argument("standin", type=Path, help="the stand-in's folder")
-    parser.add_argument("--frame", type=Path, help="default: the one that the stand-in was made from")
+    parser.add_argument("standins", type=Path, help="holds a folder for each model's stand-in")
+    parser.add_argument("--model", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=positive, default=5)
-    parser.add_argument("--runs", type=positive, default=3, help="timed frames in a round, after one untimed")
+    parser.add_argument("--rounds", type=positive, help="default: 5, and 3 for METEOR")
+    parser.add_argument("--runs", type=positive, help="timed frames in a round, after one untimed: 3, and 1 for METEOR")
     args = parser.parse_args()
 
-    standin = args.standin.resolve()
-    if not args.frame and not (standin / "frame.txt").is_file():
-        parser.error(f"{standin} has no frame.txt, so --frame is needed")
-    frame = args.frame.resolve() if args.frame else (standin / "frame.txt").read_text().strip()
-    both = ["--threads", str(args.threads), "--runs", str(args.runs)]
-    tiercel = [str(args.tiercel.resolve()), "bench", "bevdet", str(frame), "--json", *both]
-    tiercel += ["--weights", str(standin / "bevdet_one_lt_d.onnx"), "--device", "cpu", "--precision", "fp32"]
-    peer = [sys.executable, "-m", "bench.onnxruntime_peer", str(standin), *both]
-
-    print(f"BEVDet stand-in, fp32, {args.threads} threads of {processor()}; ONNX Runtime {version('onnxruntime')}")
-    ours: list[Round] = []
-    theirs: list[Round] = []
-    turns = [(tiercel, ours), (peer, theirs)]
-    for number in range(1, args.rounds + 1):
-        for command, rounds in turns:
-            rounds.append(measure(command))
-        turns.reverse()
-        print(f"round {number}: {ours[-1].frame_ms:.0f} ms beside {theirs[-1].frame_ms:.0f} ms", file=sys.stderr)
-    print(f"\n{report(ours, theirs)}\n\n{METHOD}")
+    for model in args.model:
+        bench, rounds, runs = MODELS[model]
+        print(f"{model} stand-in, fp32, {args.threads} threads of {processor()}; ONNX Runtime {version('onnxruntime')}")
+        standin = args.standins.resolve() / model
+        bench(Trial(args.tiercel.resolve(), model, standin, args.threads, args.rounds or rounds, args.runs or runs))
 
 
 if __name__ == "__main__":

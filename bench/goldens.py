@@ -1,9 +1,14 @@
-"""How far a run is from the stand-in's fp32 goldens."""
+"""How far a run is from the BEVDet stand-in's fp32 goldens."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+
+
+def frame_of(standin: Path) -> Path:
+    """The frame that they were made from."""
+    return Path((standin / "frame.txt").read_text().strip())
 
 
 def head_errors(heads: Mapping[str, np.ndarray], standin: Path) -> dict[str, float]:

@@ -8,15 +8,18 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.goldens import head_errors
+from bench import meteor
+from bench.goldens import frame_of, head_errors
+from bench.onnxruntime_peer import open_graph
 from tools.bevdet.config import HEAD_OUTPUTS
+from tools.meteor.agreement import agreement, faults
+from tools.meteor.config import OUTPUTS, RELEASED
 
 ROOT = Path(__file__).resolve().parents[1]
 RUNS = 200
@@ -39,9 +42,9 @@ class CommandError(Exception):
 @dataclass
 class Checks:
     build: Path
-    standin: Path
-    frame: Path
+    standins: Path
     scratch: Path
+    peers: dict[str, Any] = field(default_factory=dict)
 
     def call(self, *words: object, cache: str = "tuning") -> str:
         variables = {"TIERCEL_TEST_GPU": "1", "TIERCEL_BIN": str(self.build / "tiercel")}
@@ -60,18 +63,35 @@ class Checks:
             return Line(check, "see above", False)
         return Line(check, "", True)
 
-    def tiercel(self, command: str, *flags: object, cache: str = "tuning") -> Any:
-        model = ["bevdet", self.frame, "--weights", self.standin / "bevdet_one_lt_d.onnx", "--device", "cuda"]
-        return json.loads(self.call(self.build / "tiercel", command, *model, *flags, cache=cache))
+    def tiercel(self, command: str, model: str, *words: object, cache: str = "tuning") -> list[Any]:
+        settings = ["--weights", self.standins / model, "--device", "cuda"]
+        printed = self.call(self.build / "tiercel", command, model, *words, *settings, cache=cache)
+        return [json.loads(line) for line in printed.splitlines()]
 
-    def errors(self, precision: str) -> dict[str, float]:
-        dump = self.scratch / precision
-        self.tiercel("run", "--precision", precision, "--dump", dump)
-        return head_errors({name: np.load(dump / f"{name}.npy") for name in HEAD_OUTPUTS}, self.standin)
+    def frame(self, model: str) -> Path:
+        return frame_of(self.standins / model) if model == "bevdet" else meteor.FRAME
 
-    @cached_property
-    def peer(self) -> Any:
-        return json.loads(self.call(sys.executable, "-m", "bench.torch_peer", self.standin, self.frame, "--runs", RUNS))
+    def dump(self, model: str, precision: str, names: list[str]) -> dict[str, np.ndarray]:
+        folder = self.scratch / model / precision
+        self.tiercel("run", model, self.frame(model), "--precision", precision, "--dump", folder)
+        return {name: np.load(folder / f"{name}.npy") for name in names}
+
+    def bench(self, model: str) -> Any:
+        flags = ["--json", "--precision", "fp16", "--runs", RUNS, "--warmup", RUNS]
+        return self.tiercel("bench", model, self.frame(model), *flags, cache="speed")[0]
+
+    def peer(self, model: str) -> Any:
+        if model not in self.peers:
+            printed = self.call(sys.executable, "-m", "bench.torch_peer", model, self.standins / model, "--runs", RUNS)
+            self.peers[model] = json.loads(printed)
+        return self.peers[model]
+
+    def pace(self, model: str, figures: Any, overhead_ms: float, speedup: float) -> Iterator[Line]:
+        ours = figures["device_ms"]["p50"]
+        yield at_most("whole call over device time", figures["total_ms"]["p50"] - ours, overhead_ms, " ms")
+        theirs = self.peer(model)["device_ms"]
+        found = f"{ours:.3f} ms beside {theirs:.3f} ms: {theirs / ours:.2f}x (at least {speedup}x)"
+        yield Line(f"speed beside torch.compile {self.peer(model)['version']}", found, theirs / ours >= speedup)
 
     def tests(self) -> Iterator[Line]:
         yield self.outcome("operator suite", self.build / "tests/test_devices_cuda")
@@ -87,38 +107,57 @@ class Checks:
             suite = self.build / "tests/test_devices_cuda"
             yield self.outcome(f"compute-sanitizer {tool}", "compute-sanitizer", *flags, suite)
 
-    def accuracy(self) -> Iterator[Line]:
-        yield at_most("fp32: worst head from the golden", float(np.max(list(self.errors("fp32").values()))), 2e-3)
-        ratios = [error / self.peer["errors"][name] for name, error in self.errors("fp16").items()]
+    def bevdet_accuracy(self) -> Iterator[Line]:
+        exact, half = (
+            head_errors(self.dump("bevdet", precision, HEAD_OUTPUTS), self.standins / "bevdet")
+            for precision in ("fp32", "fp16")
+        )
+        yield at_most("fp32: worst head from the golden", float(np.max(list(exact.values()))), 2e-3)
+        ratios = [error / self.peer("bevdet")["errors"][name] for name, error in half.items()]
         yield at_most("fp16: worst head's error over PyTorch's", float(np.max(ratios)), 1.5, "x")
 
-    def speed(self) -> Iterator[Line]:
-        flags = ["--json", "--precision", "fp16", "--runs", RUNS, "--warmup", RUNS]
-        cold, warm = (self.tiercel("bench", *flags, cache="speed") for _ in range(2))
+    def bevdet_speed(self) -> Iterator[Line]:
+        cold, warm = self.bench("bevdet"), self.bench("bevdet")
         yield at_most("load, cold cache", cold["load_ms"] / 1e3, 60, " s")
         yield at_most("load, warm cache", warm["load_ms"] / 1e3, 3, " s")
-        ours = warm["device_ms"]["p50"]
-        yield at_most("whole call over device time", warm["total_ms"]["p50"] - ours, 1.5, " ms")
-        theirs = self.peer["device_ms"]
-        found = f"{ours:.3f} ms beside {theirs:.3f} ms: {theirs / ours:.2f}x (at least 1.15x)"
-        yield Line(f"speed beside torch.compile {self.peer['version']}", found, theirs / ours >= 1.15)
+        yield from self.pace("bevdet", warm, overhead_ms=1.5, speedup=1.15)
+
+    def meteor_accuracy(self) -> Iterator[Line]:
+        reference = open_graph(self.standins / "meteor" / RELEASED.file_name, len(os.sched_getaffinity(0)))
+        wanted = dict(zip(OUTPUTS, reference.run(OUTPUTS, meteor.graph_inputs()), strict=True))
+        found = faults(self.dump("meteor", "fp32", OUTPUTS), wanted)
+        yield Line("fp32: all outputs as in ONNX Runtime", "; ".join(found), not found)
+        share = agreement(self.dump("meteor", "fp16", ["depth"])["depth"], wanted["depth"])
+        yield Line("fp16: depth agreement", f"{share:.4f} (at least 0.99)", share >= 0.99)
+
+    def meteor_speed(self) -> Iterator[Line]:
+        yield from self.pace("meteor", self.bench("meteor"), overhead_ms=2, speedup=1.4)
+        frames = meteor.write_drive(self.scratch, 42, new_rigs=True)
+        results = self.tiercel("run", "meteor", *frames, "--precision", "fp16", cache="speed")
+        new, known = (meteor.median_ms(results[first::2], "total") for first in (2, 3))
+        yield at_most("a new rig", new - known, 10, " ms")
 
 
-PARTS = {"tests": Checks.tests, "accuracy": Checks.accuracy, "speed": Checks.speed, "sanitizer": Checks.sanitizer}
+PARTS = {
+    "tests": Checks.tests,
+    "bevdet-accuracy": Checks.bevdet_accuracy,
+    "bevdet-speed": Checks.bevdet_speed,
+    "meteor-accuracy": Checks.meteor_accuracy,
+    "meteor-speed": Checks.meteor_speed,
+    "sanitizer": Checks.sanitizer,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder, with its tests")
-    parser.add_argument("standin", type=Path, help="the stand-in's folder")
-    parser.add_argument("--frame", type=Path, help="default: the one that the stand-in was made from")
+    parser.add_argument("standins", type=Path, help="holds a folder for each model's stand-in")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     args = parser.parse_args()
-    frame = args.frame or Path((args.standin / "frame.txt").read_text().strip())
 
     failed = False
     with tempfile.TemporaryDirectory() as scratch:
-        checks = Checks(args.build.resolve(), args.standin.resolve(), frame.resolve(), Path(scratch))
+        checks = Checks(args.build.resolve(), args.standins.resolve(), Path(scratch))
         devices = json.loads(checks.call(checks.build / "tiercel", "info", "--json"))["devices"]
         gpu = next(device for device in devices if device["name"] == "cuda")
         if not gpu["available"]:
@@ -132,6 +171,7 @@ def main() -> None:
             print(f"{verdict:<9}{line.check:<48}{line.found}", flush=True)
 
         for part in args.only:
+            print(f"\n{part}")
             try:
                 for line in PARTS[part](checks):
                     report(line)

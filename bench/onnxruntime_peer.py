@@ -1,4 +1,4 @@
-"""Times ONNX Runtime on the two halves of the BEVDet stand-in, and prints JSON as `tiercel bench` does."""
+"""Times ONNX Runtime on a stand-in, and prints JSON as `tiercel bench` does."""
 
 import argparse
 import json
@@ -9,8 +9,13 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from bench import meteor
+from tools.meteor.config import RELEASED
 
-def load_feeds(standin: Path) -> dict[str, dict[str, np.ndarray]]:
+Feeds = dict[str, dict[str, np.ndarray]]  # for each file of a stand-in
+
+
+def bevdet_feeds(standin: Path) -> Feeds:
     """For each half, the stand-in's own frame, with a full history that has moved."""
     encode = {name: np.load(standin / f"inputs/{name}.npy") for name in ("images", "mean", "std", "cam_params")}
     encode["images"] = encode["images"].view(np.uint8)
@@ -20,10 +25,10 @@ def load_feeds(standin: Path) -> dict[str, dict[str, np.ndarray]]:
     return {"encode.onnx": encode, "decode.onnx": decode}
 
 
-def open_half(path: Path, threads: int) -> onnxruntime.InferenceSession:
+def open_graph(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    # Each half has its own threads. Those of the one that has finished would spin on the cores that the other needs.
+    # Each graph has its own threads. Those of the one that has finished would spin on the cores that the other needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
@@ -35,20 +40,21 @@ def peak_rss_mb() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=["bevdet", "meteor"])
     parser.add_argument("standin", type=Path)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--runs", type=int, required=True)
     args = parser.parse_args()
 
-    feeds = load_feeds(args.standin)
+    feeds = bevdet_feeds(args.standin) if args.model == "bevdet" else {RELEASED.file_name: meteor.graph_inputs()}
     start = time.perf_counter()
-    halves = [(open_half(args.standin / name, args.threads), feed) for name, feed in feeds.items()]
+    graphs = [(open_graph(args.standin / name, args.threads), feed) for name, feed in feeds.items()]
     load_ms = (time.perf_counter() - start) * 1e3
 
     def frame_ms() -> float:
         start = time.perf_counter()
-        for half, feed in halves:
-            half.run(None, feed)
+        for graph, feed in graphs:
+            graph.run(None, feed)
         return (time.perf_counter() - start) * 1e3
 
     frame_ms()

@@ -1,6 +1,6 @@
-"""Times the BEVDet stand-in under torch.compile, in fp16 inside a CUDA graph, and prints JSON.
+"""Times a stand-in under torch.compile, in fp16 inside a CUDA graph, and prints JSON.
 
-Inputs stay on the GPU, so the time is the device's alone. `errors` are its distances from the fp32 goldens.
+Inputs stay on the GPU, so the time is the device's alone. BEVDet's `errors` are its distances from the fp32 goldens.
 """
 
 import argparse
@@ -8,13 +8,16 @@ import json
 import statistics
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from bench.goldens import head_errors
+from bench.goldens import frame_of, head_errors
 from tools.bevdet.config import HEAD_OUTPUTS
 from tools.bevdet.network import seeded
 from tools.bevdet.standin import example_inputs
+from tools.meteor import example, weights
+from tools.meteor.config import RELEASED
 
 
 def captured(run: Callable[[], object]) -> Callable[[], None]:
@@ -39,31 +42,45 @@ def device_ms(replay: Callable[[], None]) -> float:
     return start.elapsed_time(stop)
 
 
+def halve(net: torch.nn.Module, kinds: tuple[type[torch.nn.Module], ...]) -> None:
+    """Once, so that autocast has no heavy weights to convert."""
+    for layer in net.modules():
+        if isinstance(layer, kinds):
+            layer.half()
+        if isinstance(layer, torch.nn.Conv2d):
+            layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=["bevdet", "meteor"])
     parser.add_argument("standin", type=Path)
-    parser.add_argument("frame", type=Path)
     parser.add_argument("--runs", type=int, required=True)
     args = parser.parse_args()
 
     torch.backends.cudnn.benchmark = True
-    net, inputs = seeded().cuda(), [tensor.cuda() for tensor in example_inputs(args.frame)]
-    for layer in net.modules():  # Halved once, so that autocast has no weights to convert.
-        if isinstance(layer, torch.nn.Conv2d | torch.nn.Linear):
-            layer.half()
-        if isinstance(layer, torch.nn.Conv2d):
-            layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
+    net: torch.nn.Module
+    if args.model == "bevdet":
+        net, inputs = seeded().cuda(), example_inputs(frame_of(args.standin))
+        halve(net, (torch.nn.Conv2d, torch.nn.Linear))
+    else:
+        net, inputs = weights.seeded(RELEASED).cuda(), list(example.example_inputs(RELEASED))
+        halve(net, (torch.nn.Conv2d,))
+        torch.backends.cuda.matmul.allow_tf32 = True
+    inputs = [tensor.cuda() for tensor in inputs]
 
     def in_half(model: Callable[..., tuple[torch.Tensor, ...]]) -> tuple[torch.Tensor, ...]:
         with torch.no_grad(), torch.autocast("cuda", torch.float16, cache_enabled=False):
             return model(*inputs)
 
-    heads = {name: head.float().cpu().numpy() for name, head in zip(HEAD_OUTPUTS, in_half(net), strict=False)}
+    figures: dict[str, Any] = {"version": torch.__version__}
+    if args.model == "bevdet":
+        heads = {name: head.float().cpu().numpy() for name, head in zip(HEAD_OUTPUTS, in_half(net), strict=False)}
+        figures["errors"] = head_errors(heads, args.standin)
     compiled = torch.compile(net)
     replay = captured(lambda: in_half(compiled))
     times = [device_ms(replay) for _ in range(2 * args.runs)][args.runs :]
-    errors = head_errors(heads, args.standin)
-    print(json.dumps({"device_ms": statistics.median(times), "errors": errors, "version": torch.__version__}))
+    print(json.dumps(figures | {"device_ms": statistics.median(times)}))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,36 @@
 #!/bin/sh
-# Makes the full-size BEVDet stand-in in FOLDER, unless it is there and current. FOLDER/frame.txt names its frame.
+# Makes full-size stand-ins, each in FOLDER/NAME, unless it is there and current. BEVDet's frame.txt names its frame.
 #
-#     tools/standin.sh PYTHON FOLDER
+#     tools/standin.sh PYTHON FOLDER bevdet|meteor|meteor_nan_guard...
 set -eu
 python=$1
-folder=$2
+root=$2
+shift 2
 
 frame=${TIERCEL_TEST_DATA:-}/nuscenes_sample0/frame.json
 [ -f "$frame" ] || frame=demo/drive/000.json
 frame=$(realpath "$frame")
 
-recipe=$(cat "$frame" tools/bevdet/*.py requirements/pins.txt | cksum)
-made=$(cat "$folder/frame.txt" "$folder/recipe.txt" 2>/dev/null || true)
-[ "$made" != "$(printf '%s\n' "$frame" "$recipe")" ] || exit 0
+ingredients() {
+    [ "$1" != bevdet ] || { echo "$frame" && cat "$frame"; }
+    cat "tools/${1%%_*}"/*.py requirements/pins.txt
+}
 
-echo "Making the full-size stand-in in $folder, from $frame"
-rm -f "$folder/recipe.txt" # It comes last, so that a run that is cut off counts for nothing.
-"$python" -m tools.bevdet.standin "$frame" "$folder"
-printf '%s\n' "$frame" >"$folder/frame.txt"
-printf '%s\n' "$recipe" >"$folder/recipe.txt"
+for name in "$@"; do
+    folder=$root/$name
+    recipe=$(ingredients "$name" | cksum)
+    [ "$(cat "$folder/recipe.txt" 2>/dev/null)" != "$recipe" ] || continue
+
+    echo "Making the full-size stand-in in $folder"
+    rm -f "$folder/recipe.txt" # It comes last, so that a run that is cut off counts for nothing.
+    case $name in
+    bevdet)
+        "$python" -m tools.bevdet.standin "$frame" "$folder"
+        printf '%s\n' "$frame" >"$folder/frame.txt"
+        ;;
+    meteor) "$python" -m tools.meteor.standin "$folder" ;;
+    meteor_nan_guard) "$python" -m tools.meteor.standin "$folder" --nan-guard ;;
+    *) echo "There is no stand-in named $name" >&2 && exit 2 ;;
+    esac
+    printf '%s\n' "$recipe" >"$folder/recipe.txt"
+done

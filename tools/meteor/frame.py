@@ -27,7 +27,9 @@ def _read(path: Path) -> np.ndarray:
 
 def frame_inputs(frame: dict[str, Any], folder: Path, size: Size) -> dict[str, np.ndarray]:
     """An absent narrow camera gets a black image and the calibration of the wide one beside it."""
-    images, intrinsics, poses = np.zeros((1, len(CAMERAS), 3, *size), np.uint8), {}, {}
+    images = np.zeros((1, len(CAMERAS), 3, *size), np.uint8)
+    intrinsics: dict[str, np.ndarray] = {}
+    poses: dict[str, np.ndarray] = {}
     for slot, name in enumerate(CAMERAS):
         image = _read(folder / frame["images"][name]) if name in frame["images"] else np.zeros(0)
         if name in DONORS and not image.any():
