@@ -7,14 +7,14 @@ import pytest
 
 class Runner:
     def __init__(self, tiercel, folder):
-        self.tiercel, self.folder = tiercel, folder
+        self.tiercel, self.folder, self.flags = tiercel, folder, []
 
     def command(self, model, inputs, code):
         """`model` is a ModelProto, or the path of a file."""
         if isinstance(model, onnx.ModelProto):
             (self.folder / "model.onnx").write_bytes(model.SerializeToString())
             model = self.folder / "model.onnx"
-        words = ["graph", model, "--dump", self.folder / "out"]
+        words = ["graph", model, "--dump", self.folder / "out", *self.flags]
         for number, (name, array) in enumerate(inputs.items()):
             np.save(self.folder / f"input{number}.npy", array)
             words += ["--input", f"{name}={self.folder}/input{number}.npy"]

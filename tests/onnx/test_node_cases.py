@@ -108,6 +108,12 @@ def test_case_passes(run, case):
                 np.testing.assert_array_equal(got, want)
 
 
+@pytest.mark.parametrize("case", PASSING, ids=lambda case: case.name)
+def test_case_passes_on_the_gpu(run, gpu, case):
+    run.flags = ["--device", "cuda", "--precision", "fp32"]
+    test_case_passes(run, case)
+
+
 @pytest.mark.parametrize("case", REFUSED, ids=lambda case: case.name)
 def test_excluded_case_is_refused(run, case):
     """The inputs are given only where npy can hold them all. The other graphs are refused for their types alone."""

@@ -5,7 +5,7 @@
 #include "engine/engine.h"
 #include "support/check.h"
 
-enum { SKETCH_PORTS = 32 };
+enum { SKETCH_PORTS = 40 };
 
 typedef struct {
     tc_graph *graph;

@@ -1,0 +1,42 @@
+/* What the suite's families are drawn with, and their cases. The order in which C evaluates arguments is open but fixed
+ * for one binary, which is all that a sketch needs. */
+#pragma once
+
+#include "base/numbers.h"
+#include "support/sketch.h"
+
+#define PICK_FROM(s, array) ((array)[pick(s, 0, TC_COUNT(array) - 1)])
+#define APPLY_WITH(s, code, attributes, ...) add_node(s, &(tc_node_spec){TC_NODE(code, #code, __VA_ARGS__), attributes})
+
+tc_shape map_shape(sketch *s, int most_channels);
+tc_shape any_shape(sketch *s, int rank, int most); /* no axis is empty */
+
+/* Float32 half of the time. */
+tc_dtype any_number_type(sketch *s);
+tc_dtype any_float_type(sketch *s);
+
+tc_value *scalar(sketch *s, float value);
+tc_value *either(sketch *s, tc_shape shape); /* an input or a constant */
+
+/* Often a part of a wider buffer, so that its pixels lie apart. */
+tc_value *input_map(sketch *s, tc_shape shape);
+
+/* Whole numbers, which wrap in an unsigned type. A float32 map often comes out of a convolution, and so lies
+ * channels-last and may be stored in 16 bits; up to 256 it is exact even then, so ties and thresholds can be tested. */
+tc_value *whole_numbers(sketch *s, tc_dtype dtype, tc_shape shape, int low, int high);
+
+/* Often between two neighbours in one buffer, which a kernel that writes past its channels would damage. */
+void output_map(sketch *s, tc_value *y);
+
+/* A float32 map often feeds a convolution too, so that it may be stored in 16 bits. Float64 is compared as float32. */
+void output_any(sketch *s, tc_value *y);
+
+tc_value *cast(sketch *s, tc_value *x, tc_dtype to);
+tc_value *shuffle_axes(sketch *s, tc_value *x);
+
+sketch_fn draw_any_conv, draw_stem_conv, draw_deep_conv, draw_conv_3x3, draw_wide_conv_3x3, draw_matmul, draw_gemm,
+    draw_arithmetic, draw_extreme_values, draw_pools, draw_resizes, draw_softmaxes, draw_movement, draw_camera_image,
+    draw_bev_pool, draw_history, draw_network, draw_odd_conv, draw_odd_matmul, draw_integer_arithmetic,
+    draw_float_functions, draw_casts, draw_logic, draw_odd_pools, draw_odd_resizes, draw_grid_samples, draw_reductions,
+    draw_long_reductions, draw_selection, draw_long_top_k, draw_normalizations, draw_views, draw_gathers, draw_scatters,
+    draw_unfused_bevdet;
