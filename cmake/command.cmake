@@ -15,6 +15,6 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tiercel)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/demo ${PROJECT_BINARY_DIR}/share/tiercel/demo SYMBOLIC)
 
 include(GNUInstallDirs)
-install(TARGETS tiercel_command tiercel)
+install(TARGETS tiercel_command tiercel_library)
 install(FILES include/tiercel.h TYPE INCLUDE)
 install(DIRECTORY demo DESTINATION share/tiercel)
