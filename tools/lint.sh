@@ -18,12 +18,24 @@ sources() {
 }
 git rev-parse --git-dir >/dev/null # Without git there would be no files, and so no findings.
 
-c_layout() { sources '*.c' '*.h' '*.cu' '*.cuh' | xargs "$clang_format" "$@"; }
+c_layout() { sources '*.c' '*.h' '*.cu' '*.cuh' '*.cpp' | xargs "$clang_format" "$@"; }
+
+# Kernels are analysed as the emulator compiles them. Without the CUDA toolkit, the code that needs it is not built.
+analysed() {
+    if grep -q cuda_emulator "$1/compile_commands.json"; then
+        sources '*.c' '*.cpp'
+        sources '*.cu' | sed "s|.*/\\(.*\\)\\.cu|$1/generated/emulated_\\1.cpp|"
+    else
+        echo "SKIPPED: the CUDA module and its emulator, which need nvcc and cuDNN" >&2
+        sources '*.c' ':!src/devices/cuda'
+    fi
+}
 
 c_analysis() {
     # shellcheck disable=SC2016 # The inner shell expands them. It keeps each file's findings together.
-    sources '*.c' | xargs -n 1 -P "$(nproc)" \
-        sh -c 'findings=$("$0" -p "$1" --quiet "$2" 2>&1) || { echo "$findings"; exit 1; }' "$clang_tidy" "$1"
+    analysed "$1" | xargs -n 1 -P "$(nproc)" \
+        sh -c 'findings=$("$0" -p "$1" --config-file=.clang-tidy --quiet "$2" 2>&1) || { echo "$findings"; exit 1; }' \
+        "$clang_tidy" "$1"
 }
 
 shell_analysis() { sources '*.sh' .ci/run | xargs shellcheck; }

@@ -42,7 +42,7 @@ tiercel_status tiercel_frame_set_pixels(tiercel_frame *frame, const char *camera
     TC_REQUIRE(frame, err);
     TC_REQUIRE(camera, err);
     TC_REQUIRE(pixels, err);
-    return set_pixels(frame, camera, (tc_image){pixels, format, width, height, row_stride, .on_device = false}, err);
+    return set_pixels(frame, camera, (tc_image){pixels, format, width, height, .row_stride = row_stride}, err);
 }
 
 tiercel_status tiercel_frame_set_device_pixels(tiercel_frame *frame, const char *camera, const uint8_t *pixels,
@@ -52,7 +52,7 @@ tiercel_status tiercel_frame_set_device_pixels(tiercel_frame *frame, const char 
     TC_REQUIRE(frame, err);
     TC_REQUIRE(camera, err);
     TC_REQUIRE(pixels, err);
-    return set_pixels(frame, camera, (tc_image){pixels, format, width, height, row_stride, .on_device = true}, err);
+    return set_pixels(frame, camera, (tc_image){pixels, format, width, height, .on_device = true, row_stride}, err);
 }
 
 tiercel_status tiercel_frame_set_encoded(tiercel_frame *frame, const char *camera, const void *bytes, size_t size,

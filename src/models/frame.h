@@ -44,7 +44,7 @@ tc_status tc_frame_choose_cameras(const tiercel_frame *frame, const char *const 
 
 static inline tc_image tc_camera_image(const tc_camera *camera) {
     const tiercel_camera *view = &camera->view;
-    return (tc_image){view->pixels, view->format, view->width, view->height, view->row_stride, view->on_device};
+    return (tc_image){view->pixels, view->format, view->width, view->height, view->on_device, view->row_stride};
 }
 
 /* ---- From JSON (frame_json.c). These fill a new frame, which after a failure is fit only to be freed. */

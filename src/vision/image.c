@@ -18,7 +18,8 @@ tc_status tc_image_check_size(int64_t width, int64_t height, tc_error *err) {
 
 tc_status tc_image_allocate(int64_t width, int64_t height, tc_image *image, tc_error *err) {
     TC_TRY(tc_image_check_size(width, height, err));
-    *image = (tc_image){tc_alloc(width * height, 3), TIERCEL_PIXELS_RGB, (int)width, (int)height, 3 * width};
+    *image =
+        (tc_image){tc_alloc(width * height, 3), TIERCEL_PIXELS_RGB, (int)width, (int)height, .row_stride = 3 * width};
     return image->pixels ? TIERCEL_OK : tc_out_of_memory(err);
 }
 

@@ -9,8 +9,8 @@ typedef struct {
     const uint8_t *pixels;
     tiercel_pixel_format format;
     int width, height;
-    size_t row_stride;
     bool on_device; /* then the host must not read the pixels */
+    size_t row_stride;
 } tc_image;
 
 tc_status tc_image_check_size(int64_t width, int64_t height, tc_error *err);

@@ -1,5 +1,7 @@
 /* Running a kernel's threads. Those of a team kernel are coroutines, which yield at barriers and shuffles. */
+#undef _FORTIFY_SOURCE /* It forbids a jump to another stack. */
 #include <algorithm>
+#include <csetjmp>
 #include <vector>
 
 #include <ucontext.h>
@@ -13,8 +15,14 @@ namespace {
 enum { STACK_BYTES = 64 << 10 };
 enum class state { ready, at_warp_barrier, at_block_barrier, finished };
 
+/* Not swapcontext, which makes a system call: a frame switches millions of times. */
+__attribute__((noinline)) void switch_to(jmp_buf to, jmp_buf from) {
+    if (!_setjmp(from)) _longjmp(to, 1);
+}
+
 struct coroutine {
-    ucontext_t context;
+    jmp_buf resume;
+    bool started = false;
     state now;
     uint64_t offered;
     std::vector<char> stack = std::vector<char>(STACK_BYTES);
@@ -22,7 +30,7 @@ struct coroutine {
 
 struct team {
     std::vector<coroutine> threads = std::vector<coroutine>(TC_CUDA_BLOCK);
-    ucontext_t scheduler;
+    jmp_buf scheduler;
     int current = -1;
     const kernel *running;
     const void *args;
@@ -38,7 +46,7 @@ void pause(state at) {
     team &b = block();
     require(b.current >= 0, "only a TEAM_KERNEL may use barriers and shuffles");
     b.threads[b.current].now = at;
-    swapcontext(&b.threads[b.current].context, &b.scheduler);
+    switch_to(b.scheduler, b.threads[b.current].resume);
 }
 
 /* A coroutine is made once, and then serves one block after another. */
@@ -46,12 +54,14 @@ void serve() {
     for (team &b = block();; pause(state::finished)) b.running->run(b.args, b.first_thread + b.current);
 }
 
-void start(coroutine &thread) {
-    thread.now = state::ready;
-    if (thread.context.uc_stack.ss_sp) return;
-    getcontext(&thread.context);
-    thread.context.uc_stack = {thread.stack.data(), 0, STACK_BYTES};
-    makecontext(&thread.context, serve, 0);
+__attribute__((noinline)) void run(team &b, coroutine &thread) {
+    if (thread.started) return switch_to(thread.resume, b.scheduler);
+    thread.started = true;
+    static ucontext_t first;
+    getcontext(&first);
+    first.uc_stack = {thread.stack.data(), 0, STACK_BYTES};
+    makecontext(&first, serve, 0);
+    if (!_setjmp(b.scheduler)) setcontext(&first);
 }
 
 bool release(coroutine *first, int count, state barrier) {
@@ -63,13 +73,12 @@ bool release(coroutine *first, int count, state barrier) {
 /* Each warp runs as far as it can before the next, last first, which is what a missing barrier likes least. */
 void run_block(team &b, int count) {
     require(count % TC_CUDA_WARP == 0, "a team kernel is launched with whole warps");
-    std::for_each_n(b.threads.begin(), count, start);
+    std::for_each_n(b.threads.begin(), count, [](coroutine &t) { t.now = state::ready; });
     do {
         for (int warp = count - TC_CUDA_WARP; warp >= 0; warp -= TC_CUDA_WARP) {
             do {
                 for (b.current = warp + TC_CUDA_WARP - 1; b.current >= warp; b.current--) {
-                    if (b.threads[b.current].now == state::ready)
-                        swapcontext(&b.scheduler, &b.threads[b.current].context);
+                    if (b.threads[b.current].now == state::ready) run(b, b.threads[b.current]);
                 }
             } while (release(&b.threads[warp], TC_CUDA_WARP, state::at_warp_barrier));
         }

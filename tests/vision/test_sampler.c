@@ -33,7 +33,7 @@ static tc_image pattern(tc_arena *arena, int width, int height, tiercel_pixel_fo
             pixels[y * stride + i] = 7 * x + 13 * y + 29 * c + x * y % 31;
         }
     }
-    return (tc_image){pixels, format, width, height, stride};
+    return (tc_image){pixels, format, width, height, .row_stride = stride};
 }
 
 static void resizing_is_opencvs_whichever_pixels_are_picked(void **state) {

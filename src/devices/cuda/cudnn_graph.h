@@ -37,7 +37,7 @@ typedef struct {
 
 #define TC_CUDNN_ONE(name, tag, type, value)                                                                           \
     {                                                                                                                  \
-        CUDNN_ATTR_##name, CUDNN_TYPE_##tag, 1, (type[]) { value }                                                     \
+        CUDNN_ATTR_##name, CUDNN_TYPE_##tag, 1, &(__typeof__(type)) { (value) }                                        \
     }
 #define TC_CUDNN_PART(name, descriptor) TC_CUDNN_ONE(name, BACKEND_DESCRIPTOR, tc_cudnn_descriptor, descriptor)
 
@@ -68,6 +68,6 @@ int tc_cudnn_offer(const tc_cuda *cuda, const tc_cuda_library *library, tc_cudnn
                    const tc_cuda_problem *problem, tc_cuda_plan **plans);
 tc_cuda_plan *tc_cudnn_restore(const tc_cuda *cuda, const tc_cuda_library *library, tc_cudnn_draw_fn *draw,
                                const tc_cuda_problem *problem, const void *bytes, size_t size);
-tc_status tc_cudnn_run(const tc_cuda *cuda, const tc_cuda_plan *plan, const tc_cuda_buffers *buffers, tc_error *err);
-const void *tc_cudnn_save(const tc_cuda_plan *plan, tc_arena *arena, size_t *size);
+tc_status tc_cudnn_run(const tc_cuda *cuda, const tc_cuda_plan *base, const tc_cuda_buffers *buffers, tc_error *err);
+const void *tc_cudnn_save(const tc_cuda_plan *base, tc_arena *arena, size_t *size);
 void tc_cudnn_free(tc_cuda_plan *plan);

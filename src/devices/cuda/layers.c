@@ -67,8 +67,8 @@ static tc_status compile_conv(tc_cuda_build *build, tc_error *err) {
     if (reads_bytes(node)) TC_TRY(view_bytes(build, node->inputs[TC_CONV_INPUT]->producer, &product.in, err));
 
     tc_cuda_array weights;
-    TC_TRY(view_weights(build, node->inputs[TC_CONV_WEIGHTS], &product, &weights, err));
     const int64_t *size = node->inputs[TC_CONV_WEIGHTS]->shape.dim, taps = size[2] * size[3];
+    TC_TRY(view_weights(build, node->inputs[TC_CONV_WEIGHTS], &product, &weights, err));
     product.weights = tc_cuda_source_at(weights, size, (int64_t[]){size[1] * taps, taps, size[3], 1});
     return tc_cuda_compile_product(build, &product, err);
 }
