@@ -9,6 +9,7 @@
 
 #include "cuda_emulator/emulator.h"
 
+/* NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's own names. */
 #undef __shared__
 #define __shared__ static /* One block runs at a time. */
 #undef __forceinline__
@@ -63,3 +64,4 @@ inline long long __double_as_longlong(double x) {
     memcpy(&bits, &x, sizeof x);
     return bits;
 }
+/* NOLINTEND(bugprone-reserved-identifier) */

@@ -28,7 +28,7 @@ void sync_block();
 uint64_t exchange(uint64_t value, int from_lane);
 int lane();
 
-void enqueue(cudaStream_t stream, std::function<void()> work);
+void enqueue(cudaStream_t stream, std::function<void()> run);
 
 /* Counts a call that can fail. True for the one that a test has chosen to. */
 bool fails_now();

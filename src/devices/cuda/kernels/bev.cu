@@ -83,13 +83,12 @@ DEVICE pack sample_history(const tc_history_args &a, uint32_t slot, int64_t entr
 
 KERNEL(warp_history, tc_history_args) {
     const uint32_t channels = a.current.channels, channel = take(thread, a.current.packs) * TC_CUDA_PACK;
-    const uint32_t part = take(thread, a.slots + 1), cell = thread;
+    const uint32_t part = take(thread, a.slots + 1), cell = thread, x = take(thread, a.out.width), y = thread;
     int64_t entry = part && a.entries ? a.entries[part - 1] : (int64_t)part - 1;
     if (entry < 0) entry += a.history.images;
     if (part && (entry < 0 || entry >= a.history.images)) return refuse(a.refusal);
 
-    const pack p = part && *a.flag ? sample_history(a, part - 1, entry, (float)(cell % a.out.width),
-                                                    (float)(cell / a.out.width), channel)
+    const pack p = part && *a.flag ? sample_history(a, part - 1, entry, (float)x, (float)y, channel)
                                    : load_pack(a.current, cell, channel);
     const bool aligned = a.out.aligned && channels % TC_CUDA_PACK == 0;
     store_pack(a.out.array, (int64_t)cell * a.out.pitch + part * channels + channel, channels - channel, aligned, p);

@@ -3,6 +3,7 @@
 
 #include "devices/cuda/kernels/kernel.cuh"
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare. */
 #define FOR_LANES(i) _Pragma("unroll") for (int i = 0; i < TC_CUDA_PACK; i++)
 
 struct pack {
