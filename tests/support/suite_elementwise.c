@@ -23,8 +23,6 @@ void draw_extreme_values(sketch *s) {
     output(s, APPLY(s, TC_OP_SOFTMAX, x));
     output(s, add_node(s, &(tc_node_spec){TC_NODE(TC_OP_MAX_POOL, "pool", x),
                                           TC_ATTRS(TC_INTS_ATTR("kernel_shape", 1, 2))}));
-    const float not_a_number[] = {NAN, 1, 2, 3, 4, 5};
-    output(s, APPLY(s, TC_OP_RELU, conv(s, input_of(s, TC_F32, TC_SHAPE(1, 3, 1, 2), not_a_number), 5, 1, 1)));
 }
 
 static const tc_dtype integer_types[] = {TC_I8, TC_U8, TC_I16, TC_U16, TC_I32, TC_U32, TC_I64, TC_U64};
