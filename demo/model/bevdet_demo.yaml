@@ -31,5 +31,5 @@ test_cfg:
   post_max_size: 500
   nms_thr: [0.2]
   nms_rescale_factor:
-  - [1.0, 1.0, 0.7, 1.0, 0.55, 1.1, 1.0, 1.0, 2.5, 4.5]
+  - [1.0, 1.0, 0.7, 1.0, 0.55, 1.1, 1.0, 1.0, 3.0, 4.5]
 tiercel: {notice: The demo model knows rendered scenes only; its results on real camera images mean nothing., training_rig: demo6}

@@ -13,6 +13,7 @@ from tools.demo.config import DEMO
 from tools.demo.targets import CellTargets, RayTargets
 
 TYPICAL_OBJECTS = 15
+FALSE_ALARM_COST = 3  # focal loss inflates low scores; this makes the runtime's default threshold of 0.2 a useful one
 HINT_CHANNELS = 1 + len(CLASSES) + 4  # class, and heading and twice the heading as sine and cosine
 
 
@@ -60,11 +61,12 @@ def cell_losses(heads: Tensor, targets: Sequence[CellTargets]) -> dict[str, Tens
     got, wanted = (maps.permute(0, 2, 3, 1)[near].split(sizes, 1) for maps in (predicted, box))
     offset, height, size, heading, velocity = ((a - b).abs().sum(1) for a, b in zip(got, wanted, strict=True))
     # A box turned end for end is half right; saying so keeps its axis true when front and back look alike.
+    # It must weigh less than the full heading, or a box that starts out backwards stays so.
     axis = torch.minimum(heading, (got[3] + wanted[3]).abs().sum(1))
     return {
-        "heat": (found + invented) / count,
+        "heat": (found + FALSE_ALARM_COST * invented) / count,
         "offset": 0.6 * offset @ share,
         "size": 0.6 * (height + size) @ share,
-        "heading": (0.5 * heading + 0.7 * axis) @ share,
+        "heading": (0.8 * heading + 0.4 * axis) @ share,
         "velocity": 0.4 * velocity @ share,
     }

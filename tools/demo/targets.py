@@ -57,7 +57,7 @@ def cell_targets(objects: list[Truth]) -> CellTargets:
         x, y = ((value - DEMO.grid.start) / DEMO.grid.step for value in item.center[:2])
         if not (0 <= x < side and 0 <= y < side):
             continue
-        radius, sigma, importance = (2, 0.9, 0.4) if item.label in SMALL else (4, 1.4, 1.0)
+        radius, sigma, importance = (3, 0.9, 0.5) if item.label in SMALL else (4, 1.4, 1.0)
         rows, columns = (slice(max(int(at) - radius, 0), min(int(at) + radius + 1, side)) for at in (y, x))
         cell_y, cell_x = np.mgrid[rows, columns]
         squared = (cell_x + 0.5 - x) ** 2 + (cell_y + 0.5 - y) ** 2

@@ -160,7 +160,7 @@ def train(folder: Path, steps: int, clips: int, bf16: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the checkpoint and the rendered clips, 8 MB each")
-    parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--steps", type=int, default=6000)
     parser.add_argument("--clips", type=int, default=600)
     parser.add_argument(
         "--bf16", action="store_true", help="faster on a CPU with bf16 instructions, far slower without"
