@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "support/suite.h"
+#include "support/suite_parts.h"
 
 /* Channels-last from the start, so that the lists below hold no copy for the way in. */
 static tc_value *map_input(sketch *s, int64_t channels) {

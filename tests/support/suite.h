@@ -14,6 +14,3 @@ extern const suite_case suite_cases[]; /* A row of zeros follows the last. */
 
 /* Compiles and runs one case. The caller checks the outputs, and frees the engine. */
 tc_engine *suite_run(const suite_case *row, int seed, tc_device *device);
-
-/* suite_rewrites.c */
-sketch_fn draw_lift, draw_labels, draw_adaptive_pool, draw_resize_add, draw_zero_history, draw_parts;

@@ -1,14 +1,11 @@
 /* Graphs in the forms that exporters write, which the passes replace with something else. */
-#include "support/suite.h"
+#include "support/suite_parts.h"
 
-#define WITH(s, code, attrs, ...) add_node(s, &(tc_node_spec){TC_NODE(code, #code, __VA_ARGS__), attrs})
 #define AXIS(axis) TC_ATTRS(TC_INT_ATTR("axis", axis))
 
 static tc_value *reshape(sketch *s, tc_value *x, tc_shape shape) {
     return APPLY(s, TC_OP_RESHAPE, x, constant_of(s, TC_I64, TC_SHAPE(shape.rank), shape.dim));
 }
-
-static tc_value *number(sketch *s, float value) { return constant_of(s, TC_F32, (tc_shape){0}, &value); }
 
 static tc_value *commuted(sketch *s, tc_opcode code, tc_value *a, tc_value *b) {
     return pick(s, 0, 1) ? APPLY(s, code, a, b) : APPLY(s, code, b, a);
@@ -19,7 +16,7 @@ static tc_value *feature_map(sketch *s, tc_shape shape) {
 }
 
 static tc_value *sum_over_cameras(sketch *s, tc_value *x) {
-    return WITH(s, TC_OP_REDUCE_SUM, TC_ATTRS(TC_INT_ATTR("keepdims", 0)), x, INTEGERS(s, 1));
+    return APPLY_WITH(s, TC_OP_REDUCE_SUM, TC_ATTRS(TC_INT_ATTR("keepdims", 0)), x, INTEGERS(s, 1));
 }
 
 void draw_lift(sketch *s) {
@@ -27,7 +24,7 @@ void draw_lift(sketch *s) {
     const int64_t cameras = pick(s, 1, 8), cells = pick(s, 1, 300), channels = pick(s, 1, 40), bins = pick(s, 1, 9);
     const int64_t height = pick(s, 1, 6), width = pick(s, 1, 6);
     tc_value *features = feature_map(s, TC_SHAPE(cameras, channels, height, width));
-    tc_value *depth = WITH(s, TC_OP_SOFTMAX, AXIS(1), feature_map(s, TC_SHAPE(cameras, bins, height, width)));
+    tc_value *depth = APPLY_WITH(s, TC_OP_SOFTMAX, AXIS(1), feature_map(s, TC_SHAPE(cameras, bins, height, width)));
 
     s->rate = pick(s, 0, 1) ? TC_RATE_RIG : TC_RATE_FRAME;
     const tc_shape pairs = TC_SHAPE(cameras, 1, cells);
@@ -39,17 +36,18 @@ void draw_lift(sketch *s) {
         int64_t bin[MOST_PAIRS];
         for (int i = 0; i < MOST_PAIRS; i++) bin[i] = pick(s, -1, (int)bins - 1);
         tc_value *share = APPLY(s, TC_OP_ABS, input(s, pairs));
-        terms[side] = commuted(s, TC_OP_MUL,
-                               WITH(s, TC_OP_GATHER_ELEMENTS, AXIS(1), depths, input_of(s, TC_I64, pairs, bin)), share);
+        terms[side] =
+            commuted(s, TC_OP_MUL,
+                     APPLY_WITH(s, TC_OP_GATHER_ELEMENTS, AXIS(1), depths, input_of(s, TC_I64, pairs, bin)), share);
     }
     float seen[MOST_PAIRS];
     for (int i = 0, rarity = pick(s, 0, 4); i < MOST_PAIRS; i++) seen[i] = pick(s, 0, rarity) ? 0 : 1;
-    tc_value *weight = commuted(s, TC_OP_ADD, APPLY(s, TC_OP_ADD, terms[0], terms[1]), number(s, 0.05F));
+    tc_value *weight = commuted(s, TC_OP_ADD, APPLY(s, TC_OP_ADD, terms[0], terms[1]), scalar(s, 0.05F));
     weight =
         reshape(s, commuted(s, TC_OP_MUL, weight, input_of(s, TC_F32, pairs, seen)), TC_SHAPE(1, cameras, 1, cells));
 
     tc_value *samples = reshape(s, APPLY(s, TC_OP_GRID_SAMPLE, features, grid), TC_SHAPE(1, cameras, channels, cells));
-    tc_value *total = APPLY(s, TC_OP_CLIP, sum_over_cameras(s, weight), number(s, 1e-4F));
+    tc_value *total = APPLY(s, TC_OP_CLIP, sum_over_cameras(s, weight), scalar(s, 1e-4F));
     tc_value *mean = APPLY(s, TC_OP_DIV, sum_over_cameras(s, commuted(s, TC_OP_MUL, samples, weight)), total);
     output(s, conv(s, reshape(s, mean, TC_SHAPE(1, channels, cells, 1)), 5, 1, 1));
 }
@@ -58,11 +56,11 @@ void draw_lift(sketch *s) {
 void draw_labels(sketch *s) {
     const int64_t classes = pick(s, 1, 70), height = pick(s, 1, 9), width = pick(s, 1, 9);
     tc_value *scores = input(s, TC_SHAPE(2, classes, height, width));
-    if (pick(s, 0, 1)) scores = APPLY(s, TC_OP_CLIP, scores, number(s, -0.5F), number(s, 0.7F));
+    if (pick(s, 0, 1)) scores = APPLY(s, TC_OP_CLIP, scores, scalar(s, -0.5F), scalar(s, 0.7F));
     if (pick(s, 0, 1)) scores = reshape(s, scores, TC_SHAPE(1, 2, classes, height, width));
     tc_value *best =
-        WITH(s, TC_OP_ARG_MAX, TC_ATTRS(TC_INT_ATTR("axis", -3), TC_INT_ATTR("keepdims", pick(s, 0, 1))), scores);
-    output(s, WITH(s, TC_OP_CAST, TC_ATTRS(TC_INT_ATTR("to", TC_U8)), best));
+        APPLY_WITH(s, TC_OP_ARG_MAX, TC_ATTRS(TC_INT_ATTR("axis", -3), TC_INT_ATTR("keepdims", pick(s, 0, 1))), scores);
+    output(s, APPLY_WITH(s, TC_OP_CAST, TC_ATTRS(TC_INT_ATTR("to", TC_U8)), best));
 }
 
 static tc_value *means(sketch *s, int64_t size, bool parts_first) {
@@ -87,8 +85,8 @@ void draw_resize_add(sketch *s) {
     const int64_t channels = pick(s, 1, 30), height = pick(s, 1, 15), width = pick(s, 1, 15);
     tc_value *coarse = feature_map(s, TC_SHAPE(2, channels, pick(s, 1, 6), pick(s, 1, 6)));
     tc_value *fine = feature_map(s, TC_SHAPE(2, channels, height, width));
-    tc_value *enlarged = WITH(s, TC_OP_RESIZE, TC_ATTRS(TC_TEXT_ATTR("mode", "linear")), coarse, NULL, NULL,
-                              INTEGERS(s, 2, channels, height, width));
+    tc_value *enlarged = APPLY_WITH(s, TC_OP_RESIZE, TC_ATTRS(TC_TEXT_ATTR("mode", "linear")), coarse, NULL, NULL,
+                                    INTEGERS(s, 2, channels, height, width));
     output(s, conv(s, commuted(s, TC_OP_ADD, enlarged, fine), 4, 1, 1));
     if (pick(s, 0, 1)) output(s, fine);
 }
@@ -108,9 +106,9 @@ void draw_parts(sketch *s) {
                     INTEGERS(s, 1)));
     output(s, APPLY(s, TC_OP_SLICE, both, INTEGERS(s, 3, 1), INTEGERS(s, -9, 5), INTEGERS(s, 2, 3),
                     INTEGERS(s, -2, pick(s, 1, 3))));
-    output(s, WITH(s, TC_OP_GATHER, AXIS(1), both, INTEGERS(s, -1, 0, 1, pick(s, 0, 1))));
+    output(s, APPLY_WITH(s, TC_OP_GATHER, AXIS(1), both, INTEGERS(s, -1, 0, 1, pick(s, 0, 1))));
     tc_value *views = reshape(s, both, TC_SHAPE(1, 3, a + b, 4, 5)),
              *view = constant_of(s, TC_I64, (tc_shape){0}, (int64_t[]){pick(s, -3, 2)});
-    output(s, conv(s, WITH(s, TC_OP_GATHER, AXIS(1), views, view), 3, 1, 1));
-    output(s, WITH(s, TC_OP_SOFTMAX, AXIS(2), views));
+    output(s, conv(s, APPLY_WITH(s, TC_OP_GATHER, AXIS(1), views, view), 3, 1, 1));
+    output(s, APPLY_WITH(s, TC_OP_SOFTMAX, AXIS(2), views));
 }
