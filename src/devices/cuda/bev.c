@@ -89,7 +89,7 @@ static tc_status compile_accumulate(tc_cuda_build *build, tc_error *err) {
         in[TC_ACCUMULATE_WARP].data,
     };
     TC_TRY(tc_cuda_refusal_of(build, "the entry is out of range", &args.refusal, err));
-    return tc_cuda_add(build, &tc_cuda_accumulate, tc_cuda_map_pixels(&args.out), &args, err);
+    return tc_cuda_add(build, &tc_cuda_accumulate_warped, tc_cuda_map_pixels(&args.out), &args, err);
 }
 
 static bool is_pool(const tc_node *node) {

@@ -100,7 +100,7 @@ KERNEL(align, tc_history_args) {
                sample_history(a, at.image, at.image, (float)at.x, (float)at.y, at.channel));
 }
 
-KERNEL(accumulate, tc_accumulate_args) {
+KERNEL(accumulate_warped, tc_accumulate_args) {
     const uint32_t entry = *a.entry, classes = a.out.channels;
     if (entry >= a.history.images) return refuse(a.refusal);
     const int64_t own = (int64_t)thread * a.logits.pitch;

@@ -37,4 +37,4 @@ typedef struct {
     const int32_t *entry, *warp;
     tc_cuda_refusal refusal;
 } tc_accumulate_args;
-TC_CUDA_KERNEL tc_cuda_accumulate;
+TC_CUDA_KERNEL tc_cuda_accumulate_warped;
