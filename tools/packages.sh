@@ -14,6 +14,7 @@ build  ninja-build           command -v ninja
 build  pkg-config            command -v pkg-config
 build  libjpeg-dev           pkg-config --exists libjpeg
 build  libpng-dev            pkg-config --exists libpng
+build  zlib1g-dev            pkg-config --exists zlib
 build  libjansson-dev        pkg-config --exists jansson
 build  libyaml-dev           pkg-config --exists yaml-0.1
 build  libcurl4-openssl-dev  pkg-config --exists libcurl

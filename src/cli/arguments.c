@@ -12,6 +12,7 @@ enum { MAX_MODELS = 16 };
 const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_INPUT] = {"--input", "NAME=FILE.npy...", "the inputs of an ONNX graph"},
     [TC_FLAG_DUMP] = {"--dump", "DIR", "write the raw network outputs there, each as NAME.npy"},
+    [TC_FLAG_NPZ] = {"--npz", "FILE.npz", "write METEOR's dense heads there"},
     [TC_FLAG_PLOT] = {"--plot", "FILE.png", "draw the result on the camera images and from above"},
     [TC_FLAG_RUNS] = {"--runs", "N", "how many runs to time; default: 10"},
     [TC_FLAG_WARMUP] = {"--warmup", "N", "how many runs to make first, untimed; default: 1"},

@@ -9,6 +9,7 @@ enum { TC_EXIT_DONE = 0, TC_EXIT_FAILED = 1, TC_EXIT_BAD_INPUT = 2 };
 typedef enum {
     TC_FLAG_INPUT,
     TC_FLAG_DUMP,
+    TC_FLAG_NPZ,
     TC_FLAG_PLOT,
     TC_FLAG_RUNS,
     TC_FLAG_WARMUP,

@@ -7,6 +7,7 @@
 
 #include "cli/console.h"
 #include "formats/npy.h"
+#include "formats/npz.h"
 
 enum { MAX_STEM = 200 }; /* File systems allow 255 bytes, and endings need some. */
 
@@ -50,9 +51,14 @@ static void choose_stems(const tiercel_result *result, stem *stems, size_t count
     }
 }
 
-static tc_status write_output(const tiercel_tensor *output, const char *folder, const stem *name, tc_error *err) {
+static tc_tensor tensor_of(const tiercel_tensor *output) {
     tc_tensor tensor = {(tc_dtype)output->dtype, {output->rank}, (void *)output->data};
     for (int axis = 0; axis < output->rank; axis++) tensor.shape.dim[axis] = output->shape[axis];
+    return tensor;
+}
+
+static tc_status write_output(const tiercel_tensor *output, const char *folder, const stem *name, tc_error *err) {
+    const tc_tensor tensor = tensor_of(output);
     tc_path path;
     TC_TRY(tc_path_format(&path, err, "%s/%s.npy", folder, name->text));
     TC_TRY(tc_npy_write(path.text, &tensor, err));
@@ -81,4 +87,24 @@ tc_status tc_dump_write(const tiercel_result *result, const char *folder, tc_err
     }
     tc_free(stems);
     return status;
+}
+
+tc_status tc_heads_prepare(const char *path, tc_error *err) {
+    const char *slash = strrchr(path, '/');
+    tc_path folder;
+    TC_TRY(tc_path_format(&folder, err, "%.*s.", slash ? (int)(slash - path + 1) : 0, path));
+    return tc_dump_prepare(folder.text, err);
+}
+
+tc_status tc_heads_write(const tiercel_result *result, const char *path, tc_error *err) {
+    enum { MOST_HEADS = 16 };
+    const char *names[MOST_HEADS];
+    tc_tensor tensors[MOST_HEADS];
+    int count = 0;
+    for (const tiercel_tensor *head; count < MOST_HEADS && (head = tiercel_result_head(result, count)); count++) {
+        names[count] = head->name;
+        tensors[count] = tensor_of(head);
+    }
+    if (!count) return tc_fail(err, TIERCEL_BAD_INPUT, "nothing for --npz: the last frame sets heads to false");
+    return tc_npz_write(path, names, tensors, count, err);
 }

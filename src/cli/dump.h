@@ -1,4 +1,4 @@
-/* --dump: a result's raw outputs as .npy files. */
+/* --dump and --npz: a result's tensors as NumPy files. */
 #pragma once
 
 #include "base/error.h"
@@ -7,3 +7,7 @@
 tc_status tc_dump_prepare(const char *folder, tc_error *err);
 
 tc_status tc_dump_write(const tiercel_result *result, const char *folder, tc_error *err);
+
+/* The same for the dense heads, as one .npz file. */
+tc_status tc_heads_prepare(const char *path, tc_error *err);
+tc_status tc_heads_write(const tiercel_result *result, const char *path, tc_error *err);

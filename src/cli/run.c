@@ -25,22 +25,32 @@ static const char *default_outputs(const char *model) {
     return tiercel_setting_at(model, i)->default_text;
 }
 
-static tc_status add_output(tc_arguments *arguments, const char *outputs, const char *name, tc_error *err) {
-    const char *more = tc_arena_format(&arguments->arena, "%s,%s", outputs, name);
-    return more ? tiercel_options_set(arguments->options, "outputs", more, err) : tc_out_of_memory(err);
+static tc_status prepare_dump(tc_arguments *arguments, const char *outputs, const char *folder, tc_error *err) {
+    if (outputs && !strcmp(outputs, default_outputs(arguments->model))) {
+        const char *with_raw = tc_arena_format(&arguments->arena, "%s,raw", outputs);
+        TC_TRY(with_raw ? tiercel_options_set(arguments->options, "outputs", with_raw, err) : tc_out_of_memory(err));
+    }
+    return tc_dump_prepare(folder, err);
+}
+
+static tc_status prepare_heads(tc_arguments *arguments, const char *path, tc_error *err) {
+    if (!tiercel_options_get(arguments->options, arguments->model, "heads")) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "--npz writes dense heads, and %s has none", arguments->model);
+    }
+    TC_TRY(tiercel_options_set(arguments->options, "heads", "true", err));
+    return tc_heads_prepare(path, err);
 }
 
 static tc_status prepare_files(tc_arguments *arguments, tc_error *err) {
     const char *plot = arguments->flags[TC_FLAG_PLOT], *dump = arguments->flags[TC_FLAG_DUMP];
+    const char *npz = arguments->flags[TC_FLAG_NPZ];
     const char *outputs = tiercel_options_get(arguments->options, arguments->model, "outputs");
     if (plot && outputs && !lists(outputs, "detections")) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "--plot draws the detections, which --outputs leaves out");
     }
     if (plot) TC_TRY(tc_picture_prepare(plot, err));
-    if (!dump) return TIERCEL_OK;
-    if (outputs && !strcmp(outputs, default_outputs(arguments->model)))
-        TC_TRY(add_output(arguments, outputs, "raw", err));
-    return tc_dump_prepare(dump, err);
+    if (dump) TC_TRY(prepare_dump(arguments, outputs, dump, err));
+    return npz ? prepare_heads(arguments, npz, err) : TIERCEL_OK;
 }
 
 /* Exit code 2 promises that mending the input mends the run, so any other failure outranks it. */
@@ -57,7 +67,8 @@ static void report_frame(drive *d, const char *path, tc_error *err) {
 
 static void write_files(drive *d, const tiercel_frame *frame, const tiercel_result *result) {
     tc_error err;
-    const char *dump = d->arguments->flags[TC_FLAG_DUMP];
+    const char *dump = d->arguments->flags[TC_FLAG_DUMP], *npz = d->arguments->flags[TC_FLAG_NPZ];
+    if (npz) succeeded(d, tc_console_report(tc_heads_write(result, npz, &err), &err));
     if (dump) succeeded(d, tc_console_report(tc_dump_write(result, dump, &err), &err));
     if (!d->arguments->flags[TC_FLAG_PLOT]) return;
     succeeded(d, tc_console_report(tc_picture_write(d->arguments, &d->subject, frame, result, &err), &err));
@@ -76,8 +87,9 @@ static bool run_frame(drive *d, const char *path, bool is_last) {
     if (status != TIERCEL_OK) report_frame(d, path, &err);
     if (result) going = succeeded(d, tc_console_report(tc_console_result(result, &err), &err));
     if (result && going && is_last) write_files(d, frame, result);
-    if (status != TIERCEL_OK && is_last && (d->arguments->flags[TC_FLAG_PLOT] || d->arguments->flags[TC_FLAG_DUMP])) {
-        tc_console_say("no file was written: --plot and --dump show the last frame");
+    const char *const *flags = d->arguments->flags;
+    if (status != TIERCEL_OK && is_last && (flags[TC_FLAG_PLOT] || flags[TC_FLAG_DUMP] || flags[TC_FLAG_NPZ])) {
+        tc_console_say("no file was written: --plot, --dump and --npz show the last frame");
     }
     tiercel_result_free(result);
     tiercel_frame_free(frame);
@@ -99,11 +111,12 @@ static int run(tc_arguments *arguments) {
 const tc_command tc_command_run = {
     .name = "run",
     .summary = "Run a model on frames",
-    .forms = {"MODEL FRAME.json... [--plot FILE.png] [--dump DIR]"},
-    .details = "Runs the frames in order and prints one JSON line for each. A bad frame is reported and the rest still "
-               "run. --plot and --dump show the last frame. Without --weights, the released weights are downloaded "
-               "once; --weights demo is a small shipped model that knows rendered scenes only.",
-    .flags = TC_TAKES(PLOT) | TC_TAKES(DUMP) | TC_TAKES(SET),
+    .forms = {"MODEL FRAME.json... [--plot FILE.png] [--dump DIR] [--npz FILE.npz]"},
+    .details =
+        "Runs the frames in order and prints one JSON line for each. A bad frame is reported and the rest still "
+        "run. --plot, --dump and --npz show the last frame. Without --weights, the released weights are downloaded "
+        "once; --weights demo is a small shipped BEVDet that knows rendered scenes only.",
+    .flags = TC_TAKES(PLOT) | TC_TAKES(DUMP) | TC_TAKES(NPZ) | TC_TAKES(SET),
     .takes_model = true,
     .min_frames = 1,
     .max_frames = INT_MAX,

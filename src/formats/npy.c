@@ -132,7 +132,7 @@ tc_status tc_npy_read(const char *path, tc_arena *arena, tc_tensor *tensor, tc_e
 
 /* ---- Writing */
 
-tc_status tc_npy_write(const char *path, const tc_tensor *tensor, tc_error *err) {
+tc_npy_header tc_npy_header_of(const tc_tensor *tensor) {
     const char *code = "";
     for (int i = 0; i < TC_COUNT(types); i++) {
         if (types[i].dtype == tensor->dtype) code = types[i].code;
@@ -143,9 +143,15 @@ tc_status tc_npy_write(const char *path, const tc_tensor *tensor, tc_error *err)
                                 tc_dtype_size(tensor->dtype) == 1 ? '|' : '<', code, (int)strlen(shape.text) - 2,
                                 shape.text + 1, tensor->shape.rank == 1 ? "," : "");
     const int start = MAGIC_SIZE + 4, padded = (int)tc_round_up(start + length + 1, HEADER_ALIGNMENT) - start;
-    char header[sizeof dict + 2 * HEADER_ALIGNMENT];
-    const int header_size =
-        snprintf(header, sizeof header, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, padded & 255, padded >> 8, padded - 1, dict);
-    const tc_file parts[] = {{(const uint8_t *)header, header_size}, {tensor->data, tc_tensor_bytes(tensor)}};
+    tc_npy_header header;
+    _Static_assert(sizeof header.text >= sizeof dict + 2 * HEADER_ALIGNMENT, "the padded header must fit");
+    header.size = snprintf(header.text, sizeof header.text, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, padded & 255, padded >> 8,
+                           padded - 1, dict);
+    return header;
+}
+
+tc_status tc_npy_write(const char *path, const tc_tensor *tensor, tc_error *err) {
+    const tc_npy_header header = tc_npy_header_of(tensor);
+    const tc_file parts[] = {{(const uint8_t *)header.text, header.size}, {tensor->data, tc_tensor_bytes(tensor)}};
     return tc_file_write(path, parts, TC_COUNT(parts), err);
 }

@@ -1,0 +1,93 @@
+#include "formats/npz.h"
+
+#include <string.h>
+#include <zlib.h>
+
+#include "base/file.h"
+#include "formats/npy.h"
+
+enum { LOCAL_HEADER = 0x04034B50, CENTRAL_HEADER = 0x02014B50, DIRECTORY_END = 0x06054B50 };
+enum { ZIP_VERSION = 20, NEW_YEAR_1980 = 0x21, LONGEST_RECORD = 46 };
+
+typedef struct {
+    uint8_t *start, *next;
+} record;
+
+static record record_for(const char *name, tc_arena *arena) {
+    uint8_t *bytes = TC_NEW(arena, uint8_t, LONGEST_RECORD + strlen(name) + TC_NPY_LONGEST_HEADER);
+    return (record){bytes, bytes};
+}
+
+static tc_file part_of(record r) { return (tc_file){r.start, r.next - r.start}; }
+
+static void put(record *r, uint64_t number, int bytes) {
+    for (int i = 0; i < bytes; i++, number >>= 8) *r->next++ = (uint8_t)number;
+}
+
+static void put_bytes(record *r, const void *bytes, size_t size) { r->next = mempcpy(r->next, bytes, size); }
+
+/* What a member's two headers have in common. */
+static void put_member(record *r, const char *name, uint64_t checksum, uint64_t size) {
+    put(r, ZIP_VERSION, 2);
+    put(r, 0, 6); /* flags, compression, time of day */
+    put(r, NEW_YEAR_1980, 2);
+    put(r, checksum, 4);
+    put(r, size, 4);
+    put(r, size, 4);
+    put(r, strlen(name), 2);
+    put(r, 0, 2); /* extra fields */
+}
+
+/* The parts are each member's header and data, then each one's entry in the directory, and then its end. */
+static tc_status write_archive(const char *path, const char *const *names, const tc_tensor *tensors, int count,
+                               tc_arena *arena, tc_error *err) {
+    tc_file *parts = TC_NEW(arena, tc_file, 3 * count + 1);
+    record end = record_for("", arena);
+    if (!parts || !end.start) return tc_out_of_memory(err);
+    uint64_t offset = 0, directory_size = 0;
+    for (int i = 0; i < count; i++) {
+        const char *name = tc_arena_format(arena, "%s.npy", names[i]);
+        if (!name) return tc_out_of_memory(err);
+        record local = record_for(name, arena), central = record_for(name, arena);
+        if (!local.start || !central.start) return tc_out_of_memory(err);
+        const tc_npy_header header = tc_npy_header_of(&tensors[i]);
+        const tc_file data = {tensors[i].data, tc_tensor_bytes(&tensors[i])};
+        const uint64_t checksum = crc32_z(crc32_z(0, (const uint8_t *)header.text, header.size), data.bytes, data.size);
+
+        put(&local, LOCAL_HEADER, 4);
+        put_member(&local, name, checksum, header.size + data.size);
+        put_bytes(&local, name, strlen(name));
+        put_bytes(&local, header.text, header.size);
+        put(&central, CENTRAL_HEADER, 4);
+        put(&central, ZIP_VERSION, 2);
+        put_member(&central, name, checksum, header.size + data.size);
+        put(&central, 0, 10); /* comment, disk, attributes */
+        put(&central, offset, 4);
+        put_bytes(&central, name, strlen(name));
+
+        parts[2 * i] = part_of(local);
+        parts[2 * i + 1] = data;
+        parts[2 * count + i] = part_of(central);
+        offset += part_of(local).size + data.size;
+        directory_size += part_of(central).size;
+    }
+    if (offset >= UINT32_MAX || count >= UINT16_MAX) {
+        return tc_fail(err, TIERCEL_UNSUPPORTED, "'%s' would hold over 4 GiB, or over 65,534 arrays", path);
+    }
+    put(&end, DIRECTORY_END, 4);
+    put(&end, 0, 4); /* disks */
+    put(&end, count, 2);
+    put(&end, count, 2);
+    put(&end, directory_size, 4);
+    put(&end, offset, 4);
+    put(&end, 0, 2); /* comment */
+    parts[3 * count] = part_of(end);
+    return tc_file_write(path, parts, 3 * count + 1, err);
+}
+
+tc_status tc_npz_write(const char *path, const char *const *names, const tc_tensor *tensors, int count, tc_error *err) {
+    tc_arena arena = {0};
+    const tc_status status = write_archive(path, names, tensors, count, &arena, err);
+    tc_arena_release(&arena);
+    return status;
+}
