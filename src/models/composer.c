@@ -23,6 +23,11 @@ tc_value *tc_compose_state(tc_composer *c, const char *name, tc_shape shape) {
     return state;
 }
 
+void tc_compose_store(tc_composer *c, tc_value *state, tc_value *value, tc_value *entry, int region) {
+    TC_APPLY(c, TC_OP_STORE, state, value, entry);
+    if (!c->status) c->graph->nodes.at[c->graph->nodes.count - 1]->region = region;
+}
+
 tc_value *tc_compose_constant(tc_composer *c, tc_dtype dtype, tc_shape shape, const void *values) {
     const tc_tensor tensor = {dtype, shape, (void *)values};
     tc_value *constant = NULL;

@@ -21,6 +21,10 @@ int tc_compose_input(tc_composer *c, const char *name, tc_dtype dtype, tc_shape 
 int tc_compose_output(tc_composer *c, const char *name, tc_value *value);
 
 tc_value *tc_compose_state(tc_composer *c, const char *name, tc_shape shape);
+
+/* A Store is told its region, since it has no output to be claimed by. */
+void tc_compose_store(tc_composer *c, tc_value *state, tc_value *value, tc_value *entry, int region);
+
 tc_value *tc_compose_constant(tc_composer *c, tc_dtype dtype, tc_shape shape, const void *values); /* copies them */
 tc_value *tc_compose_float(tc_composer *c, float value);
 tc_value *tc_compose_integers(tc_composer *c, tc_shape values);

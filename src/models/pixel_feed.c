@@ -61,28 +61,22 @@ static tc_status pick_all_on_device(tc_pixel_feed *feed, const tc_camera *const 
 tc_status tc_pixel_feed_write(tc_pixel_feed *feed, const tiercel_frame *frame, const tc_camera *const *cameras,
                               tc_error *err) {
     tc_engine *engine = feed->runtime->engine;
-    const bool was_sent = feed->ahead == frame->images_version;
-    feed->ahead = 0;
-    if (was_sent) return tc_engine_take_ahead(engine, err);
+    if (tc_run_ahead_claim(&feed->ahead, frame)) return tc_engine_take_ahead(engine, err);
     if (count_on_device(feed, cameras)) return pick_all_on_device(feed, cameras, err);
     pick_on_host(feed, cameras, tc_engine_write(engine, feed->input).data);
     return TIERCEL_OK;
 }
 
-tc_status tc_pixel_feed_run(tc_pixel_feed *feed, const tiercel_frame *next, tc_error *err) {
-    tc_engine *engine = feed->runtime->engine;
-    TC_TRY(tc_engine_start(engine, err));
-
+static bool stage(void *context, const tiercel_frame *frame, uint8_t *out) {
+    const tc_pixel_feed *feed = context;
     const tc_camera *cameras[TC_MAX_CAMERAS];
     tc_error later;
-    bool sent = next && tc_engine_ahead(engine) &&
-                !tc_frame_choose_cameras(next, feed->cameras, feed->camera_count, cameras, &later) &&
-                !count_on_device(feed, cameras);
-    if (sent) {
-        pick_on_host(feed, cameras, tc_engine_ahead(engine));
-        sent = tc_engine_send_ahead(engine, &later) == TIERCEL_OK;
-    }
-    TC_TRY(tc_engine_finish(engine, err));
-    if (sent) feed->ahead = next->images_version;
-    return TIERCEL_OK;
+    if (tc_frame_choose_cameras(frame, feed->cameras, feed->camera_count, cameras, &later)) return false;
+    if (count_on_device(feed, cameras)) return false;
+    pick_on_host(feed, cameras, out);
+    return true;
+}
+
+tc_status tc_pixel_feed_run(tc_pixel_feed *feed, const tiercel_frame *next, tc_error *err) {
+    return tc_run_ahead_of(&feed->ahead, feed->runtime->engine, next, stage, feed, err);
 }

@@ -2,7 +2,7 @@
  * uploaded; picked on the device, from images that are there already; or sent ahead while the frame before ran. */
 #pragma once
 
-#include "models/frame.h"
+#include "models/run_ahead.h"
 #include "models/runtime.h"
 #include "vision/sampler.h"
 
@@ -12,7 +12,7 @@ typedef struct {
     int input; /* the engine's `ahead_input` */
     const char *const *cameras;
     int camera_count;
-    uint64_t ahead;            /* the `images_version` of the frame that was sent ahead, or 0 */
+    tc_run_ahead ahead;
     tc_image_tap *device_taps; /* for each camera */
     struct {
         int width, height;
@@ -26,6 +26,5 @@ tc_status tc_pixel_feed_begin(tc_pixel_feed *feed, tc_error *err);
 tc_status tc_pixel_feed_write(tc_pixel_feed *feed, const tiercel_frame *frame, const tc_camera *const *cameras,
                               tc_error *err);
 
-/* Runs the engine, and meanwhile sends the pixels of `next`, which may be NULL. Whatever is wrong with `next` is
- * reported when its own turn comes. */
+/* Runs the engine, and meanwhile sends the pixels of `next`, which may be NULL. */
 tc_status tc_pixel_feed_run(tc_pixel_feed *feed, const tiercel_frame *next, tc_error *err);

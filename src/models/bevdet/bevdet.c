@@ -1,8 +1,6 @@
 /* The way of a load, and of a frame, through BEVDet's parts. */
 #include "models/bevdet/bevdet.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 #include "graph/params.h"
 #include "models/bevdet/decode.h"
@@ -10,10 +8,12 @@
 #include "models/bevdet/rigs.h"
 #include "models/bevdet/settings.h"
 #include "models/bevdet/training_rig.h"
+#include "models/outputs.h"
 #include "models/pixel_feed.h"
 
 typedef struct {
     tc_bevdet_config config;
+    tc_outputs outputs;
     tc_bevdet_ports ports;
     tc_pixel_feed feed;
     tc_bevdet_rigs rigs;
@@ -47,12 +47,12 @@ static tc_status open_bevdet(tiercel_model *model, tc_error *err) {
     TC_TRY(tc_training_rig_load(&b->config, &b->training_rig, err));
     model->notice = b->config.notice;
 
-    const char **outputs;
-    int output_count;
-    TC_TRY(tc_runtime_list_outputs(runtime, &outputs, &output_count, err));
-    TC_TRY(tc_bevdet_rewrite(runtime->graph, &anatomy, &b->config, outputs, output_count,
+    static const char *const decoded[] = {"detections"};
+    b->outputs = (tc_outputs){decoded, 1};
+    TC_TRY(tc_outputs_choose(runtime, &b->outputs, err));
+    TC_TRY(tc_bevdet_rewrite(runtime->graph, &anatomy, &b->config, b->outputs.chosen,
                              tc_history_entries(&b->config, model->streams.capacity), &b->ports, err));
-    const tc_engine_options options = {.rig_slots = TC_BEVDET_RIG_SLOTS,
+    const tc_engine_options options = {.rig_slots = TC_RIG_SLOTS,
                                        .ahead_input = runtime->graph->inputs.at[b->ports.pixels].name};
     TC_TRY(tc_runtime_compile(runtime, &options, err));
 
@@ -74,7 +74,7 @@ static tc_status write_cameras(bevdet *b, tc_runtime *runtime, const tiercel_fra
         rig->cameras[i] = tc_bevdet_camera_of(&b->config, cameras[i], scale_intrinsics);
     }
     TC_TRY(tc_bevdet_rigs_load(&b->rigs, rig, err));
-    if (!rig->last_use) tc_training_rig_compare(&b->training_rig, &b->config, rig->cameras, &runtime->log);
+    if (!rig->known) tc_training_rig_compare(&b->training_rig, &b->config, rig->cameras, &runtime->log);
     return tc_pixel_feed_write(&b->feed, frame, cameras, err);
 }
 
@@ -85,34 +85,14 @@ static void write_history(const tc_bevdet_ports *ports, tc_engine *engine, const
     tc_fill_input(engine, ports->flag, &plan->flag);
 }
 
-static tc_status check_finite(const char *output, const float *values, int64_t count, tc_error *err) {
-    for (int64_t i = 0; i < count; i++) {
-        if (isfinite(values[i])) continue;
-        return tc_fail(err, TIERCEL_DEVICE_FAULT,
-                       "output '%s' holds NaN or infinity: the weights are damaged, or the precision is too low",
-                       output);
-    }
-    return TIERCEL_OK;
-}
-
-static tc_status read_raw_outputs(const bevdet *b, const tc_engine *engine, tiercel_result *result, tc_error *err) {
-    for (int i = 0; i < b->ports.raw_count; i++) {
-        const char *name = tc_engine_graph(engine)->outputs.at[i].name;
-        const tc_tensor output = tc_engine_read(engine, i);
-        if (output.dtype == TC_F32) TC_TRY(check_finite(name, output.data, tc_shape_count(&output.shape), err));
-        TC_TRY(tc_result_add_tensor(result, name, &output, err));
-    }
-    return TIERCEL_OK;
-}
-
 static tc_status read_detections(const bevdet *b, const tc_engine *engine, const tc_decode_rules *rules,
                                  tiercel_result *result, tc_error *err) {
     tc_tensor best[TC_BEST_OUTPUT_COUNT];
-    for (int i = 0; i < TC_BEST_OUTPUT_COUNT; i++) best[i] = tc_engine_read(engine, b->ports.raw_count + i);
+    for (int i = 0; i < TC_BEST_OUTPUT_COUNT; i++) best[i] = tc_engine_read(engine, b->outputs.raw_count + i);
     const float *means = best[TC_HEAD_MEANS].data;
     for (int head = 0; head < TC_HEAD_COUNT; head++) {
         const int channels = head == TC_HEAD_HEATMAP ? b->config.class_count : tc_bevdet_heads[head].channels;
-        TC_TRY(check_finite(tc_bevdet_heads[head].output, means, channels, err));
+        TC_TRY(tc_check_finite(tc_bevdet_heads[head].output, means, channels, err));
         means += channels;
     }
     const tc_candidates candidates = {(int)best[TC_BEST_SCORES].shape.dim[0], best[TC_BEST_SCORES].data,
@@ -124,7 +104,7 @@ static tc_status read_detections(const bevdet *b, const tc_engine *engine, const
 static json_t *meta_json(const tc_stream_mark *mark, const tc_stream_step *step, int flag, const tc_bevdet_rig *rig) {
     return json_pack("{s:o, s:{s:i, s:i, s:b}}", "stream",
                      tc_json_put(tc_stream_step_json(mark, step), "flag", json_integer(flag)), "rig", "points",
-                     rig->counts.points, "intervals", rig->counts.intervals, "cached", rig->last_use != 0);
+                     rig->counts.points, "intervals", rig->counts.intervals, "cached", rig->known);
 }
 
 static tc_status run_bevdet(tiercel_model *model, const tiercel_frame *frame, const tiercel_frame *next,
@@ -150,10 +130,10 @@ static tc_status run_bevdet(tiercel_model *model, const tiercel_frame *frame, co
     tc_runtime_add_times(&model->runtime, result);
 
     start = tc_now_ms();
-    TC_TRY(read_raw_outputs(b, engine, result, err));
-    if (b->ports.has_detections) TC_TRY(read_detections(b, engine, &rules, result, err));
+    TC_TRY(tc_outputs_read_raw(&b->outputs, engine, result, err));
+    if (b->outputs.chosen) TC_TRY(read_detections(b, engine, &rules, result, err));
     TC_TRY(tc_result_add_meta(result, meta_json(&frame->stream, step, plan.flag, &rig), err));
-    if (!rig.last_use) TC_TRY(tc_bevdet_rigs_keep(&b->rigs, &rig, err));
+    if (!rig.known) TC_TRY(tc_bevdet_rigs_keep(&b->rigs, &rig, err));
     tc_history_commit(&b->history, &frame->stream, step, plan.write_entry);
     tc_result_add_time(result, "postprocess", tc_now_ms() - start);
     return TIERCEL_OK;
@@ -163,12 +143,8 @@ static tc_status run_bevdet(tiercel_model *model, const tiercel_frame *frame, co
 
 static json_t *describe(const tiercel_model *model) {
     const bevdet *b = model->own;
-    json_t *outputs = json_array();
-    if (b->ports.has_detections) outputs = tc_json_append(outputs, json_string("detections"));
-    for (int i = 0; i < b->ports.raw_count; i++) {
-        outputs = tc_json_append(outputs, tc_json_text(tc_engine_graph(model->runtime.engine)->outputs.at[i].name));
-    }
-    return tc_json_put(tc_bevdet_config_json(&b->config), "outputs", outputs);
+    return tc_json_put(tc_bevdet_config_json(&b->config), "outputs",
+                       tc_outputs_json(&b->outputs, model->runtime.engine));
 }
 
 static json_t *describe_streams(const tiercel_model *model) {

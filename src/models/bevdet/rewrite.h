@@ -18,17 +18,13 @@ enum {
     TC_BEST_OUTPUT_COUNT
 };
 
-/* Where the engine takes each input, and what its outputs are. */
+/* Where the engine takes each input. */
 typedef struct {
     int mean, std, camera_params, tables[TC_BEVDET_TABLES]; /* the rig's; `camera_params` may be -1 */
     int pixels;                                             /* uint8 [cameras, rows, columns, (blue, green, red)] */
     int read_entries, write_entry, transforms, flag;        /* the history's */
-
-    int raw_count; /* The raw outputs come first, then the above if `has_detections`. */
-    bool has_detections;
 } tc_bevdet_ports;
 
-/* `outputs` are the names in the setting of that name. `history_entries` maps will stay on the device. */
+/* With `detections`, the outputs above follow the graph's own. `history_entries` maps will stay on the device. */
 tc_status tc_bevdet_rewrite(tc_graph *graph, const tc_bevdet_anatomy *anatomy, const tc_bevdet_config *config,
-                            const char *const *outputs, int output_count, int history_entries, tc_bevdet_ports *ports,
-                            tc_error *err);
+                            bool detections, int history_entries, tc_bevdet_ports *ports, tc_error *err);

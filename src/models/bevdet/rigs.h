@@ -1,26 +1,22 @@
 /* The calibrations that the engine remembers, each as its rank tables and camera gates. */
 #pragma once
 
-#include "engine/engine.h"
 #include "models/bevdet/geometry.h"
 #include "models/bevdet/rewrite.h"
-
-enum { TC_BEVDET_RIG_SLOTS = 16 };
+#include "models/rig_slots.h"
 
 typedef struct {
-    tc_bevdet_camera cameras[TC_MAX_CAMERAS]; /* spare ones are zero */
+    tc_bevdet_camera cameras[TC_MAX_CAMERAS];
     tc_rank_counts counts;
-    uint64_t last_use; /* 0 if it is in no slot */
+    bool known; /* it is in a slot */
 } tc_bevdet_rig;
 
 typedef struct {
     const tc_bevdet_config *config;
     const tc_bevdet_ports *ports;
-    tc_engine *engine;
     int32_t *scratch;
-    tc_bevdet_rig slots[TC_BEVDET_RIG_SLOTS];
-    const tc_bevdet_rig *loaded; /* the slot whose rig the engine is set up for, if any */
-    uint64_t clock;
+    tc_rig_slots slots;
+    tc_rank_counts counts[TC_RIG_SLOTS];
 } tc_bevdet_rigs;
 
 /* Borrows all that it is given. */

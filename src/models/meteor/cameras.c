@@ -31,6 +31,7 @@ tc_status tc_meteor_choose_cameras(const tiercel_frame *frame, tc_grid image, tc
                                    tc_error *err) {
     const tc_camera *given[TC_METEOR_CAMERAS];
     TC_TRY(tc_frame_find_images(frame, tc_meteor_camera_names, TC_METEOR_CAMERAS, FRONT_NARROW, given, err));
+    *cameras = (tc_meteor_cameras){0};
     for (int slot = 0; slot < TC_METEOR_CAMERAS; slot++) {
         const tc_camera *camera = given[slot];
         if (camera && camera->view.on_device) {
@@ -39,9 +40,9 @@ tc_status tc_meteor_choose_cameras(const tiercel_frame *frame, tc_grid image, tc
         }
         if (!camera || (slot >= FRONT_NARROW && is_black(&camera->view))) {
             camera = given[slot == FRONT_NARROW ? FRONT_WIDE : BACK_WIDE];
-            cameras->images[slot] = (tc_image){0};
         } else {
             cameras->images[slot] = tc_camera_image(camera);
+            cameras->present |= 1U << slot;
         }
         if (camera->view.width < image.columns || camera->view.height < image.rows) {
             return tc_fail(err, TIERCEL_BAD_INPUT, "images.%s: %dx%d is too small; the model needs at least %dx%d",

@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     tc_image images[TC_METEOR_CAMERAS]; /* an absent camera's has no pixels */
+    unsigned present;                   /* a bit for each slot */
     tc_meteor_rig rig;
 } tc_meteor_cameras;
 

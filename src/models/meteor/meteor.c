@@ -5,6 +5,7 @@
 #include "models/meteor/decode.h"
 #include "models/meteor/rewrite.h"
 #include "models/rig_slots.h"
+#include "models/run_ahead.h"
 #include "vision/shrinker.h"
 
 static const char *const decoded_names[TC_WANT_COUNT] = {"detections",    "plan", "detections_2d", "unknown_obstacles",
@@ -27,8 +28,10 @@ typedef struct {
     tc_meteor_tail tail;
     tc_shrinker *shrinker;
     tc_rig_slots rigs;
-    stream *streams;     /* parallels the model's slots */
-    int32_t spare_entry; /* the one accumulator that no stream has */
+    tc_run_ahead ahead;
+    unsigned present_ahead; /* the cameras that the frame sent ahead had */
+    stream *streams;        /* parallels the model's slots */
+    int32_t spare_entry;    /* the one accumulator that no stream has */
 } meteor;
 
 static bool wants(const meteor *m, int part) { return m->outputs.chosen >> part & 1; }
@@ -59,7 +62,8 @@ static tc_status open_meteor(tiercel_model *model, tc_error *err) {
     meteor *m = model->own = TC_NEW(arena, meteor, 1);
     if (!m) return tc_out_of_memory(err);
     TC_TRY(build_graph(m, model, err));
-    TC_TRY(tc_runtime_compile(runtime, &(tc_engine_options){.rig_slots = TC_RIG_SLOTS}, err));
+    const tc_engine_options options = {.rig_slots = TC_RIG_SLOTS, .ahead_input = TC_METEOR_PIXELS};
+    TC_TRY(tc_runtime_compile(runtime, &options, err));
 
     m->shrinker =
         tc_shrinker_create(arena, runtime->pool, m->sizes.image.columns, m->sizes.image.rows, TC_METEOR_CAMERAS);
@@ -71,21 +75,36 @@ static tc_status open_meteor(tiercel_model *model, tc_error *err) {
 
 /* ---- A frame */
 
-static tc_status write_cameras(meteor *m, tc_engine *engine, const tc_meteor_cameras *cameras, bool *known_rig,
-                               tc_error *err) {
+static tc_status write_rig(meteor *m, tc_engine *engine, const tc_meteor_rig *rig, bool *known, tc_error *err) {
     int slot;
-    TC_TRY(tc_rig_slots_load(&m->rigs, &cameras->rig, &slot, err));
-    *known_rig = slot >= 0;
-    if (!*known_rig) {
-        tc_fill_input(engine, m->inputs.intrinsics, cameras->rig.intrinsics);
-        tc_fill_input(engine, m->inputs.poses, cameras->rig.T_cam_ego);
-    }
+    TC_TRY(tc_rig_slots_load(&m->rigs, rig, &slot, err));
+    *known = slot >= 0;
+    if (*known) return TIERCEL_OK;
+    tc_fill_input(engine, m->inputs.intrinsics, rig->intrinsics);
+    tc_fill_input(engine, m->inputs.poses, rig->T_cam_ego);
+    return TIERCEL_OK;
+}
+
+static tc_status write_images(meteor *m, tc_engine *engine, const tiercel_frame *frame,
+                              const tc_meteor_cameras *cameras, tc_error *err) {
     float presence[TC_METEOR_CAMERAS];
-    for (int i = 0; i < TC_METEOR_CAMERAS; i++) presence[i] = cameras->images[i].pixels ? 1 : 0;
+    for (int i = 0; i < TC_METEOR_CAMERAS; i++) presence[i] = (float)(cameras->present >> i & 1);
     tc_fill_input(engine, m->inputs.presence, presence);
+    if (tc_run_ahead_claim(&m->ahead, frame) && cameras->present == m->present_ahead)
+        return tc_engine_take_ahead(engine, err);
     uint8_t *pixels = tc_engine_write(engine, m->inputs.pixels).data;
     if (pixels) tc_shrinker_run(m->shrinker, cameras->images, pixels);
     return TIERCEL_OK;
+}
+
+static bool stage_ahead(void *context, const tiercel_frame *frame, uint8_t *out) {
+    meteor *m = context;
+    tc_meteor_cameras cameras;
+    tc_error later;
+    if (tc_meteor_choose_cameras(frame, m->sizes.image, &cameras, &later)) return false;
+    tc_shrinker_run(m->shrinker, cameras.images, out);
+    m->present_ahead = cameras.present;
+    return true;
 }
 
 /* Returns whether the spare accumulator will become the stream's. With fusion off, the stream's own is left alone. */
@@ -120,7 +139,7 @@ static json_t *meta_json(const tiercel_frame *frame, const tc_stream_step *step,
                          bool known_rig) {
     json_t *present = json_array();
     for (int i = 0; i < TC_METEOR_CAMERAS; i++)
-        present = tc_json_append(present, json_boolean(cameras->images[i].pixels));
+        present = tc_json_append(present, json_boolean(cameras->present >> i & 1));
     json_t *meta = json_pack("{s:o, s:o, s:s?}", "present", present, "v0", tc_json_float(frame->ego_speed), "stream_id",
                              step ? frame->stream.id : NULL);
     if (step) meta = tc_json_put(meta, "stream", tc_stream_step_json(&frame->stream, step));
@@ -136,7 +155,6 @@ static tc_status check_frame(const meteor *m, const tiercel_frame *frame, const 
 static tc_status run_meteor(tiercel_model *model, const tiercel_frame *frame, const tiercel_frame *next,
                             const tc_settings *settings, const tc_stream_step *step, tiercel_result *result,
                             tc_error *err) {
-    (void)next;
     meteor *m = model->own;
     tc_engine *engine = model->runtime.engine;
 
@@ -146,14 +164,15 @@ static tc_status run_meteor(tiercel_model *model, const tiercel_frame *frame, co
     bool known_rig;
     TC_TRY(tc_meteor_choose_cameras(frame, m->sizes.image, &cameras, err));
     TC_TRY(check_frame(m, frame, &rules, err));
-    TC_TRY(write_cameras(m, engine, &cameras, &known_rig, err));
+    TC_TRY(write_rig(m, engine, &cameras.rig, &known_rig, err));
+    TC_TRY(write_images(m, engine, frame, &cameras, err));
     tc_fill_input(engine, m->inputs.speed, &frame->ego_speed);
     stream s =
         step && step->frame ? m->streams[step->slot] : (stream){.entry = step ? m->streams[step->slot].entry : 0};
     const bool fused = wants(m, TC_WANT_LANE) && write_fusion(m, engine, &frame->stream, step && rules.seg_fuse, &s);
     tc_result_add_time(result, "preprocess", tc_now_ms() - start);
 
-    TC_TRY(tc_engine_run(engine, err));
+    TC_TRY(tc_run_ahead_of(&m->ahead, engine, next, stage_ahead, m, err));
     const double *region_ms = tc_engine_last_run(engine)->region_ms;
     tc_result_add_time(result, "image", region_ms[TC_METEOR_IMAGE]);
     tc_result_add_time(result, "bev", region_ms[TC_METEOR_BEV]);

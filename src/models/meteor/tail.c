@@ -82,10 +82,10 @@ static void fuse_lanes(tc_composer *c, tc_value *logits, tc_grid grid, int accum
     tc_value *store = tc_compose_state(c, "tiercel/accumulators",
                                        TC_SHAPE(1, accumulators, TC_METEOR_LANE_CLASSES, grid.rows, grid.columns));
     tc_value *fused = TC_APPLY(c, TC_OP_ACCUMULATE, store, logits, read, decay, warp);
-    TC_APPLY(c, TC_OP_STORE, store, fused, write);
-    if (!c->status) c->graph->nodes.at[c->graph->nodes.count - 1]->region = TC_METEOR_DECODE; /* No output claims it. */
+    tc_compose_store(c, store, fused, write, TC_METEOR_DECODE);
     out[TC_TAIL_FUSED_LANE] = best_classes(c, fused);
-    out[TC_TAIL_LANE_MEANS] = TC_APPLY(c, TC_OP_GLOBAL_AVERAGE_POOL, fused);
+    out[TC_TAIL_LANE_MEANS] =
+        TC_APPLY_WITH(c, TC_ATTRS(TC_INTS_ATTR("kernel_shape", 1, grid.columns)), TC_OP_AVERAGE_POOL, fused);
 }
 
 static void select_heads(tc_composer *c, tc_value *const *raw, tc_value **out) {

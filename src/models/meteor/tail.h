@@ -33,7 +33,7 @@ typedef enum {
     TC_TAIL_TRAFFIC_LIGHT,
     TC_TAIL_LANE,       /* uint8: this frame's classes */
     TC_TAIL_FUSED_LANE, /* uint8: those of the accumulator */
-    TC_TAIL_LANE_MEANS, /* float32 [classes]: finite only if every logit is */
+    TC_TAIL_LANE_MEANS, /* float32 [classes, rows]: finite only if every logit is */
     TC_TAIL_SEG2D,
     TC_TAIL_DEPTH,
     TC_TAIL_OCCUPANCY,
