@@ -53,7 +53,9 @@ def sealed_environment(tmp_path_factory):
     ours = {"TIERCEL_BIN", "TIERCEL_TEST_DATA", "TIERCEL_STANDINS", "TIERCEL_TEST_GPU"}
     with pytest.MonkeyPatch.context() as patch:
         for name in set(os.environ) - ours:
-            if name.startswith(("HF_", "HUGGINGFACE_", "TIERCEL_", "BEVDET_")) or name.lower().endswith("_proxy"):
+            if name.startswith(("HF_", "HUGGINGFACE_", "TIERCEL_", "BEVDET_", "METEOR_")) or name.lower().endswith(
+                "_proxy"
+            ):
                 patch.delenv(name)
         patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("hf_home")))
         patch.setenv("HF_HUB_OFFLINE", "1")

@@ -19,6 +19,7 @@ const suite_case suite_cases[] = {
     {"camera image", draw_camera_image, 8},
     {"bev pool", draw_bev_pool, 12},
     {"history", draw_history, 20},
+    {"accumulation", draw_accumulation, 16},
     {"odd conv", draw_odd_conv, 40},
     {"odd matmul", draw_odd_matmul, 30},
     {"integer arithmetic", draw_integer_arithmetic, 16},

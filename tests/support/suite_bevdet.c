@@ -1,6 +1,7 @@
-/* BEVDet's operators, and the fused forms that replace them. */
+/* BEVDet's operators, the fused forms that replace them, and the other kind of history. */
 #include <math.h>
 
+#include "graph/params.h"
 #include "support/suite_parts.h"
 
 void draw_camera_image(sketch *s) {
@@ -77,4 +78,20 @@ void draw_unfused_bevdet(sketch *s) {
                               input(s, TC_SHAPE(2, slots, 6)));
     output_any(s, APPLY(s, TC_OP_GATHER_BEV, aligned, input_map(s, TC_SHAPE(2, channels, height, width)),
                         input_of(s, TC_I32, TC_SHAPE(2, 1), (int32_t[]){256, pick(s, 0, 1)})));
+}
+
+void draw_accumulation(sketch *s) {
+    enum { ENTRIES = 3, LONGEST = 9, CELL = 1 << TC_WARP_FRACTION_BITS };
+    const int64_t classes = pick(s, 1, 20), height = pick(s, 1, LONGEST), width = pick(s, 1, LONGEST);
+    int32_t warp[2 * LONGEST][2];
+    for (int i = 0; i < height + width; i++) {
+        warp[i][0] = (i < height ? i * CELL : 0) + pick(s, -CELL, CELL);
+        warp[i][1] = (i < height ? 0 : (int32_t)(i - height) * CELL) + pick(s, -CELL, CELL);
+    }
+    tc_value *logits = input_map(s, TC_SHAPE(1, classes, height, width));
+    tc_value *past = input(s, TC_SHAPE(1, ENTRIES, classes, height, width));
+    tc_value *entry = input_of(s, TC_I32, TC_SHAPE(1), (int32_t[]){pick(s, 0, ENTRIES - 1)});
+    tc_value *decay = input_of(s, TC_F32, TC_SHAPE(1), (float[]){pick(s, 0, 3) ? 0.7F : 0});
+    output_map(s, APPLY(s, TC_OP_ACCUMULATE, past, logits, entry, decay,
+                        input_of(s, TC_I32, TC_SHAPE(height + width, 2), warp)));
 }
