@@ -37,7 +37,7 @@ static bool add_binary_step(tc_chain *chain, tc_opcode code, tc_value *operand, 
 }
 
 bool tc_chain_extend(tc_chain *chain, const tc_node *node, const tc_value *through) {
-    if (!is_float_work(node)) return false;
+    if (!is_float_work(node) || node->op->code == TC_OP_CHAIN) return false;
     const tc_opcode code = node->op->code;
     tc_value *const *in = node->inputs;
     if (code == TC_OP_CLIP) {
@@ -60,6 +60,12 @@ bool tc_chain_extend(tc_chain *chain, const tc_node *node, const tc_value *throu
 
 bool tc_chain_of(const tc_node *node, tc_chain *chain) {
     if (!is_float_work(node)) return false;
+    if (node->op->code == TC_OP_CHAIN) {
+        *chain = (tc_chain){*(const tc_chain_params *)node->params};
+        for (int i = 0; i < node->input_count && node->inputs[i]; i++)
+            chain->inputs[chain->input_count++] = node->inputs[i];
+        return true;
+    }
     const bool from_second =
         node->op->code != TC_OP_CLIP && node->input_count > 1 && is_scalar_constant(node->inputs[0]);
     *chain = (tc_chain){.inputs = {node->inputs[from_second]}, .input_count = 1};

@@ -7,7 +7,8 @@
 
 bool tc_node_is_product(const tc_node *node) {
     const tc_opcode code = node->op->code;
-    return code == TC_OP_CONV || code == TC_OP_CONV_TRANSPOSE || code == TC_OP_GEMM || code == TC_OP_MATMUL;
+    return code == TC_OP_CONV || code == TC_OP_CONV_TRANSPOSE || code == TC_OP_GEMM || code == TC_OP_MATMUL ||
+           code == TC_OP_ATTENTION;
 }
 
 static bool read_bound(const tc_value *value, float *bound) {

@@ -10,7 +10,7 @@ static inline bool tc_is_float_map(const tc_value *v) {
     return v->dtype == TC_F32 && v->shape.rank == 4 && tc_shape_count(&v->shape);
 }
 
-/* Convolutions and matrix products: the nodes to which a precision applies. */
+/* Convolutions, matrix products and attention: the nodes to which a precision applies. */
 bool tc_node_is_product(const tc_node *node);
 
 /* True for a float32 Relu, or Clip between ordered constants, whose bounds it gives. */

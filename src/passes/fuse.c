@@ -4,18 +4,12 @@
 #include "base/numbers.h"
 #include "graph/patterns.h"
 #include "passes/passes.h"
-
-/* The producer of `value`, if it has this operator and could be merged with `consumer` unnoticed. */
-static tc_node *sole_feeder(const tc_node *consumer, const tc_value *value, tc_opcode code) {
-    tc_node *producer = tc_producer(value, code);
-    if (!producer || value->uses != 1) return NULL;
-    return producer->region == consumer->region && producer->rates == consumer->rates ? producer : NULL;
-}
+#include "passes/rewire.h"
 
 /* A float32 convolution feeding `consumer` whose result is still linear: no activation has been fused yet. */
 static tc_node *linear_conv(const tc_node *consumer, const tc_value *value) {
-    tc_node *conv = sole_feeder(consumer, value, TC_OP_CONV);
-    if (!conv || value->dtype != TC_F32) return NULL;
+    tc_node *conv = tc_sole_feeder(consumer, value);
+    if (!conv || conv->op->code != TC_OP_CONV || value->dtype != TC_F32) return NULL;
     const tc_bounds bounds = ((const tc_conv_params *)conv->params)->bounds;
     return bounds.low == -INFINITY && bounds.high == INFINITY ? conv : NULL;
 }
@@ -135,9 +129,7 @@ static tc_status fuse_history(tc_graph *graph, tc_node *join, tc_error *err) {
     const tc_node_spec spec = {
         TC_NODE(TC_OP_WARP_HISTORY, join->name, history, align->inputs[1], join->inputs[1], join->inputs[2], entries)};
     tc_value *warped;
-    TC_TRY(tc_graph_add_node(graph, &spec, &warped, err));
-    warped->producer->region = join->region;
-    warped->producer->rates = warped->rates = join->rates;
+    TC_TRY(tc_add_in_region(graph, &spec, join->region, &warped, err));
     tc_graph_replace(graph, join->outputs[0], warped);
     return TIERCEL_OK;
 }

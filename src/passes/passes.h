@@ -12,6 +12,11 @@ tc_status tc_pass_rates(tc_graph *graph, tc_error *err);
 /* Merges neighbouring nodes. Needs the rates: work never moves to a stage that runs more often. */
 tc_status tc_pass_fuse(tc_graph *graph, tc_error *err);
 
+/* Likewise: makes one Attention of the nodes that spell it out, and then one Chain of each run of element-wise nodes.
+ */
+tc_status tc_pass_attention(tc_graph *graph, tc_error *err);
+tc_status tc_pass_chains(tc_graph *graph, tc_error *err);
+
 /* Gives each value a layout, and adds a Relayout where producer and consumer cannot agree. Ports stay plain. */
 tc_status tc_pass_layout(tc_graph *graph, const tc_target *target, tc_error *err);
 

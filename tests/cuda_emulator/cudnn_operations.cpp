@@ -1,4 +1,5 @@
 /* What cuDNN's operations compute, on tensors of rank 4 held as dense floats with their second axis innermost. */
+#include <cmath>
 #include <numeric>
 
 #include "cuda_emulator/descriptor.h"
@@ -27,15 +28,29 @@ struct tensor {
     }
 };
 
+cudaDataType_t type_of(const descriptor &tensor) {
+    const auto type = tensor.one<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE);
+    return type == CUDNN_DATA_HALF ? CUDA_R_16F : type == CUDNN_DATA_BFLOAT16 ? CUDA_R_16BF : CUDA_R_32F;
+}
+
+float apply(cudnnPointwiseMode_t mode, float x, float b) {
+    switch (mode) {
+    case CUDNN_POINTWISE_ADD: return x + b;
+    case CUDNN_POINTWISE_SUB: return x - b;
+    case CUDNN_POINTWISE_MUL: return x * b;
+    case CUDNN_POINTWISE_DIV: return x / b;
+    case CUDNN_POINTWISE_EXP: return std::exp(x);
+    case CUDNN_POINTWISE_LOG: return std::log(x);
+    default: require(mode == CUDNN_POINTWISE_RELU_FWD, "this pointwise mode is not emulated"); return x < 0 ? 0 : x;
+    }
+}
+
 struct evaluation {
     const std::map<int64_t, void *> &pointers;
     std::map<int64_t, tensor> virtuals;
 
     template <typename Move> void move(const descriptor &description, tensor &t, Move move_one) const {
-        const auto type = description.one<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE);
-        const cudaDataType_t stored = type == CUDNN_DATA_HALF       ? CUDA_R_16F
-                                      : type == CUDNN_DATA_BFLOAT16 ? CUDA_R_16BF
-                                                                    : CUDA_R_32F;
+        const cudaDataType_t stored = type_of(description);
         const std::vector<int64_t> step = description.list<int64_t>(CUDNN_ATTR_TENSOR_STRIDES);
         void *memory = pointers.at(description.one<int64_t>(CUDNN_ATTR_TENSOR_UNIQUE_ID));
         require((uintptr_t)memory % description.one<int64_t>(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT) == 0,
@@ -56,6 +71,12 @@ struct evaluation {
 
     void write(const descriptor &description, tensor &t) {
         if (!description.one<char>(CUDNN_ATTR_TENSOR_IS_VIRTUAL)) return move(description, t, store);
+        const cudaDataType_t type = type_of(description);
+        for (float &element : t.data) {
+            float rounded;
+            store(&rounded, type, 0, element);
+            element = load(&rounded, type, 0);
+        }
         require(virtuals.emplace(description.one<int64_t>(CUDNN_ATTR_TENSOR_UNIQUE_ID), t).second, "ids are unique");
     }
 
@@ -90,14 +111,42 @@ struct evaluation {
     void pointwise(const descriptor &operation) {
         const auto mode = operation.part(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR)
                               .one<cudnnPointwiseMode_t>(CUDNN_ATTR_POINTWISE_MODE);
-        require(mode == CUDNN_POINTWISE_ADD || mode == CUDNN_POINTWISE_RELU_FWD, "this pointwise mode is not emulated");
         tensor result = read(operation.part(CUDNN_ATTR_OPERATION_POINTWISE_XDESC));
-        tensor other =
-            mode == CUDNN_POINTWISE_ADD ? read(operation.part(CUDNN_ATTR_OPERATION_POINTWISE_BDESC)) : result;
+        const bool binary = operation.parts.count(CUDNN_ATTR_OPERATION_POINTWISE_BDESC);
+        tensor other = binary ? read(operation.part(CUDNN_ATTR_OPERATION_POINTWISE_BDESC)) : result;
         result.each([&](float &value, int64_t n, int64_t c, int64_t y, int64_t x) {
-            value = mode == CUDNN_POINTWISE_ADD ? value + other.at(n, c, y, x) : value < 0 ? 0 : value;
+            value = apply(mode, value, other.at(n, c, y, x));
         });
         write(operation.part(CUDNN_ATTR_OPERATION_POINTWISE_YDESC), result);
+    }
+
+    /* As the fused attention engines do, this takes only 16-bit operands of one type. */
+    void multiply(const descriptor &operation) {
+        const descriptor &a = operation.part(CUDNN_ATTR_OPERATION_MATMUL_ADESC),
+                         &b = operation.part(CUDNN_ATTR_OPERATION_MATMUL_BDESC);
+        require(type_of(a) == type_of(b) && type_of(a) != CUDA_R_32F, "a product's operands have one 16-bit type");
+        tensor left = read(a), right = read(b), out(operation.part(CUDNN_ATTR_OPERATION_MATMUL_CDESC));
+        require(left.size[3] == right.size[2] && out.size[2] == left.size[2] && out.size[3] == right.size[3],
+                "the matrices fit");
+        out.each([&](float &sum, int64_t n, int64_t c, int64_t y, int64_t x) {
+            for (int64_t k = 0; k < left.size[3]; k++) sum += left.at(n, c, y, k) * right.at(n, c, k, x);
+        });
+        write(operation.part(CUDNN_ATTR_OPERATION_MATMUL_CDESC), out);
+    }
+
+    void reduce(const descriptor &operation) {
+        const auto fold = operation.part(CUDNN_ATTR_OPERATION_REDUCTION_DESC)
+                              .one<cudnnReduceTensorOp_t>(CUDNN_ATTR_REDUCTION_OPERATOR);
+        const bool adds = fold == CUDNN_REDUCE_TENSOR_ADD;
+        require(adds || fold == CUDNN_REDUCE_TENSOR_MAX, "this reduction is not emulated");
+        tensor in = read(operation.part(CUDNN_ATTR_OPERATION_REDUCTION_XDESC)),
+               out(operation.part(CUDNN_ATTR_OPERATION_REDUCTION_YDESC));
+        std::fill(out.data.begin(), out.data.end(), adds ? 0 : -INFINITY);
+        in.each([&](float value, int64_t n, int64_t c, int64_t y, int64_t x) {
+            float &result = out.at(n, c, y, x);
+            result = adds ? result + value : std::max(result, value);
+        });
+        write(operation.part(CUDNN_ATTR_OPERATION_REDUCTION_YDESC), out);
     }
 };
 
@@ -109,6 +158,8 @@ void run_operations(const descriptor &graph, const std::map<int64_t, void *> &po
         switch (operation.kind) {
         case CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR: run.convolve(operation); break;
         case CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR: run.pointwise(operation); break;
+        case CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR: run.multiply(operation); break;
+        case CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR: run.reduce(operation); break;
         default: require(false, "this operation is not emulated");
         }
     }

@@ -1,4 +1,6 @@
-/* The operator suite on the GPU, in every precision. With an argument, only the cases whose names hold it. */
+/* The operator suite on the GPU, in every precision, with no method left untried.
+ * With an argument, only the cases whose names hold it. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -18,6 +20,21 @@ static const arithmetic arithmetics[] = {
 
 static const char *filter = "";
 
+enum { MOST_KERNELS = 64 };
+
+/* Over all precisions, since some methods serve only the 16-bit ones. */
+static struct tally {
+    char kernel[32];
+    int uses;
+} tallies[MOST_KERNELS];
+
+static int *uses_of(const char *kernel) {
+    struct tally *at = tallies;
+    while (*at->kernel && strcmp(at->kernel, kernel) != 0) check(++at < tallies + MOST_KERNELS, "too many kernels");
+    snprintf(at->kernel, sizeof at->kernel, "%s", kernel);
+    return &at->uses;
+}
+
 static void passes_the_suite(void **state) {
     const arithmetic *a = *state;
     test_device gpu = open_test_gpu(a->precision);
@@ -28,6 +45,8 @@ static void passes_the_suite(void **state) {
             tc_engine *engine = suite_run(row, seed, gpu.device);
             sketch plain = sketch_draw(row->draw, seed);
             check_against_references(engine, &plain, a->tolerance);
+            for (int i = 0; i < tc_engine_describe(engine).program_count; i++)
+                ++*uses_of(tc_engine_program(engine, i).kernel);
             sketch_free(&plain);
             tc_engine_free(engine);
         }
@@ -35,9 +54,59 @@ static void passes_the_suite(void **state) {
     close_test_device(&gpu);
 }
 
+/* Input 0 holds the indices, into an axis of 3. */
+static void indexed(sketch *s, tc_opcode code, const char *reduction) {
+    tc_value *indices = input_of(s, TC_I64, TC_SHAPE(2), (int64_t[]){1, 1}), *data = input(s, TC_SHAPE(3));
+    const tc_node_spec scatter = {TC_NODE(code, "indexed", data, indices, input(s, TC_SHAPE(2))),
+                                  TC_ATTRS(TC_TEXT_ATTR("reduction", reduction))};
+    output(s, add_node(s, reduction ? &scatter : &(tc_node_spec){TC_NODE(code, "indexed", data, indices)}));
+}
+
+static void gathered(sketch *s) { indexed(s, TC_OP_GATHER, NULL); }
+static void replaced(sketch *s) { indexed(s, TC_OP_SCATTER_ELEMENTS, "none"); }
+static void added(sketch *s) { indexed(s, TC_OP_SCATTER_ELEMENTS, "add"); }
+
+static void an_index_out_of_range_is_refused_and_leaves_no_trace(void **state) {
+    (void)state;
+    sketch_fn *const draws[] = {gathered, replaced, added};
+    const int64_t bad[] = {3, -4, INT64_MAX, INT64_MIN, 1LL << 32};
+    test_device gpu = open_test_gpu("fp32");
+    for (int d = 0; d < TC_COUNT(draws); d++) {
+        tc_engine *engine = suite_run(&(suite_case){.draw = draws[d]}, 0, gpu.device);
+        for (int i = 0; i < TC_COUNT(bad); i++) {
+            check_context("graph %d, index %d", d, i);
+            memcpy(tc_engine_write(engine, 0).data, (int64_t[]){bad[i], 2}, sizeof(int64_t[2]));
+            check_fails(tc_engine_run(engine, &test_error), TIERCEL_BAD_INPUT, "an index is out of range");
+        }
+        sketch plain = sketch_draw(draws[d], 0);
+        memcpy(plain.inputs[0].data, (int64_t[]){2, -3}, sizeof(int64_t[2]));
+        memcpy(tc_engine_write(engine, 0).data, plain.inputs[0].data, sizeof(int64_t[2]));
+        check_ok(tc_engine_run(engine, &test_error));
+        check_against_references(engine, &plain, 0);
+        sketch_free(&plain);
+        tc_engine_free(engine);
+    }
+    close_test_device(&gpu);
+}
+
+static void every_method_was_tried(void **state) {
+    (void)state;
+    if (*filter) skip();
+    const char *(*method_name)(int) = emulator_function("emulator_method_name");
+    check_context("after the suite");
+    /* The tuner names a product after the library that wins it. */
+    *uses_of("product") =
+        (int)tc_min(*uses_of("cudnn") + *uses_of("cudnn+finish"), *uses_of("cublas") + *uses_of("cublas+finish"));
+    for (int m = 0; method_name(m); m++)
+        check(*uses_of(method_name(m)) > 3, "the suite hardly tries '%s'", method_name(m));
+    check(*uses_of("cudnn_attention") > 3, "the suite hardly tries cuDNN's attention");
+}
+
 int main(int count, char **words) {
     if (count > 1) filter = words[1];
-    struct CMUnitTest tests[TC_COUNT(arithmetics)];
+    struct CMUnitTest tests[TC_COUNT(arithmetics) + 2] = {
+        [TC_COUNT(arithmetics)] = cmocka_unit_test(every_method_was_tried),
+        cmocka_unit_test(an_index_out_of_range_is_refused_and_leaves_no_trace)};
     for (int i = 0; i < TC_COUNT(arithmetics); i++)
         tests[i] =
             (struct CMUnitTest){arithmetics[i].precision, passes_the_suite, .initial_state = (void *)&arithmetics[i]};

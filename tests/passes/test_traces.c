@@ -67,7 +67,7 @@ static const struct {
 } traces[] = {
     {whole_epilogue, "conv copy"},
     {activation_before_add, "conv elementwise copy"},
-    {result_needed_twice, "conv elementwise elementwise copy"},
+    {result_needed_twice, "conv elementwise copy"},
     {slow_conv_fast_addend, "conv elementwise copy"},
     {region_ends_at_conv, "conv elementwise copy"},
     {nested_concats, "conv conv elementwise conv copy"},

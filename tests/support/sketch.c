@@ -104,18 +104,22 @@ static void check_floats(int port, const tc_tensor *got, const tc_tensor *want, 
     }
 }
 
+void check_tensor(int port, const tc_tensor *got, const tc_tensor *want, double tolerance) {
+    check(got->dtype == want->dtype && tc_shape_equal(&got->shape, &want->shape), "output %d has another type", port);
+    if (got->dtype == TC_F32) {
+        check_floats(port, got, want, tolerance);
+    } else {
+        assert_memory_equal(got->data, want->data, tc_tensor_bytes(want));
+    }
+}
+
 void check_against_references(const tc_engine *engine, sketch *s, double tolerance) {
     tc_tensor wanted[SKETCH_PORTS];
     check_ok(tc_graph_interpret(s->graph, s->inputs, wanted, &s->arena, &test_error));
     check(s->graph->outputs.count, "the sketch has no output");
     for (int port = 0; port < s->graph->outputs.count; port++) {
         const tc_tensor got = tc_engine_read(engine, port), *want = &wanted[port];
-        check(got.dtype == want->dtype && tc_shape_equal(&got.shape, &want->shape), "output %d has another type", port);
-        if (got.dtype == TC_F32) {
-            check_floats(port, &got, want, tolerance);
-        } else {
-            assert_memory_equal(got.data, want->data, tc_tensor_bytes(want));
-        }
+        check_tensor(port, &got, want, tolerance);
     }
 }
 

@@ -37,6 +37,8 @@ const suite_case suite_cases[] = {
     {"gathers", draw_gathers, 39},
     {"scatters", draw_scatters, 40},
     {"unfused bevdet", draw_unfused_bevdet, 10},
+    {"chains", draw_chains, 60},
+    {"attention", draw_attention, 40},
     {"network", draw_network, 300},
     {0},
 };

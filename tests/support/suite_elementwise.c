@@ -115,3 +115,29 @@ void draw_logic(sketch *s) {
                APPLY(s, TC_OP_SUM, y, x, whole_numbers(s, dtype, shape, 0, 3), whole_numbers(s, dtype, other, 0, 3)));
     output_any(s, cast(s, x, any_number_type(s)));
 }
+
+/* Each step keeps its result of the order of 1. */
+static tc_value *random_step(sketch *s, tc_value *x, tc_value *other) {
+    static const tc_opcode of_one[] = {TC_OP_TANH, TC_OP_ERF, TC_OP_GELU, TC_OP_SIGMOID,
+                                       TC_OP_RELU, TC_OP_NEG, TC_OP_SIN,  TC_OP_ELU},
+                           of_two[] = {TC_OP_SUB, TC_OP_SUB, TC_OP_MUL, TC_OP_MIN, TC_OP_MAX, TC_OP_PRELU};
+    switch (pick(s, 0, 6)) {
+    case 0:
+    case 1: return APPLY(s, PICK_FROM(s, of_one), x);
+    case 2: return APPLY(s, PICK_FROM(s, of_two), x, other);
+    case 3: return APPLY(s, PICK_FROM(s, of_two), other, x);
+    case 4: return APPLY(s, TC_OP_CLIP, x, pick(s, 0, 1) ? scalar(s, -0.5F) : NULL, input(s, (tc_shape){0}));
+    case 5: return APPLY(s, TC_OP_DIV, scalar(s, 1), APPLY(s, TC_OP_ADD, APPLY(s, TC_OP_EXP, x), scalar(s, 1)));
+    default: return APPLY(s, TC_OP_SUM, other, x, scalar(s, 0.25F));
+    }
+}
+
+/* Often longer than one Chain can be, or with more inputs. */
+void draw_chains(sketch *s) {
+    const tc_shape shape = map_shape(s, 24);
+    tc_value *x = input_map(s, shape);
+    tc_value *others[] = {x, input(s, shape), either(s, TC_SHAPE(shape.dim[1], 1, 1)),
+                          either(s, TC_SHAPE(shape.dim[3])), constant(s, TC_SHAPE(1, 1), -1, 1)};
+    for (int steps = pick(s, 2, 20); steps; steps--) x = random_step(s, x, PICK_FROM(s, others));
+    output_map(s, x);
+}

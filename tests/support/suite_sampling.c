@@ -2,15 +2,17 @@
 #include "support/suite_parts.h"
 
 void draw_pools(sketch *s) {
-    const int64_t kh = pick(s, 1, 7), kw = pick(s, 2, 7);
+    const bool wide = !pick(s, 0, 4);
+    const int64_t kh = wide ? pick(s, 8, 10) : pick(s, 1, 7), kw = wide ? pick(s, 8, 10) : pick(s, 2, 7);
     tc_value *x = input_map(s, TC_SHAPE(pick(s, 1, 2), pick(s, 1, 40), 2 * kh + pick(s, 0, 6), kw + pick(s, 0, 6)));
+    const int64_t gap = pick(s, 1, 2), rounds_up = pick(s, 0, 1);
     const tc_attr attrs[] = {
         TC_INTS_ATTR("kernel_shape", kh, kw),
         TC_INTS_ATTR("strides", pick(s, 1, 3), pick(s, 1, 2)),
-        TC_INTS_ATTR("dilations", pick(s, 1, 2), 1),
+        TC_INTS_ATTR("dilations", gap, 1),
         TC_INTS_ATTR("pads", kh / 2, pick(s, 0, 1), pick(s, 0, (int)kh - 1), kw / 2),
-        TC_INT_ATTR("ceil_mode", pick(s, 0, 1)),
-        TC_INT_ATTR("count_include_pad", pick(s, 0, 1)),
+        TC_INT_ATTR("ceil_mode", rounds_up),
+        TC_INT_ATTR("count_include_pad", gap > 1 && rounds_up ? 0 : pick(s, 0, 1)), /* All three may be refused. */
     };
     output_map(s, add_node(s, &(tc_node_spec){TC_NODE(TC_OP_MAX_POOL, "max", x), .attrs = attrs, .attr_count = 5}));
     output_map(

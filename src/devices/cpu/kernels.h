@@ -39,16 +39,13 @@ typedef struct {
     tc_bounds bounds;
 } tc_winograd_sink;
 
-typedef enum { TC_MAP_ADD, TC_MAP_SUB, TC_MAP_MUL, TC_MAP_DIV, TC_MAP_CLAMP, TC_MAP_SIGMOID } tc_map_op;
-
-/* A run of an element-wise operator. Steps are in elements; 0 repeats one. */
+/* A chain along one run of elements. Steps are in elements; 0 repeats one. */
 typedef struct {
-    tc_map_op op;
-    tc_bounds bounds;
-    const float *a, *b;
+    const tc_chain_params *params;
+    const float *in[TC_CHAIN_INPUTS];
     float *out;
-    int64_t a_step, b_step, out_step, count;
-} tc_map_run;
+    int64_t in_step[TC_CHAIN_INPUTS], out_step, count;
+} tc_chain_run;
 
 typedef struct {
     const char *name;
@@ -69,7 +66,7 @@ typedef struct {
                   int64_t count, float *out);
     /* NaN wins. `out` may be one of the sources. */
     void (*maximum)(const float *const *sources, int source_count, int64_t count, float *out);
-    void (*map)(const tc_map_run *run);
+    void (*chain)(const tc_chain_run *run);
     void (*softmax)(const float *in, int64_t count, float *out);
 } tc_cpu_kernels;
 

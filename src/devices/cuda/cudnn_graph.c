@@ -34,12 +34,13 @@ tc_cudnn_descriptor tc_cudnn_tensor(tc_cudnn_graph *graph, tc_cudnn_role role, t
                                                     : CUDNN_DATA_FLOAT;
     const int64_t id = role == TC_CUDNN_VIRTUAL ? TC_CUDNN_OUT + ++graph->last_virtual : role;
     graph->roles |= 1U << role;
-    return TC_CUDNN_DESCRIBE(graph, TENSOR, TC_CUDNN_ONE(TENSOR_DATA_TYPE, DATA_TYPE, cudnnDataType_t, type),
-                             {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, 4, size},
-                             {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, 4, stride},
-                             TC_CUDNN_ONE(TENSOR_UNIQUE_ID, INT64, int64_t, id),
-                             TC_CUDNN_ONE(TENSOR_BYTE_ALIGNMENT, INT64, int64_t, 16),
-                             TC_CUDNN_ONE(TENSOR_IS_VIRTUAL, BOOLEAN, bool, role == TC_CUDNN_VIRTUAL));
+    return TC_CUDNN_DESCRIBE(
+        graph, TENSOR, TC_CUDNN_ONE(TENSOR_DATA_TYPE, DATA_TYPE, cudnnDataType_t, type),
+        {CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, 4, size},
+        {CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, 4, stride}, TC_CUDNN_ONE(TENSOR_UNIQUE_ID, INT64, int64_t, id),
+        TC_CUDNN_ONE(TENSOR_BYTE_ALIGNMENT, INT64, int64_t, 16),
+        TC_CUDNN_ONE(TENSOR_IS_VIRTUAL, BOOLEAN, bool, role == TC_CUDNN_VIRTUAL),
+        {CUDNN_ATTR_TENSOR_IS_BY_VALUE, CUDNN_TYPE_BOOLEAN, role == TC_CUDNN_SCALE, &(bool){true}});
 }
 
 tc_cudnn_descriptor tc_cudnn_pointwise(tc_cudnn_graph *graph, cudnnPointwiseMode_t mode, tc_cudnn_descriptor x,

@@ -18,13 +18,15 @@ typedef struct {
     bool failed;
 } tc_cudnn_graph;
 
-/* A tensor in memory is known by the place of its pointer in tc_cuda_buffers. */
+/* A tensor in memory is known by the name of its pointer in tc_cuda_buffers. */
 typedef enum {
     TC_CUDNN_VIRTUAL,
     TC_CUDNN_IN,
     TC_CUDNN_WEIGHTS,
     TC_CUDNN_BIAS,
     TC_CUDNN_ADDEND,
+    TC_CUDNN_VALUES,
+    TC_CUDNN_SCALE,
     TC_CUDNN_OUT
 } tc_cudnn_role;
 

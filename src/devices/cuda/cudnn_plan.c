@@ -155,7 +155,9 @@ tc_cuda_plan *tc_cudnn_restore(const tc_cuda *cuda, const tc_cuda_library *libra
 /* Only ever called at load: a replay runs what this queued into the capture. */
 tc_status tc_cudnn_run(const tc_cuda *cuda, const tc_cuda_plan *base, const tc_cuda_buffers *buffers, tc_error *err) {
     const cudnn_plan *plan = (const cudnn_plan *)base;
-    void *const by_role[] = {NULL, buffers->in, buffers->weights, buffers->bias, buffers->addend, buffers->out};
+    void *const by_role[] = {NULL,           buffers->in,     buffers->weights,
+                             buffers->bias,  buffers->addend, buffers->values,
+                             buffers->scale, buffers->out};
     void *pointers[TC_COUNT(by_role)];
     int64_t ids[TC_COUNT(by_role)], count = 0;
     for (int role = TC_CUDNN_IN; role <= TC_CUDNN_OUT; role++) {

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "devices/cuda/kernels/elementwise.h"
 #include "devices/cuda/kernels/maps.h"
 #include "graph/chain.h"
 
@@ -16,8 +15,7 @@ static tc_cuda_run run_of(const tc_view *view, const tc_cuda_walk *walk, int ope
     return run;
 }
 
-static tc_status add_chain(tc_cuda_build *build, const tc_chain_params *params, const tc_view *in, int count,
-                           const tc_view *out, tc_error *err) {
+tc_chain_args tc_cuda_chain_args(const tc_chain_params *params, const tc_view *in, int count, const tc_view *out) {
     tc_chain_args args = {tc_cuda_walk_of(out, in, count), .params = *params};
     const int inner = args.walk.rank - 1;
     for (int k = 0; k <= count; k++) {
@@ -26,8 +24,19 @@ static tc_status add_chain(tc_cuda_build *build, const tc_chain_params *params, 
     }
     args.run_length = args.walk.dim[inner];
     args.walk.dim[inner] = tc_ceil_div(args.run_length, TC_CUDA_PACK);
-    const int64_t runs = tc_shape_count(&out->shape) / args.run_length;
-    return tc_cuda_add(build, &tc_cuda_chain, runs * args.walk.dim[inner], &args, err);
+    return args;
+}
+
+int64_t tc_cuda_chain_threads(const tc_chain_args *args) {
+    int64_t threads = 1;
+    for (int axis = 0; axis < args->walk.rank; axis++) threads *= args->walk.dim[axis];
+    return threads;
+}
+
+static tc_status add_chain(tc_cuda_build *build, const tc_chain_params *params, const tc_view *in, int count,
+                           const tc_view *out, tc_error *err) {
+    const tc_chain_args args = tc_cuda_chain_args(params, in, count, out);
+    return tc_cuda_add(build, &tc_cuda_chain, tc_cuda_chain_threads(&args), &args, err);
 }
 
 tc_status tc_cuda_add_copy(tc_cuda_build *build, const tc_view *from, const tc_view *to, tc_error *err) {

@@ -13,11 +13,19 @@ typedef struct {
     int64_t filters, out_size[2], out_pitch;
     int64_t window[2], stride[2], dilation[2], padding[2], groups, own_weights;
     int64_t addend_pitch, has_bias, has_relu; /* no addend if its pitch is 0 */
+
+    /* Or, with the three types alone of the above, Attention over dense [batch, heads, rows, columns]. */
+    struct tc_attention_sizes {
+        int64_t batch, heads, queries, keys, depth, value_depth;
+        int64_t bias_batch, bias_heads; /* 0 without a bias; 1 where it is broadcast */
+    } attention;
 } tc_cuda_problem;
 
 /* Each on a 16-byte boundary. `addend` may be `out`. */
 typedef struct {
     void *in, *weights, *bias, *addend, *out, *workspace;
+    void *values,
+        *scale; /* of Attention, whose queries are `in` and keys `weights`; the scale is a float on the host */
 } tc_cuda_buffers;
 
 enum { TC_CUDA_MOST_WORKSPACE = 64 << 20, TC_CUDA_MOST_PLANS = 10 };
@@ -45,7 +53,7 @@ struct tc_cuda_library {
     void (*free)(tc_cuda_plan *plan);
 };
 
-extern const tc_cuda_library tc_cudnn, tc_cublas;
+extern const tc_cuda_library tc_cudnn, tc_cudnn_attention, tc_cublas;
 
 static inline void tc_cuda_plan_free(tc_cuda_plan *plan) {
     if (plan) plan->library->free(plan);

@@ -1,6 +1,6 @@
 /* Copies, pools, resizing and softmax. */
 #include "devices/cuda/kernels/maps.h"
-#include "devices/cuda/method.h"
+#include "devices/cuda/elementwise.h"
 #include "graph/patterns.h"
 
 enum { WIDE_WINDOW = 64 }; /* taps from which a warp shares the work of one thread */
@@ -10,9 +10,7 @@ static tc_status compile_copy(tc_cuda_build *build, tc_error *err) {
     for (int i = 0; i < (node->op->code == TC_OP_CONCAT ? node->input_count : 1); i++) {
         tc_view from, to;
         TC_TRY(tc_capture_move(build->capture, node, i, &from, &to, err));
-        if (!from.dtype) continue;
-        const tc_copy_args args = {tc_cuda_walk_of(&to, &from, 1), tc_cuda_array_of(&from), tc_cuda_array_of(&to)};
-        TC_TRY(tc_cuda_add(build, &tc_cuda_copy, tc_shape_count(&to.shape), &args, err));
+        if (from.dtype) TC_TRY(tc_cuda_add_copy(build, &from, &to, err));
     }
     return TIERCEL_OK;
 }

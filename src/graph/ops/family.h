@@ -11,7 +11,7 @@
 
 extern const tc_op tc_unary_ops[], tc_binary_ops[], tc_conv_ops[], tc_pool_ops[], tc_matmul_ops[], tc_normalize_ops[],
     tc_sample_ops[], tc_reduce_ops[], tc_select_ops[], tc_shape_ops[], tc_view_ops[], tc_join_ops[], tc_index_ops[],
-    tc_bevdet_ops[], tc_internal_ops[];
+    tc_bevdet_ops[], tc_internal_ops[], tc_fused_ops[];
 
 /* For the parameters that a callback's type forces on it. */
 #define TC_UNUSED __attribute__((unused))
@@ -25,3 +25,6 @@ extern const tc_op tc_unary_ops[], tc_binary_ops[], tc_conv_ops[], tc_pool_ops[]
 /* out[at] = a[i] `code` b[j], for an operator of binary.c. */
 void tc_combine(tc_opcode code, const tc_tensor *out, int64_t at, const tc_tensor *a, int64_t i, const tc_tensor *b,
                 int64_t j);
+
+/* For an operator of unary.c that takes a float and gives one. */
+double tc_function_of(tc_opcode code, const tc_activation_params *p, double x);

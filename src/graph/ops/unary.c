@@ -28,7 +28,7 @@ static double gelu(double x, bool use_tanh) {
     return 0.5 * x * erfc(-x * M_SQRT1_2);
 }
 
-static double of_real(tc_opcode code, const tc_activation_params *p, double x) {
+double tc_function_of(tc_opcode code, const tc_activation_params *p, double x) {
     switch (code) {
     case TC_OP_ABS: return fabs(x);
     case TC_OP_NEG: return -x;
@@ -70,7 +70,7 @@ static tc_status unary(const tc_node *node, const tc_tensor *in, tc_tensor *out,
     const tc_opcode code = node->op->code;
     const int64_t count = tc_shape_count(&out->shape);
     if (tc_dtype_is_float(in->dtype)) {
-        for (int64_t i = 0; i < count; i++) tc_set_real(out, i, of_real(code, node->params, tc_real_at(in, i)));
+        for (int64_t i = 0; i < count; i++) tc_set_real(out, i, tc_function_of(code, node->params, tc_real_at(in, i)));
     } else {
         for (int64_t i = 0; i < count; i++) tc_set_integer(out, i, of_integer(code, tc_integer_at(in, i)));
     }

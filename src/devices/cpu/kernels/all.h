@@ -1,6 +1,7 @@
 /* One instruction set's table of kernels. */
 #pragma once
 
+#include "devices/cpu/kernels/chain.h"
 #include "devices/cpu/kernels/multiply.h"
 #include "devices/cpu/kernels/rows.h"
 #include "devices/cpu/kernels/winograd.h"
@@ -18,6 +19,6 @@ const tc_cpu_kernels KERNEL(kernels) = {
     .winograd_output = KERNEL(winograd_output),
     .blend = KERNEL(blend),
     .maximum = KERNEL(maximum),
-    .map = KERNEL(map),
+    .chain = KERNEL(chain),
     .softmax = KERNEL(softmax),
 };

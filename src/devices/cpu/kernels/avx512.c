@@ -13,6 +13,7 @@ INLINE void store_first(float *to, vec x, int64_t count) { _mm512_mask_storeu_ps
 INLINE vec multiply_add(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE vec at_least(vec low, vec x) { return _mm512_max_ps(low, x); }
 INLINE vec at_most(vec high, vec x) { return _mm512_min_ps(high, x); }
+INLINE vec square_root(vec x) { return _mm512_sqrt_ps(x); }
 
 #include "devices/cpu/kernels/all.h"
 #endif

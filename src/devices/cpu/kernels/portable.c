@@ -18,4 +18,9 @@ INLINE vec multiply_add(vec a, vec b, vec c) { return a * b + c; }
 INLINE vec at_least(vec low, vec x) { return choose(low > x, low, x); }
 INLINE vec at_most(vec high, vec x) { return choose(high < x, high, x); }
 
+INLINE vec square_root(vec x) {
+    for (int lane = 0; lane < LANES; lane++) x[lane] = __builtin_sqrtf(x[lane]);
+    return x;
+}
+
 #include "devices/cpu/kernels/all.h"

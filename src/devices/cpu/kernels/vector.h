@@ -22,6 +22,7 @@ INLINE void store_first(float *to, vec x, int64_t count);
 INLINE vec multiply_add(vec a, vec b, vec c);
 INLINE vec at_least(vec low, vec x); /* NaN in `x` stays */
 INLINE vec at_most(vec high, vec x);
+INLINE vec square_root(vec x);
 
 INLINE vec splat(float x) { return x - (vec){0}; }
 INLINE vec load(const float *from) { return *(const loose_vec *)from; }

@@ -1,0 +1,78 @@
+/* Elementary functions of vectors. NaN passes through each. */
+#pragma once
+
+#include <math.h>
+
+#include "devices/cpu/kernels/vector.h"
+
+/* The coefficients come highest first. */
+#define POLYNOMIAL(x, ...) polynomial(x, (const float[]){__VA_ARGS__}, TC_COUNT(((const float[]){__VA_ARGS__})))
+INLINE vec polynomial(vec x, const float *coefficients, int count) {
+    vec sum = splat(coefficients[0]);
+    UNROLL for (int i = 1; i < count; i++) sum = multiply_add(sum, x, splat(coefficients[i]));
+    return sum;
+}
+
+INLINE vec magnitude(vec x) { return (vec)((int_vec)x & INT32_MAX); }
+INLINE vec with_sign_of(vec sign, vec positive) { return (vec)(((int_vec)sign & INT32_MIN) | (int_vec)positive); }
+INLINE vec power_of_two(int_vec n) { return (vec)(((n + 127) & 0xFF) << 23); }
+
+/* x = n ln 2 + r. Gives e^r, by its Taylor series. Only the low 22 bits of `n` count. */
+INLINE vec exp_of_rest(vec x, int_vec *n) {
+    const float rounder = 0x1.8p23F, ln2_high = 0x1.62e4p-1F, ln2_low = 0x1.7f7d1cp-20F;
+    const vec shifted = scale_add((float)M_LOG2E, x, splat(rounder)), whole = shifted - rounder;
+    const vec r = scale_add(-ln2_low, whole, scale_add(-ln2_high, whole, x));
+    *n = (int_vec)shifted & 0x3FFFFF;
+    return POLYNOMIAL(r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1);
+}
+
+/* e^x for x <= 0, within two ulps; 0 below the least normal number. */
+INLINE vec exp_of_negative(vec x) {
+    const float least = -87.3F;
+    int_vec n;
+    const vec rest = exp_of_rest(at_least(splat(least), x), &n);
+    return choose(x < least, splat(0), rest * power_of_two(n));
+}
+
+/* 2^n comes in two halves, so that the product may overflow or fade as it should. */
+INLINE vec exponential(vec x) {
+    int_vec n;
+    const vec rest = exp_of_rest(clamp(x, (tc_bounds){-104, 89}), &n);
+    return rest * power_of_two(n >> 1) * power_of_two(n - (n >> 1));
+}
+
+INLINE vec sigmoid(vec x) {
+    const int_vec negative = x < 0;
+    const vec e = exp_of_negative(choose(negative, x, -x));
+    return choose(negative, e, splat(1)) / (1 + e);
+}
+
+/* Near 0 the quotient would cancel, so the Taylor series serves there. */
+INLINE vec hyperbolic_tangent(vec x) {
+    const vec size = magnitude(x), e = exp_of_negative(-2 * size);
+    const vec series = x * POLYNOMIAL(x * x, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1);
+    return choose(size < 0.3F, series, with_sign_of(x, (1 - e) / (1 + e)));
+}
+
+/* 1 - erf(x) for x >= 0, as e^(-x x) t p(t - 1/2) with t = 2 / (2 + x). p interpolates the true factor at the nine
+ * Chebyshev points of 1/6 <= t <= 1, and is within 1.5e-7 of it there. Beyond, the exponential is 0. */
+INLINE vec gaussian_tail(vec x) {
+    const vec t = 2 / (2 + x);
+    return exp_of_negative(-x * x) * t *
+           POLYNOMIAL(t - 0.5F, -0.0597149208F, 0.0489086322F, 0.0953209996F, -0.103114046F, -0.171852574F,
+                      0.145747364F, 0.558938384F, 0.68716085F, 0.510791361F);
+}
+
+INLINE vec error_function(vec x) {
+    const vec size = magnitude(x);
+    const vec series =
+        (float)M_2_SQRTPI * x * POLYNOMIAL(x * x, -1.0F / 1320, 1.0F / 216, -1.0F / 42, 0.1F, -1.0F / 3, 1);
+    return choose(size < 0.5F, series, with_sign_of(x, 1 - gaussian_tail(size)));
+}
+
+/* (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel. */
+INLINE vec gelu(vec x, bool use_tanh) {
+    if (use_tanh) return x * sigmoid((float)(M_2_SQRTPI * M_SQRT2) * (x + 0.044715F * x * x * x));
+    const vec tail = 0.5F * gaussian_tail(magnitude(x) * (float)M_SQRT1_2);
+    return x * choose(x < 0, tail, 1 - tail);
+}
