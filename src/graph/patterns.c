@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "graph/fused.h"
+#include "graph/maps.h"
 
 bool tc_reshape_keeps_maps(const tc_node *node) {
     if (!(node->op->flags & TC_OP_RESHAPES)) return false;
@@ -15,7 +15,8 @@ bool tc_reshape_keeps_maps(const tc_node *node) {
 
 bool tc_node_is_product(const tc_node *node) {
     const tc_opcode code = node->op->code;
-    return code == TC_OP_CONV || code == TC_OP_CONV_TRANSPOSE || code == TC_OP_GEMM || code == TC_OP_MATMUL;
+    return code == TC_OP_CONV || code == TC_OP_CONV_TRANSPOSE || code == TC_OP_GEMM || code == TC_OP_MATMUL ||
+           code == TC_OP_ATTENTION;
 }
 
 static bool read_bound(const tc_value *value, float *bound) {

@@ -18,7 +18,7 @@ static inline bool tc_is_float_maps(const tc_value *v) {
 /* A reshape that keeps the channels and the number of pixels, and so is the same in either layout. */
 bool tc_reshape_keeps_maps(const tc_node *node);
 
-/* Convolutions and matrix products: the nodes to which a precision applies. */
+/* Convolutions, matrix products and attention: the nodes to which a precision applies. */
 bool tc_node_is_product(const tc_node *node);
 
 /* True for a float32 Relu, or Clip between ordered constants, whose bounds it gives. */

@@ -2,21 +2,14 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "graph/fused.h"
+#include "graph/maps.h"
 #include "passes/passes.h"
 #include "passes/rewrite.h"
 
-/* The producer of `value`, if it has this operator and could be merged with `consumer` unnoticed. */
-static tc_node *sole_feeder(const tc_node *consumer, const tc_value *value, tc_opcode code) {
-    tc_node *producer = tc_producer(value, code);
-    if (!producer || value->uses != 1) return NULL;
-    return producer->region == consumer->region && producer->rates == consumer->rates ? producer : NULL;
-}
-
 /* A float32 convolution feeding `consumer` whose result is still linear: no activation has been fused yet. */
 static tc_node *linear_conv(const tc_node *consumer, const tc_value *value) {
-    tc_node *conv = sole_feeder(consumer, value, TC_OP_CONV);
-    if (!conv || value->dtype != TC_F32) return NULL;
+    tc_node *conv = tc_sole_feeder(consumer, value);
+    if (!conv || conv->op->code != TC_OP_CONV || value->dtype != TC_F32) return NULL;
     const tc_bounds bounds = ((const tc_conv_params *)conv->params)->bounds;
     return bounds.low == -INFINITY && bounds.high == INFINITY ? conv : NULL;
 }
@@ -131,7 +124,6 @@ static tc_status fuse_history(tc_graph *graph, tc_node *join, tc_error *err) {
         TC_NODE(TC_OP_WARP_HISTORY, join->name, history, align->inputs[1], join->inputs[1], join->inputs[2], entries)};
     tc_value *warped;
     TC_TRY(tc_rewrite_add(graph, join, spec, &warped, err));
-    warped->producer->rates = warped->rates = join->rates;
     tc_graph_replace(graph, join->outputs[0], warped);
     return TIERCEL_OK;
 }
@@ -139,8 +131,9 @@ static tc_status fuse_history(tc_graph *graph, tc_node *join, tc_error *err) {
 static tc_status fuse_resize_add(tc_graph *graph, tc_node *add, tc_error *err) {
     (void)err;
     for (int side = 0; side < 2; side++) {
-        tc_node *resize = sole_feeder(add, add->inputs[side], TC_OP_RESIZE);
-        if (!resize || !tc_is_map_resize(resize) || !tc_shape_equal(&add->inputs[0]->shape, &add->inputs[1]->shape))
+        tc_node *resize = tc_sole_feeder(add, add->inputs[side]);
+        if (!resize || resize->op->code != TC_OP_RESIZE || !tc_is_map_resize(resize) ||
+            !tc_shape_equal(&add->inputs[0]->shape, &add->inputs[1]->shape))
             continue;
         resize->op = tc_op_get(TC_OP_RESIZE_ADD);
         resize->input_count = resize->op->max_inputs;

@@ -2,7 +2,7 @@
  * and all that lies between them stays channels-last from end to end. */
 #include "passes/layout.h"
 
-#include "graph/fused.h"
+#include "graph/maps.h"
 #include "graph/patterns.h"
 #include "passes/passes.h"
 

@@ -8,7 +8,7 @@
  * Reshapes between these are looked through, and the operands of each Add and Mul may come in either order. */
 #include <string.h>
 
-#include "graph/fused.h"
+#include "graph/maps.h"
 #include "passes/rewrite.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "graph/fused.h"
+#include "graph/maps.h"
 #include "passes/layout.h"
 
 /* One for each value. A value that lies inside another points to it; the one at the top owns the buffer. */

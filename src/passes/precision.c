@@ -2,7 +2,7 @@
  * from one product towards another are stored in 16 bits. All else stays float32: what depends on the rig alone, what
  * no product has touched (geometry), what follows the last product (scores), and the ports. */
 #include "base/text.h"
-#include "graph/fused.h"
+#include "graph/maps.h"
 #include "graph/patterns.h"
 #include "passes/passes.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "graph/fused.h"
+#include "graph/maps.h"
 #include "passes/passes.h"
 #include "passes/rewrite.h"
 

@@ -44,6 +44,8 @@ const suite_case suite_cases[] = {
     {"resize and add", draw_resize_add, 16},
     {"zero history", draw_zero_history, 6},
     {"parts", draw_parts, 16},
+    {"chains", draw_chains, 60},
+    {"attention", draw_attention, 40},
     {"network", draw_network, 300},
     {0},
 };

@@ -1,6 +1,6 @@
 /* Labels: each pixel's best channel. A task is one line. */
 #include "devices/cpu/program.h"
-#include "graph/fused.h"
+#include "graph/maps.h"
 
 typedef struct {
     tc_cpu_job job;

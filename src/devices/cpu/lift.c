@@ -1,6 +1,6 @@
 /* Lift. A task is a run of cells, each of which gathers from the cameras that see it. */
 #include "devices/cpu/program.h"
-#include "graph/fused.h"
+#include "graph/maps.h"
 
 enum { TASK_CELLS = 256 };
 

@@ -1,159 +1,132 @@
-/* Operators that passes make of several others. graph/fused.h defines each. */
-#include "graph/fused.h"
+/* Operators that passes make of several others: Chain and Attention. */
 #include "graph/ops/family.h"
 
-static tc_status check_map(const tc_value *value, int most_rank, tc_error *err) {
-    TC_TRY(tc_check_dtype(value, TC_ONLY(TC_F32), err));
-    TC_TRY(tc_check_rank(value, 4, most_rank, err));
-    return tc_shape_count(&value->shape) ? TIERCEL_OK
-                                         : tc_fail(err, TIERCEL_BAD_MODEL, "input '%s' is empty", value->name);
+/* ---- Chain */
+
+static tc_status infer_chain(tc_node *node, tc_error *err) {
+    tc_shape shape = {0};
+    TC_TRY(tc_check_inputs_alike(node, TC_ONLY(TC_F32), err));
+    for (int i = 0; i < node->input_count && node->inputs[i]; i++)
+        TC_TRY(tc_broadcast(&shape, &node->inputs[i]->shape, err));
+    return tc_yield(node, TC_F32, shape);
 }
 
-/* ---- AdaptivePool */
-
-static tc_status parse_adaptive_pool(const tc_node_spec *spec, void *params, tc_error *err) {
-    tc_attrs attrs = {spec, err};
-    tc_pool_params *p = params;
-    *p = (tc_pool_params){{.rank = 2, .dilation = {1, 1}},
-                          .parts = {tc_attr_int(&attrs, "height", 1, 1), tc_attr_int(&attrs, "width", 1, 1)}};
-    return attrs.status;
+float tc_chain_step_result(const tc_chain_step *step, float x, float y) {
+    /* The operators of one operand come first among the codes. */
+    if (step->code < TC_OP_ADD) return (float)tc_function_of(step->code, &step->activation, x);
+    float pair[] = {x, y};
+    const tc_tensor both = {TC_F32, .data = pair};
+    tc_combine(step->code, &both, 0, &both, 0, &both, 1);
+    return pair[0];
 }
 
-static tc_status infer_adaptive_pool(tc_node *node, tc_error *err) {
-    tc_pool_params *p = node->params;
-    const int64_t *size = node->inputs[0]->shape.dim;
-    TC_TRY(check_map(node->inputs[0], 4, err));
-    for (int axis = 0; axis < 2; axis++) p->window.size[axis] = tc_ceil_div(size[2 + axis], p->parts[axis]);
-    return tc_yield(node, TC_F32, TC_SHAPE(size[0], size[1], p->parts[0], p->parts[1]));
-}
-
-static tc_status adaptive_pool(TC_UNUSED const tc_node *node, const tc_tensor *in, tc_tensor *out,
-                               TC_UNUSED tc_error *err) {
-    const int64_t height = in->shape.dim[2], width = in->shape.dim[3], *size = out->shape.dim;
-    for (int64_t i = 0; i < tc_shape_count(&out->shape); i++) {
-        const tc_part down = tc_part_at(i / size[3] % size[2], size[2], height),
-                      across = tc_part_at(i % size[3], size[3], width);
-        const float *plane = (const float *)in->data + i / size[3] / size[2] * height * width;
-        double sum = 0;
-        for (int64_t y = down.first; y < down.first + down.count; y++) {
-            for (int64_t x = across.first; x < across.first + across.count; x++) sum += plane[y * width + x];
+static tc_status chain(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
+    const tc_chain_params *p = node->params;
+    tc_cursor cursors[TC_CHAIN_INPUTS];
+    for (int k = 0; k < TC_CHAIN_INPUTS; k++) cursors[k] = tc_cursor_broadcast(&in[k].shape, &out->shape);
+    for (int64_t i = 0, count = tc_shape_count(&out->shape); i < count; i++) {
+        float operands[TC_CHAIN_INPUTS];
+        for (int k = 0; k < TC_CHAIN_INPUTS; tc_cursor_next(&cursors[k++]))
+            operands[k] = in[k].dtype ? ((const float *)in[k].data)[cursors[k].at] : 0;
+        float x = operands[0];
+        for (const tc_chain_step *step = p->steps; step < p->steps + p->count; step++) {
+            const float y = step->operand == TC_CHAIN_CONSTANT ? step->constant : operands[step->operand];
+            x = step->swapped ? tc_chain_step_result(step, y, x) : tc_chain_step_result(step, x, y);
         }
-        tc_set_real(out, i, sum / (double)(down.count * across.count));
+        tc_set_real(out, i, x);
     }
     return TIERCEL_OK;
 }
 
-/* ---- Labels */
+/* ---- Attention */
 
-static tc_status parse_labels(const tc_node_spec *spec, void *params, tc_error *err) {
+static tc_status parse_attention(const tc_node_spec *spec, void *params, tc_error *err) {
     tc_attrs attrs = {spec, err};
-    *(tc_bounds *)params =
-        (tc_bounds){tc_attr_float(&attrs, "low", -INFINITY), tc_attr_float(&attrs, "high", INFINITY)};
+    ((tc_attention_params *)params)->scale = tc_attr_float(&attrs, "scale", 1);
     return attrs.status;
 }
 
-static tc_status infer_labels(tc_node *node, tc_error *err) {
-    tc_shape shape = node->inputs[0]->shape;
-    TC_TRY(check_map(node->inputs[0], TC_MAX_RANK, err));
-    if (shape.dim[shape.rank - 3] > UINT8_MAX + 1)
-        return tc_fail(err, TIERCEL_BAD_MODEL, "has more classes than a byte can name");
-    shape.dim[shape.rank - 3] = 1;
-    return tc_yield(node, TC_U8, shape);
+static tc_shape with_matrix(tc_shape shape, int64_t rows, int64_t columns) {
+    shape.dim[shape.rank - 2] = rows;
+    shape.dim[shape.rank - 1] = columns;
+    return shape;
 }
 
-static tc_status labels(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
-    const tc_lines classes = tc_lines_along(&in->shape, in->shape.rank - 3, in->shape.rank - 2);
-    for (int64_t i = 0; i < classes.outer * classes.inner; i++) {
-        const float *first =
-            (const float *)in->data + i / classes.inner * classes.size * classes.inner + i % classes.inner;
-        tc_label best = TC_NO_LABEL;
-        for (int c = 0; c < classes.size; c++)
-            best = tc_better_label(best, c, first[c * classes.inner], *(const tc_bounds *)node->params);
-        ((uint8_t *)out->data)[i] = best.index;
-    }
-    return TIERCEL_OK;
+static tc_status infer_attention(tc_node *node, tc_error *err) {
+    const tc_value *keys = node->inputs[TC_ATTENTION_KEYS], *values = node->inputs[TC_ATTENTION_VALUES];
+    const tc_shape shape = node->inputs[TC_ATTENTION_QUERIES]->shape;
+    TC_TRY(tc_check_inputs_alike(node, TC_ONLY(TC_F32), err));
+    TC_TRY(tc_check_rank(node->inputs[TC_ATTENTION_QUERIES], 2, TC_MAX_RANK, err));
+    const int rows = shape.rank - 2, columns = shape.rank - 1;
+    const int64_t count = keys->shape.dim[rows];
+    const tc_shape scores = with_matrix(shape, shape.dim[rows], count);
+    TC_TRY(tc_check_shape(keys, with_matrix(shape, count, shape.dim[columns]), err));
+    TC_TRY(tc_check_shape(values, with_matrix(shape, count, values->shape.dim[columns]), err));
+    TC_TRY(tc_check_stretches(node->inputs[TC_ATTENTION_BIAS], &scores, err));
+    if (!count) return tc_fail(err, TIERCEL_BAD_MODEL, "input '%s' holds no key", keys->name);
+    return tc_yield(node, TC_F32, with_matrix(shape, shape.dim[rows], values->shape.dim[columns]));
 }
 
-/* ---- Lift */
+/* One query against its keys. */
+typedef struct {
+    const float *query, *keys;
+    const tc_tensor *bias;
+    tc_cursor bias_start; /* at the first key */
+    int64_t depth, count;
+    double scale;
+} score_row;
 
-static tc_status parse_lift(const tc_node_spec *spec, void *params, tc_error *err) {
-    tc_attrs attrs = {spec, err};
-    *(tc_lift_params *)params =
-        (tc_lift_params){tc_attr_float(&attrs, "base_weight", 0), tc_attr_float(&attrs, "least_total", 0)};
-    return attrs.status;
-}
-
-static tc_status infer_lift(tc_node *node, tc_error *err) {
-    tc_value *const *in = node->inputs;
-    const int64_t *size = in[TC_LIFT_FEATURES]->shape.dim, cells = in[TC_LIFT_GRID]->shape.dim[1];
-    TC_TRY(check_map(in[TC_LIFT_FEATURES], 4, err));
-    TC_TRY(check_map(in[TC_LIFT_DEPTH], 4, err));
-    TC_TRY(
-        tc_check_shape(in[TC_LIFT_DEPTH], TC_SHAPE(size[0], in[TC_LIFT_DEPTH]->shape.dim[1], size[2], size[3]), err));
-    for (int i = TC_LIFT_GRID; i < TC_LIFT_INPUTS; i++) {
-        TC_TRY(tc_check_dtype(in[i], i == TC_LIFT_NEAR_BIN || i == TC_LIFT_FAR_BIN ? TC_ONLY(TC_I64) : TC_ONLY(TC_F32),
-                              err));
-        TC_TRY(tc_check_shape(in[i], i == TC_LIFT_GRID ? TC_SHAPE(size[0], cells, 2) : TC_SHAPE(size[0], cells), err));
-    }
-    return tc_yield(node, TC_F32, TC_SHAPE(1, size[1], 1, cells));
-}
-
-static double sample(const tc_tensor *map, int64_t camera, int64_t channel, const tc_lift_sample *at) {
-    const int64_t *size = map->shape.dim;
-    const float *plane = (const float *)map->data + (camera * size[1] + channel) * size[2] * size[3];
+static double score(const score_row *row, int64_t key, const tc_cursor *bias) {
     double sum = 0;
-    for (int i = 0; i < 4; i++) sum += at->weight[i] != 0 ? (double)at->weight[i] * plane[at->pixel[i]] : 0;
-    return sum;
+    for (int64_t d = 0; d < row->depth; d++) sum += (double)row->query[d] * row->keys[key * row->depth + d];
+    return row->scale * sum + (row->bias->dtype ? tc_real_at(row->bias, bias->at) : 0);
 }
 
-static tc_status lift(const tc_node *node, const tc_tensor *in, tc_tensor *out, tc_error *err) {
-    const tc_lift_params *p = node->params;
-    const int64_t *size = in[TC_LIFT_FEATURES].shape.dim, bins = in[TC_LIFT_DEPTH].shape.dim[1],
-                  cells = out->shape.dim[3];
-    for (int64_t i = 0; i < size[1] * cells; i++) {
-        double sum = 0, total = 0;
-        for (int64_t camera = 0, pair = i % cells; camera < size[0]; camera++, pair += cells) {
-            const double seen = tc_real_at(&in[TC_LIFT_SEEN], pair);
-            if (seen == 0) continue;
-            const tc_lift_sample at =
-                tc_lift_sample_at((const float *)in[TC_LIFT_GRID].data + 2 * pair, (int)size[2], (int)size[3]);
-            double weight = p->base_weight;
-            for (int side = 0; side < 2; side++) {
-                const int64_t bin = tc_lift_bin(((const int64_t *)in[TC_LIFT_NEAR_BIN + side].data)[pair], bins);
-                if (bin < 0) return tc_fail(err, TIERCEL_BAD_INPUT, "a depth bin is out of range");
-                weight +=
-                    tc_real_at(&in[TC_LIFT_NEAR_WEIGHT + side], pair) * sample(&in[TC_LIFT_DEPTH], camera, bin, &at);
-            }
-            sum += weight * seen * sample(&in[TC_LIFT_FEATURES], camera, i / cells, &at);
-            total += weight * seen;
+/* `width` of the row's results, from the values that start at `first`. */
+static void attend(const score_row *row, double peak, const tc_tensor *values, int64_t first, int64_t width,
+                   float *out) {
+    const int64_t pitch = values->shape.dim[values->shape.rank - 1];
+    double sums[TC_SUMS] = {0}, total = 0;
+    tc_cursor bias = row->bias_start;
+    for (int64_t key = 0; key < row->count; key++, tc_cursor_next(&bias)) {
+        const double weight = exp(score(row, key, &bias) - peak);
+        tc_accumulate(sums, width, weight, values, first + key * pitch, 1);
+        total += weight;
+    }
+    for (int64_t i = 0; i < width; i++) out[i] = (float)(sums[i] / total);
+}
+
+static tc_status attention(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
+    const tc_tensor *keys = &in[TC_ATTENTION_KEYS];
+    const int rows = out->shape.rank - 2;
+    const tc_lines results = tc_lines_along(&out->shape, rows, rows + 1);
+    const int64_t count = keys->shape.dim[rows], depth = keys->shape.dim[rows + 1], width = results.inner;
+    const tc_shape scores = with_matrix(out->shape, results.size, count);
+    tc_cursor bias = tc_cursor_broadcast(&in[TC_ATTENTION_BIAS].shape, &scores);
+    for (int64_t query = 0; query < results.outer * results.size; query++) {
+        const int64_t first_key = query / results.size * count;
+        const score_row row = {(const float *)in[TC_ATTENTION_QUERIES].data + query * depth,
+                               (const float *)keys->data + first_key * depth,
+                               &in[TC_ATTENTION_BIAS],
+                               bias,
+                               depth,
+                               count,
+                               ((const tc_attention_params *)node->params)->scale};
+        double peak = -INFINITY;
+        for (int64_t key = 0; key < count; key++, tc_cursor_next(&bias))
+            peak = tc_greater(peak, score(&row, key, &bias));
+        for (int64_t column = 0; column < width; column += TC_SUMS) {
+            attend(&row, peak, &in[TC_ATTENTION_VALUES], first_key * width + column, tc_min(TC_SUMS, width - column),
+                   (float *)out->data + query * width + column);
         }
-        tc_set_real(out, i, sum / tc_greater(total, p->least_total));
     }
     return TIERCEL_OK;
 }
-
-/* ---- ResizeAdd. It is made by changing a Resize, whose params it keeps. */
-
-static tc_status infer_resize_add(TC_UNUSED tc_node *node, tc_error *err) {
-    return tc_fail(err, TIERCEL_BAD_MODEL, "can only be made from a Resize");
-}
-
-static tc_status resize_add(const tc_node *node, const tc_tensor *in, tc_tensor *out, tc_error *err) {
-    TC_TRY(tc_op_get(TC_OP_RESIZE)->reference(node, in, out, err));
-    for (int64_t i = 0, count = tc_shape_count(&out->shape); i < count; i++)
-        tc_combine(TC_OP_ADD, out, i, out, i, &in[TC_RESIZE_ADDEND], i);
-    return TIERCEL_OK;
-}
-
-#define FUSED(inputs, infer, reference)                                                                                \
-    TC_INPUTS(inputs, inputs), .flags = TC_OP_INTERNAL, TC_DEFINED_BY(infer, reference)
 
 const tc_op tc_fused_ops[] = {
-    {TC_OP_ADAPTIVE_POOL, "AdaptivePool", FUSED(1, infer_adaptive_pool, adaptive_pool),
-     TC_PARAMS(tc_pool_params, parse_adaptive_pool, "height width")},
-    {TC_OP_LABELS, "Labels", FUSED(1, infer_labels, labels), TC_PARAMS(tc_bounds, parse_labels, "low high")},
-    {TC_OP_LIFT, "Lift", FUSED(TC_LIFT_INPUTS, infer_lift, lift),
-     TC_PARAMS(tc_lift_params, parse_lift, "base_weight least_total")},
-    {TC_OP_RESIZE_ADD, "ResizeAdd", FUSED(2, infer_resize_add, resize_add)},
+    {TC_OP_CHAIN, "Chain", TC_INPUTS(1, TC_CHAIN_INPUTS), .flags = TC_OP_INTERNAL | TC_OP_ELEMENTWISE,
+     .params_size = sizeof(tc_chain_params), TC_DEFINED_BY(infer_chain, chain)},
+    {TC_OP_ATTENTION, "Attention", TC_INPUTS(3, 4), .flags = TC_OP_INTERNAL, TC_DEFINED_BY(infer_attention, attention),
+     TC_PARAMS(tc_attention_params, parse_attention, "scale")},
     {0},
 };

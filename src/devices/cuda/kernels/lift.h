@@ -1,8 +1,8 @@
-/* Lift: see graph/fused.h. A thread for each pack of the output. */
+/* Lift: see graph/maps.h. A thread for each pack of the output. */
 #pragma once
 
 #include "devices/cuda/kernels.h"
-#include "graph/fused.h"
+#include "graph/maps.h"
 
 typedef struct {
     tc_cuda_map features, depth, out;

@@ -1,6 +1,6 @@
 #include "devices/cuda/kernels/maps.h"
 #include "devices/cuda/kernels/pack.cuh"
-#include "graph/fused.h"
+#include "graph/maps.h"
 
 KERNEL(copy, tc_copy_args) {
     int64_t offset[2];

@@ -1,4 +1,4 @@
-/* The operators that passes make of several others, and the arithmetic that their references and kernels share.
+/* The operators on feature maps that passes make, and the arithmetic that their references and kernels share.
  * This header is also CUDA C++. */
 #pragma once
 
