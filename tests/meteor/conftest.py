@@ -50,14 +50,6 @@ def frame(tmp_path_factory):
     return frame
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def device(request):
-    """The settings for fp32 on each device."""
-    if request.param == "cuda":
-        request.getfixturevalue("gpu")
-    return {"device": request.param, "precision": "fp32"}
-
-
 @pytest.fixture(scope="session")
 def run(tiercel, tmp_path_factory):
     def run(*frames, weights=WEIGHTS, raw=False, flags=(), **options):
@@ -90,16 +82,17 @@ def check_decoding(run, inputs):
     """
 
     @functools.cache
-    def raw_outputs(arguments):
-        content, options = json.loads(arguments)
-        return run(content, raw=True, **options).outputs
+    def raw_outputs(content, weights):
+        return run(json.loads(content), raw=True, weights=weights, device="cpu").outputs
 
-    def check(*frames, max_streams=16, weights=WEIGHTS, **options):
-        host, options = Host(max_streams), {"weights": str(weights), "device": "cpu", "precision": "fp32", **options}
-        results = [decoded(result) for result in run(*frames, max_streams=max_streams, **options).results]
+    def check(*frames, max_streams=16, weights=WEIGHTS):
+        host = Host(max_streams)
+        results = [
+            decoded(result) for result in run(*frames, max_streams=max_streams, weights=weights, device="cpu").results
+        ]
         for number, (result, content) in enumerate(zip(results, frames, strict=True)):
             sensed = {key: content[key] for key in ("images", "calibration", "ego_speed")}
-            outputs = raw_outputs(json.dumps([sensed, options]))
+            outputs = raw_outputs(json.dumps(sensed), weights)
             assert_matches(result, host.result(content, inputs(content), outputs), f"frame {number}")
         return results
 

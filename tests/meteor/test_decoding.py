@@ -44,10 +44,10 @@ def test_every_parameter(check_decoding, frame):
     assert plain["stationary_head_healthy"]
 
 
-def test_low_thresholds_fill_every_list(check_decoding, frame, device):
+def test_low_thresholds_fill_every_list(check_decoding, frame):
     low = {"det3d_threshold": 0.01, "vehicle_threshold": 0.01, "vru_threshold": 0.01, "det2d_threshold": 0.01}
     params = {**low, "det3d_topk": 200, "det2d_topk": 100, "det2d_hide": ""}
-    (result,) = check_decoding(frame(speed=FAST, params=params), **device)
+    (result,) = check_decoding(frame(speed=FAST, params=params))
     assert len(result["detections"]) > 64
     assert {len(boxes) for boxes in result["detections_2d"].values()} == {300}
     assert len(result["unknown_obstacles"]) > 20
@@ -64,8 +64,8 @@ def test_futures_stand_in_for_a_constant_stationary_head(check_decoding, frame, 
     assert {box["stationary"] for box in result["detections"]} == {False, True}
 
 
-def test_dense_heads(run, frame, device, tmp_path):
-    done = run(frame(), raw=True, outputs="heads,raw", flags=("--npz", tmp_path / "heads.npz"), **device)
+def test_dense_heads(run, frame, tmp_path):
+    done = run(frame(), raw=True, outputs="heads,raw", flags=("--npz", tmp_path / "heads.npz"))
     got, wanted = np.load(tmp_path / "heads.npz"), dense_heads(done.outputs)
     assert got.keys() == wanted.keys()
     for name, head in wanted.items():

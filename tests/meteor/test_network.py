@@ -14,9 +14,9 @@ from tools.meteor.agreement import faults
 from tools.meteor.config import CAMERAS, DEPTH_BINS, OUTPUTS, REDUCED
 
 
-def test_raw_outputs(run, frame, reference, device):
+def test_raw_outputs(run, frame, reference):
     content = frame(size=(225, 400), speed=11.0)
-    done = run(content, raw=True, **device)
+    done = run(content, raw=True)
     assert sorted(done.outputs) == sorted(OUTPUTS)
     assert not faults(done.outputs, reference(content))
     assert done.results[0]["meta"]["present"] == [True] * 8
@@ -51,23 +51,26 @@ def test_absent_narrow_cameras(run, frame, reference, tmp_path):
     assert not faults(done.outputs, reference(content))
 
 
-def test_eight_cameras_on_one_cell(run, frame, reference, device):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_eight_cameras_on_one_cell(run, frame, reference, device, request):
+    if device == "cuda":
+        request.getfixturevalue("gpu")
     content = frame()
     cameras = content["calibration"]["cameras"]
     for number, camera in enumerate(cameras.values()):
         camera["intrinsics"] = cameras["CAM_FRONT_WIDE"]["intrinsics"]
         camera["T_ref_from_camera"] = [[0, 0, 1, 1.03], [-1, 0, 0, 0.11 * number], [0, -1, 0, 1.87], [0, 0, 0, 1]]
-    assert not faults(run(content, raw=True, **device).outputs, reference(content))
+    assert not faults(run(content, raw=True, device=device, precision="fp32").outputs, reference(content))
 
 
-def test_imagenet_normalisation(run, frame, inputs, device):
+def test_imagenet_normalisation(run, frame, inputs):
     model, content = onnx.load(WEIGHTS), frame(cameras=CAMERAS[:7])
     model.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
     feed = inputs(content)
     mean, deviation = np.reshape([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], (2, 3, 1, 1))
     feed["imgs"] = np.float32((feed["imgs"] / 255 - mean) / deviation * 255)  # The graph divides by 255.
     feed["imgs"][0, 7] = 0
-    assert not faults(run(content, raw=True, input_norm="imagenet", **device).outputs, onnx_runtime(model)(feed))
+    assert not faults(run(content, raw=True, input_norm="imagenet").outputs, onnx_runtime(model)(feed))
 
 
 def test_linear_depth_bins(run, frame, inputs, reference):

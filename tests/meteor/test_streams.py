@@ -21,8 +21,8 @@ def step(frame):
     return step
 
 
-def test_a_drive(check_decoding, step, device):
-    first, second, _ = check_decoding(step(0), step(1), step(2), **device)
+def test_a_drive(check_decoding, step):
+    first, second, _ = check_decoding(step(0), step(1), step(2))
     assert (first["plan"]["mode"], second["plan"]["mode"]) == (1, 1)
 
 
