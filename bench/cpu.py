@@ -123,6 +123,7 @@ def bench_meteor(trial: Trial) -> None:
     for name, milliseconds in {
         "the default outputs": meteor.median_ms(whole, "total"),
         "  of which the host, before the network": meteor.median_ms(whole, "preprocess", "upload"),
+        "  of which the decoding inside the graph": meteor.median_ms(whole, "decode"),
         "  of which the host, after the network": meteor.median_ms(whole, "download", "postprocess"),
         "--outputs plan": meteor.median_ms(plan, "total"),
     }.items():
