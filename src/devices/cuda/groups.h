@@ -5,7 +5,11 @@
 #include "devices/cuda/method.h"
 
 /* Bit i stands for axis i. */
-static inline unsigned tc_axes_between(int first, int end) { return (1U << end) - (1U << first); }
+static inline unsigned tc_axes_between(int first, int end) {
+    unsigned axes = 0;
+    for (int axis = first; axis < end; axis++) axes |= 1U << axis;
+    return axes;
+}
 
 /* The members of a group differ along `axes` of the first view, to which the others are broadcast. Both walks follow
  * its order in memory. */

@@ -84,17 +84,19 @@ static tc_status reshape(tc_graph *graph, const char *name, tc_value *value, tc_
     return ADD_NODE(graph, out, err, TC_NODE(TC_OP_RESHAPE, name, value, sizes));
 }
 
-/* [1, C, H, W] -> [C, cells] */
+/* [1, C, H, W] -> [cells, C]. The map lies channels-last, so only the picked cells are moved. */
 static tc_status pick_cells(tc_graph *graph, const char *name, tc_value *map, tc_value *cells, tc_value **out,
                             tc_error *err) {
-    tc_value *flat;
-    TC_TRY(reshape(graph, name, map, TC_SHAPE(map->shape.dim[1], -1), &flat, err));
-    return ADD_NODE(graph, out, err, TC_NODE(TC_OP_GATHER, name, flat, cells), TC_ATTRS(TC_INT_ATTR("axis", 1)));
+    tc_value *pixels, *flat;
+    TC_TRY(
+        ADD_NODE(graph, &pixels, err, TC_NODE(TC_OP_TRANSPOSE, name, map), TC_ATTRS(TC_INTS_ATTR("perm", 0, 2, 3, 1))));
+    TC_TRY(reshape(graph, name, pixels, TC_SHAPE(-1, map->shape.dim[1]), &flat, err));
+    return ADD_NODE(graph, out, err, TC_NODE(TC_OP_GATHER, name, flat, cells));
 }
 
 static tc_status select_candidates(tc_graph *graph, tc_value *const *heads, int64_t cells, tc_value **best,
                                    tc_error *err) {
-    tc_value *heatmap = heads[TC_HEAD_HEATMAP], *class_axis, *count, *peaks, *flat, *scores, *logits, *boxes;
+    tc_value *heatmap = heads[TC_HEAD_HEATMAP], *class_axis, *count, *peaks, *flat, *scores, *logits, *boxes, *picked;
     TC_TRY(add_integers(graph, TC_SHAPE(1), &class_axis, err));
     TC_TRY(add_integers(graph, TC_SHAPE(tc_min(cells, TC_BEVDET_MAX_CANDIDATES)), &count, err));
     TC_TRY(ADD_NODE(graph, &peaks, err, TC_NODE(TC_OP_REDUCE_MAX, "best_logits", heatmap, class_axis)));
@@ -105,10 +107,11 @@ static tc_status select_candidates(tc_graph *graph, tc_value *const *heads, int6
 
     TC_TRY(pick_cells(graph, "pick_logits", heatmap, best[TC_BEST_CELLS], &logits, err));
     TC_TRY(ADD_NODE(graph, &best[TC_BEST_LABELS], err, TC_NODE(TC_OP_ARG_MAX, "labels", logits),
-                    TC_ATTRS(TC_INT_ATTR("axis", 0), TC_INT_ATTR("keepdims", 0))));
+                    TC_ATTRS(TC_INT_ATTR("axis", 1), TC_INT_ATTR("keepdims", 0))));
     TC_TRY(ADD_NODE(graph, &boxes, err, .op = tc_op_get(TC_OP_CONCAT), .name = "boxes", .inputs = heads,
                     .input_count = TC_HEAD_HEATMAP, TC_ATTRS(TC_INT_ATTR("axis", 1))));
-    TC_TRY(pick_cells(graph, "pick_boxes", boxes, best[TC_BEST_CELLS], &best[TC_BEST_BOXES], err));
+    TC_TRY(pick_cells(graph, "pick_boxes", boxes, best[TC_BEST_CELLS], &picked, err));
+    TC_TRY(ADD_NODE(graph, &best[TC_BEST_BOXES], err, TC_NODE(TC_OP_TRANSPOSE, "best_boxes", picked)));
 
     tc_value *box_means, *class_means;
     TC_TRY(ADD_NODE(graph, &box_means, err, TC_NODE(TC_OP_GLOBAL_AVERAGE_POOL, "box_means", boxes)));
