@@ -66,8 +66,10 @@ tc_value *tc_compose_top_k(tc_composer *c, tc_value *value, int64_t count, tc_va
     return outputs[0];
 }
 
+/* The map lies channels-last, so as [cells, C] it is a view, and only the picked cells move. */
 tc_value *tc_compose_pick_cells(tc_composer *c, tc_value *map, tc_value *cells) {
     if (!map) return NULL;
-    tc_value *flat = tc_compose_reshape(c, map, TC_SHAPE(map->shape.dim[1], -1));
-    return TC_APPLY_WITH(c, TC_ATTRS(TC_INT_ATTR("axis", 1)), TC_OP_GATHER, flat, cells);
+    tc_value *pixels = TC_APPLY_WITH(c, TC_ATTRS(TC_INTS_ATTR("perm", 0, 2, 3, 1)), TC_OP_TRANSPOSE, map);
+    tc_value *flat = tc_compose_reshape(c, pixels, TC_SHAPE(-1, map->shape.dim[1]));
+    return TC_APPLY(c, TC_OP_TRANSPOSE, TC_APPLY(c, TC_OP_GATHER, flat, cells));
 }
