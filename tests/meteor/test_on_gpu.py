@@ -21,6 +21,5 @@ def test_fp32_gives_the_cpus_outputs_and_the_oracles_results(run, frame, inputs,
 
     host = Host()
     for result, content in zip(done.results, frames, strict=True):
-        del result["heads"]
         assert_matches(decoded(result), host.result(content, inputs(content), done.outputs))
     assert not faults(np.load(tmp_path / "heads.npz"), dense_heads(done.outputs))
