@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "models/meteor/cameras.h"
 #include "models/meteor/rewrite.h"
+#include "support/gpu.h"
 #include "support/near.h"
 
 #define REDUCED TIERCEL_SOURCE_DIR "/tests/meteor/reduced/meteor_reduced.onnx"
@@ -85,11 +86,12 @@ static void depth_bins_are_the_files_or_trainings(void **state) {
 
 /* ---- Whole frames */
 
-static tiercel_model *open_model(const char *name, const char *value) {
+static tiercel_model *open_model(const char *device, const char *name, const char *value) {
     tiercel_options *options;
     tiercel_model *model;
     check_ok(tiercel_options_create(&options, &test_error));
     check_ok(tiercel_options_set(options, "weights", REDUCED, &test_error));
+    check_ok(tiercel_options_set(options, "device", device, &test_error));
     check_ok(tiercel_options_set(options, name, value, &test_error));
     check_ok(tiercel_model_open("meteor", options, &model, &test_error));
     tiercel_options_free(options);
@@ -131,7 +133,7 @@ static void check_refused(tiercel_model *model, const char *more, const char *me
 
 static void only_a_streams_own_good_frames_reach_its_past(void **state) {
     (void)state;
-    tiercel_model *model = open_model("max_streams", "2");
+    tiercel_model *model = open_model("cpu", "max_streams", "2");
     lane_after(model, 0, STREAM("a", 0));
     const uint32_t fused = lane_after(model, 1, STREAM("a", 2)), alone = lane_after(model, 1, STREAM("b", 2));
     assert_int_not_equal(fused, alone);
@@ -158,7 +160,7 @@ static void a_result_has_what_was_asked_for(void **state) {
     tiercel_frame *frame = frame_of(0, "\"ego_speed\": 8, \"params\": {\"det2d_threshold\": 0.01, \"det2d_hide\": []}");
     for (int i = 0; i < TC_COUNT(choices); i++) {
         check_context("%s", choices[i]);
-        tiercel_model *model = open_model("outputs", choices[i]);
+        tiercel_model *model = open_model("cpu", "outputs", choices[i]);
         tiercel_result *result;
         char *json, key[32];
         check_ok(tiercel_model_run(model, frame, &result, &test_error));
@@ -178,6 +180,29 @@ static void a_result_has_what_was_asked_for(void **state) {
     tiercel_frame_free(frame);
 }
 
+static float light_of(tiercel_model *model, const tiercel_frame *frame, const tiercel_frame *next) {
+    tiercel_result *result;
+    check_ok(tiercel_model_run_ahead(model, frame, next, &result, &test_error));
+    const float probability = tiercel_result_traffic_light(result)->probs[0];
+    tiercel_result_free(result);
+    return probability;
+}
+
+static void pixels_sent_ahead_are_used_as_they_were(void **state) {
+    (void)state;
+    static uint8_t front[3 * SMALL_WIDTH * SMALL_HEIGHT];
+    choose_test_gpu();
+    tiercel_model *model = open_model("cuda", "outputs", "traffic_light");
+    tiercel_frame *frame = frame_of(0, "\"ego_speed\": 8");
+    set_image(frame, 0, memcpy(front, noise, sizeof front), SMALL_WIDTH, SMALL_HEIGHT);
+    const float before = light_of(model, frame, frame);
+    memset(front, 255, sizeof front);
+    assert_true(light_of(model, frame, NULL) == before);
+    assert_true(light_of(model, frame, NULL) != before);
+    tiercel_frame_free(frame);
+    tiercel_model_close(model);
+}
+
 int main(void) {
     uint64_t seed = 1;
     for (size_t i = 0; i < sizeof noise; i++) noise[i] = (uint8_t)random_next(&seed);
@@ -186,6 +211,7 @@ int main(void) {
         cmocka_unit_test(depth_bins_are_the_files_or_trainings),
         cmocka_unit_test(only_a_streams_own_good_frames_reach_its_past),
         cmocka_unit_test(a_result_has_what_was_asked_for),
+        cmocka_unit_test(pixels_sent_ahead_are_used_as_they_were),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
