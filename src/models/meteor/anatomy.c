@@ -13,38 +13,38 @@ enum { ANY = -1, CAMERAS = TC_METEOR_CAMERAS };
 
 typedef struct {
     const char *name;
-    tc_dtype dtype;
     tc_shape shape;
-    tc_meteor_raw same_grid_as; /* if it is not TC_RAW_LANE's 0 */
+    tc_dtype dtype;
+    tc_meteor_raw same_grid_as; /* 0 for none */
 } port_form;
 
 static const port_form input_forms[] = {
-    {"imgs", TC_U8, {5, {1, CAMERAS, 3, ANY, ANY}}},
-    {"K", TC_F32, {4, {1, CAMERAS, 3, 3}}},
-    {"T_cam_ego", TC_F32, {4, {1, CAMERAS, 4, 4}}},
-    {"v0", TC_F32, {1, {1}}},
+    {"imgs", {5, {1, CAMERAS, 3, ANY, ANY}}, TC_U8},
+    {"K", {4, {1, CAMERAS, 3, 3}}, TC_F32},
+    {"T_cam_ego", {4, {1, CAMERAS, 4, 4}}, TC_F32},
+    {"v0", {1, {1}}, TC_F32},
 };
 
 static const port_form output_forms[TC_RAW_COUNT] = {
-    [TC_RAW_LANE] = {"lane", TC_U8, {3, {1, ANY, ANY}}, TC_RAW_LANE_LOGIT},
-    [TC_RAW_DEPTH] = {"depth", TC_U8, {4, {1, CAMERAS, ANY, ANY}}},
-    [TC_RAW_SEG2D] = {"seg2d", TC_U8, {4, {1, CAMERAS, ANY, ANY}}},
-    [TC_RAW_HM] = {"hm", TC_F32, {4, {1, TC_METEOR_AGENT_CLASSES, ANY, ANY}}},
-    [TC_RAW_REG] = {"reg", TC_F32, {4, {1, 6, ANY, ANY}}, TC_RAW_HM},
-    [TC_RAW_HM2D] = {"hm2d_s0", TC_F32, {5, {1, CAMERAS, TC_METEOR_2D_CLASSES, ANY, ANY}}},
-    [TC_RAW_HM2D + 1] = {"hm2d_s1", TC_F32, {5, {1, CAMERAS, TC_METEOR_2D_CLASSES, ANY, ANY}}},
-    [TC_RAW_HM2D + 2] = {"hm2d_s2", TC_F32, {5, {1, CAMERAS, TC_METEOR_2D_CLASSES, ANY, ANY}}},
-    [TC_RAW_REG2D] = {"reg2d_s0", TC_F32, {5, {1, CAMERAS, 4, ANY, ANY}}, TC_RAW_HM2D},
-    [TC_RAW_REG2D + 1] = {"reg2d_s1", TC_F32, {5, {1, CAMERAS, 4, ANY, ANY}}, TC_RAW_HM2D + 1},
-    [TC_RAW_REG2D + 2] = {"reg2d_s2", TC_F32, {5, {1, CAMERAS, 4, ANY, ANY}}, TC_RAW_HM2D + 2},
-    [TC_RAW_EGO] = {"ego", TC_F32, {2, {1, TC_METEOR_PATH_VALUES + TIERCEL_PATH_MODES + 3}}},
-    [TC_RAW_OCC] = {"occ", TC_F32, {5, {1, ANY, ANY, ANY, ANY}}},
-    [TC_RAW_TRAJ] = {"traj", TC_F32, {4, {1, TC_METEOR_PATH_VALUES + TIERCEL_PATH_MODES, ANY, ANY}}, TC_RAW_HM},
-    [TC_RAW_STATIONARY] = {"stationary", TC_F32, {4, {1, 1, ANY, ANY}}, TC_RAW_HM},
-    [TC_RAW_TL] = {"tl", TC_F32, {2, {1, 4}}},
-    [TC_RAW_RISK] = {"risk", TC_F32, {4, {1, 1, ANY, ANY}}},
-    [TC_RAW_LANE_LOGIT] = {"lane_logit", TC_F32, {4, {1, TC_METEOR_LANE_CLASSES, ANY, ANY}}},
-    [TC_RAW_DEPTH_MEAN] = {"depth_mean", TC_F16, {4, {1, CAMERAS, ANY, ANY}}},
+    [TC_RAW_LANE] = {"lane", {3, {1, ANY, ANY}}, TC_U8, TC_RAW_LANE_LOGIT},
+    [TC_RAW_DEPTH] = {"depth", {4, {1, CAMERAS, ANY, ANY}}, TC_U8},
+    [TC_RAW_SEG2D] = {"seg2d", {4, {1, CAMERAS, ANY, ANY}}, TC_U8},
+    [TC_RAW_HM] = {"hm", {4, {1, TC_METEOR_AGENT_CLASSES, ANY, ANY}}, TC_F32},
+    [TC_RAW_REG] = {"reg", {4, {1, 6, ANY, ANY}}, TC_F32, TC_RAW_HM},
+    [TC_RAW_HM2D] = {"hm2d_s0", {5, {1, CAMERAS, TC_METEOR_2D_CLASSES, ANY, ANY}}, TC_F32},
+    [TC_RAW_HM2D + 1] = {"hm2d_s1", {5, {1, CAMERAS, TC_METEOR_2D_CLASSES, ANY, ANY}}, TC_F32},
+    [TC_RAW_HM2D + 2] = {"hm2d_s2", {5, {1, CAMERAS, TC_METEOR_2D_CLASSES, ANY, ANY}}, TC_F32},
+    [TC_RAW_REG2D] = {"reg2d_s0", {5, {1, CAMERAS, 4, ANY, ANY}}, TC_F32, TC_RAW_HM2D},
+    [TC_RAW_REG2D + 1] = {"reg2d_s1", {5, {1, CAMERAS, 4, ANY, ANY}}, TC_F32, TC_RAW_HM2D + 1},
+    [TC_RAW_REG2D + 2] = {"reg2d_s2", {5, {1, CAMERAS, 4, ANY, ANY}}, TC_F32, TC_RAW_HM2D + 2},
+    [TC_RAW_EGO] = {"ego", {2, {1, TC_METEOR_PATH_VALUES + TIERCEL_PATH_MODES + 3}}, TC_F32},
+    [TC_RAW_OCC] = {"occ", {5, {1, ANY, ANY, ANY, ANY}}, TC_F32},
+    [TC_RAW_TRAJ] = {"traj", {4, {1, TC_METEOR_PATH_VALUES + TIERCEL_PATH_MODES, ANY, ANY}}, TC_F32, TC_RAW_HM},
+    [TC_RAW_STATIONARY] = {"stationary", {4, {1, 1, ANY, ANY}}, TC_F32, TC_RAW_HM},
+    [TC_RAW_TL] = {"tl", {2, {1, 4}}, TC_F32},
+    [TC_RAW_RISK] = {"risk", {4, {1, 1, ANY, ANY}}, TC_F32},
+    [TC_RAW_LANE_LOGIT] = {"lane_logit", {4, {1, TC_METEOR_LANE_CLASSES, ANY, ANY}}, TC_F32},
+    [TC_RAW_DEPTH_MEAN] = {"depth_mean", {4, {1, CAMERAS, ANY, ANY}}, TC_F16},
 };
 
 const char *tc_meteor_raw_name(tc_meteor_raw output) { return output_forms[output].name; }
