@@ -67,14 +67,14 @@ static void overlap_or_containment_drops_a_box_of_the_same_class(void **state) {
     (void)state;
     static const struct {
         float box[5];
-        double overlap;
+        float overlap;
         int survivors;
     } cases[] = {
         {{12, 0, 4, 2, 0}, 4, 1},
-        {{12.4F, 0, 4, 2, 0}, 3.2, 2},
+        {{12.4F, 0, 4, 2, 0}, 3.2F, 2},
         {{10.5F, 0, 2, 1, 0}, 2, 1},
-        {{11, 1, 4, 2, M_PI / 6}, 3.7113, 1},
-        {{11, 1, 4, 2, -M_PI / 6}, 2.5981, 2},
+        {{11, 1, 4, 2, M_PI / 6}, 3.7113F, 1},
+        {{11, 1, 4, 2, -M_PI / 6}, 2.5981F, 2},
     };
     const tc_footprint kept = tc_footprint_make(10, 0, 4, 2, 0);
     for (int i = 0; i < TC_COUNT(cases); i++) {
