@@ -8,6 +8,7 @@
 enum { TILE = TC_ATTENTION_TILE, SIDE = 16, SPAN = TILE / SIDE, SLICE = 16 };
 static_assert(SIDE * SIDE == TC_CUDA_BLOCK, "the threads of a block form a square");
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare.
 #define FOR_SPAN(i) _Pragma("unroll") for (int i = 0; i < SPAN; i++)
 
 /* An odd pitch spreads a column over the banks of shared memory. */
