@@ -224,7 +224,7 @@ static int nearest_first(const void *left, const void *right) {
 }
 
 tc_layer tc_boxes_layer(tc_boxes *boxes) {
-    qsort(boxes->items, boxes->count, sizeof *boxes->items, nearest_first);
+    if (boxes->count) qsort(boxes->items, boxes->count, sizeof *boxes->items, nearest_first);
     tc_layer layer = {boxes, draw_on_camera, draw_on_map, draw_legend};
     for (const tiercel_detection *box = boxes->items; box < boxes->items + boxes->count; box++) {
         layer.reach_m = fmax(layer.reach_m, fmaxf(fabsf(box->center[0]), fabsf(box->center[1])));
