@@ -1,7 +1,5 @@
 /* Running a kernel's threads. Those of a team kernel are coroutines, which yield at barriers and shuffles. */
-#undef _FORTIFY_SOURCE /* It forbids a jump to another stack. */
 #include <algorithm>
-#include <csetjmp>
 #include <vector>
 
 #include <ucontext.h>
@@ -15,13 +13,17 @@ namespace {
 enum { STACK_BYTES = 64 << 10 };
 enum class state { ready, at_warp_barrier, at_block_barrier, finished };
 
-/* Not swapcontext, which makes a system call: a frame switches millions of times. */
-__attribute__((noinline)) void switch_to(jmp_buf to, jmp_buf from) {
-    if (!_setjmp(from)) _longjmp(to, 1);
+/* A frame switches millions of times. swapcontext makes a system call, and ASan intercepts the library's longjmp. */
+using landing = void *[5];
+
+__attribute__((noinline, no_sanitize("address"))) void jump(landing to) { __builtin_longjmp(to, 1); }
+
+__attribute__((noinline, no_sanitize("address"))) void switch_to(landing to, landing from) {
+    if (!__builtin_setjmp(from)) jump(to);
 }
 
 struct coroutine {
-    jmp_buf resume;
+    landing resume;
     bool started = false;
     state now;
     uint64_t offered;
@@ -30,7 +32,7 @@ struct coroutine {
 
 struct team {
     std::vector<coroutine> threads = std::vector<coroutine>(TC_CUDA_BLOCK);
-    jmp_buf scheduler;
+    landing scheduler;
     int current = -1;
     const kernel *running;
     const void *args;
@@ -61,7 +63,7 @@ __attribute__((noinline)) void run(team &b, coroutine &thread) {
     getcontext(&first);
     first.uc_stack = {thread.stack.data(), 0, STACK_BYTES};
     makecontext(&first, serve, 0);
-    if (!_setjmp(b.scheduler)) setcontext(&first);
+    if (!__builtin_setjmp(b.scheduler)) setcontext(&first);
 }
 
 bool release(coroutine *first, int count, state barrier) {
