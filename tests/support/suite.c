@@ -9,6 +9,7 @@ const suite_case suite_cases[] = {
     {"3x3 conv", draw_conv_3x3, 12},
     {"wide 3x3 conv", draw_wide_conv_3x3, 2},
     {"matmul", draw_matmul, 24},
+    {"flattened matmul", draw_flattened_matmul, 12},
     {"gemm", draw_gemm, 30},
     {"arithmetic", draw_arithmetic, 40},
     {"extreme values", draw_extreme_values, 1, true},

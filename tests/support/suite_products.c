@@ -63,6 +63,13 @@ void draw_matmul(sketch *s) {
     output(s, APPLY(s, TC_OP_MATMUL, input(s, lefts[pick(s, 0, 2)]), either(s, rights[pick(s, 0, 2)])));
 }
 
+/* Under a 16-bit policy the product is stored narrow and the output is not, so the reshape converts. */
+void draw_flattened_matmul(sketch *s) {
+    const int64_t m = pick(s, 1, 30), k = pick(s, 1, 40), n = pick(s, 1, 30);
+    tc_value *product = APPLY(s, TC_OP_MATMUL, input(s, TC_SHAPE(2, m, k)), either(s, TC_SHAPE(k, n)));
+    output(s, APPLY(s, TC_OP_FLATTEN, product));
+}
+
 void draw_gemm(sketch *s) {
     const int64_t m = pick(s, 1, 20), k = pick(s, 1, 70), n = pick(s, 1, 140), transposed = pick(s, 0, 1);
     const tc_shape terms[] = {TC_SHAPE(n), TC_SHAPE(1, n), TC_SHAPE(m, n), TC_SHAPE(m, 1)};
