@@ -17,6 +17,11 @@ build  libpng-dev            pkg-config --exists libpng
 build  zlib1g-dev            pkg-config --exists zlib
 build  libjansson-dev        pkg-config --exists jansson
 build  libyaml-dev           pkg-config --exists yaml-0.1
+build  libutf8proc-dev       pkg-config --exists libutf8proc
+build  libzstd-dev           pkg-config --exists libzstd
+build  liblz4-dev            pkg-config --exists liblz4
+build  libsqlite3-dev        pkg-config --exists sqlite3
+build  libmicrohttpd-dev     pkg-config --exists libmicrohttpd
 build  libcurl4-openssl-dev  pkg-config --exists libcurl
 build  libssl-dev            pkg-config --exists libcrypto
 build  libcairo2-dev         pkg-config --exists cairo
