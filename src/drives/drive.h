@@ -1,8 +1,8 @@
-/* A recorded drive, in any of the forms of docs/drives.md. Opening indexes it, and holds no pixels. After that any frame
- * can be read, in any order, though a bag is fastest in order.
+/* A recorded drive, in any of the forms of docs/drives.md. Opening indexes it, and holds no pixels. After that any
+ * frame can be read, in any order, though a bag is fastest in order.
  *
- * Threads: one at a time may call tc_drive_read(). All else that takes a const drive, and decoding, may go on beside it.
- * Text and structs that come back by pointer live as long as the drive. */
+ * Threads: one at a time may call tc_drive_read(). All else that takes a const drive, and decoding, may go on beside
+ * it. Text and structs that come back by pointer live as long as the drive. */
 #pragma once
 
 #include "models/frame.h"
@@ -40,7 +40,7 @@ typedef struct {
 
 /* What is known of a frame without reading it. */
 typedef struct {
-    const char *token; /* of the sample in a table set; else NULL */
+    const char *name; /* a sample's token, a frame file's name, a demo scene's `frame`; NULL in a bag */
     bool has_time, has_pose, has_speed;
     int64_t time_ns; /* on the recording's clock */
     tc_pose pose;    /* ego to world */
@@ -60,8 +60,11 @@ const tc_drive_moment *tc_drive_moment_at(const tc_drive *drive, int scene, int 
  * frame is unreadable: the drive goes on. */
 tc_status tc_drive_read(tc_drive *drive, int scene, int frame, tc_drive_packet **out, tc_error *err);
 
-/* Takes the packet, which owes nothing to its drive, also on failure. The caller ends `*out` with tc_frame_free().
- * All frames are of one stream, and frame 0 of each scene resets it. A caller that starts a scene with another frame
- * sets `stream.reset` itself. */
+/* A camera's JPEG or PNG file as it was recorded; NULL if it has raw pixels, or there is no such camera. */
+const uint8_t *tc_drive_packet_file(const tc_drive_packet *packet, const char *camera, size_t *size);
+
+/* Once for a packet, which owes nothing to its drive and is still the caller's to free. The caller ends `*out` with
+ * tc_frame_free(). All frames are of one stream, and frame 0 of each scene resets it. A caller that starts a scene with
+ * another frame sets `stream.reset` itself. */
 tc_status tc_drive_decode(tc_drive_packet *packet, tiercel_frame **out, tc_error *err);
 void tc_drive_packet_free(tc_drive_packet *packet); /* Accepts NULL. */
