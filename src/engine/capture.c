@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+tc_view tc_view_at_rank(const tc_view *view, int rank) {
+    tc_view raised = {view->dtype, {rank}, .data = view->data};
+    for (int axis = 0, own = view->shape.rank - rank; axis < rank; axis++, own++) {
+        raised.shape.dim[axis] = own < 0 ? 1 : view->shape.dim[own];
+        raised.stride[axis] = raised.shape.dim[axis] == 1 ? 0 : view->stride[own];
+    }
+    return raised;
+}
+
 tc_status tc_capture_hold(tc_capture *capture, tc_holding kind, void *handle, tc_error *err) {
     tc_held *held = tc_arena_grow(&capture->graph->arena, capture->held.at, capture->held.count,
                                   &capture->held.capacity, sizeof *held);

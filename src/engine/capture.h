@@ -15,6 +15,9 @@ typedef struct {
 /* Of a channels-last map: the elements from one pixel to the next. */
 static inline int64_t tc_view_pitch(const tc_view *view) { return view->stride[view->shape.rank - 1]; }
 
+/* With leading axes of size 1 up to `rank`, and with steps of 0 wherever it would be broadcast. */
+tc_view tc_view_at_rank(const tc_view *view, int rank);
+
 typedef struct {
     tc_holding kind;
     void *handle;

@@ -16,7 +16,7 @@ bool tc_reshape_keeps_maps(const tc_node *node) {
 bool tc_node_is_product(const tc_node *node) {
     const tc_opcode code = node->op->code;
     return code == TC_OP_CONV || code == TC_OP_CONV_TRANSPOSE || code == TC_OP_GEMM || code == TC_OP_MATMUL ||
-           code == TC_OP_ATTENTION;
+           code == TC_OP_LINEAR || code == TC_OP_ATTENTION;
 }
 
 static bool read_bound(const tc_value *value, float *bound) {
@@ -91,13 +91,14 @@ bool tc_is_map_pool(const tc_node *node) {
     return true;
 }
 
-static bool is_bias(const tc_value *term, int64_t columns) {
+bool tc_is_bias(const tc_value *term, int64_t columns) {
     const tc_shape *shape = &term->shape;
     return tc_is_constant(term) && shape->rank && shape->dim[shape->rank - 1] == columns &&
            tc_shape_count(shape) == columns;
 }
 
 bool tc_is_plain_matmul(const tc_node *node) {
+    if (node->op->code == TC_OP_LINEAR) return true;
     if (node->op->code != TC_OP_MATMUL && node->op->code != TC_OP_GEMM) return false;
     const tc_value *a = node->inputs[0], *b = node->inputs[1];
     if (a->dtype != TC_F32 || a->shape.rank < 2 || b->shape.rank < 2 || !tc_shape_count(&a->shape)) return false;
@@ -106,16 +107,38 @@ bool tc_is_plain_matmul(const tc_node *node) {
     const tc_value *term = node->inputs[2];
     const tc_shape *out = &node->outputs[0]->shape;
     if (gemm->alpha != 1 || gemm->transpose_a) return false;
-    return !term || (gemm->beta == 1 && (is_bias(term, out->dim[1]) || tc_shape_equal(&term->shape, out)));
+    return !term || (gemm->beta == 1 && (tc_is_bias(term, out->dim[1]) || tc_shape_equal(&term->shape, out)));
 }
 
 tc_matmul_form tc_matmul_form_of(const tc_node *plain_matmul) {
     const tc_shape *a = &plain_matmul->inputs[0]->shape, *out = &plain_matmul->outputs[0]->shape;
     const int64_t depth = a->dim[a->rank - 1], columns = out->dim[out->rank - 1];
-    const bool gemm = plain_matmul->op->code == TC_OP_GEMM;
-    const bool transposed = gemm && ((const tc_gemm_params *)plain_matmul->params)->transpose_b;
-    const tc_value *term = gemm ? plain_matmul->inputs[2] : NULL, *bias = term && is_bias(term, columns) ? term : NULL;
-    return (tc_matmul_form){depth, columns, transposed ? 1 : columns, transposed ? depth : 1, bias, bias ? NULL : term};
+    tc_matmul_form form = {depth, columns, .linear.bounds = {-INFINITY, INFINITY}};
+    if (plain_matmul->op->code == TC_OP_LINEAR) {
+        form.linear = *(const tc_linear_params *)plain_matmul->params;
+        form.bias = plain_matmul->inputs[TC_LINEAR_BIAS];
+        form.addend = plain_matmul->inputs[TC_LINEAR_ADDEND];
+    } else if (plain_matmul->op->code == TC_OP_GEMM) {
+        tc_value *term = plain_matmul->inputs[2];
+        form.linear.transposed = ((const tc_gemm_params *)plain_matmul->params)->transpose_b;
+        *(term && tc_is_bias(term, columns) ? &form.bias : &form.addend) = term;
+    }
+    form.depth_step = form.linear.transposed ? 1 : columns;
+    form.column_step = form.linear.transposed ? depth : 1;
+    return form;
+}
+
+bool tc_is_row_norm(const tc_node *node) {
+    if (node->op->code != TC_OP_LAYER_NORM || node->output_count > 1 || node->inputs[0]->dtype != TC_F32) return false;
+    const tc_shape *shape = &node->inputs[0]->shape;
+    if (((const tc_norm_params *)node->params)->first_axis != shape->rank - 1) return false;
+    const int64_t size = shape->dim[shape->rank - 1];
+    return tc_is_bias(node->inputs[1], size) && (!node->inputs[2] || tc_is_bias(node->inputs[2], size));
+}
+
+bool tc_is_map_group_norm(const tc_node *node) {
+    return node->op->code == TC_OP_GROUP_NORM && tc_is_float_map(node->inputs[0]) && node->inputs[1]->dtype == TC_F32 &&
+           node->inputs[2]->dtype == TC_F32;
 }
 
 bool tc_is_channel_softmax(const tc_node *node) {

@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <math.h>
+
 #include "graph/graph.h"
 #include "graph/params.h"
 
@@ -21,19 +23,29 @@ bool tc_reshape_keeps_maps(const tc_node *node);
 /* Convolutions, matrix products and attention: the nodes to which a precision applies. */
 bool tc_node_is_product(const tc_node *node);
 
+static inline bool tc_is_unbounded(tc_bounds bounds) { return bounds.low == -INFINITY && bounds.high == INFINITY; }
+
 /* True for a float32 Relu, or Clip between ordered constants, whose bounds it gives. */
 bool tc_node_bounds(const tc_node *node, tc_bounds *bounds);
 
-/* A float32 MatMul of matrices, or a Gemm that scales nothing and adds at most a constant bias or a whole matrix. */
+/* A constant with one number for each of `columns`, along its last axis. */
+bool tc_is_bias(const tc_value *term, int64_t columns);
+
+/* A Linear, a float32 MatMul of matrices, or a Gemm that scales nothing and adds at most a bias or a whole matrix. */
 bool tc_is_plain_matmul(const tc_node *node);
 
 typedef struct {
     int64_t depth, columns;
     int64_t depth_step, column_step; /* in the right-hand matrix */
-    const tc_value *bias, *addend;   /* optional */
+    tc_value *bias, *addend;         /* optional */
+    tc_linear_params linear;
 } tc_matmul_form;
 
 tc_matmul_form tc_matmul_form_of(const tc_node *plain_matmul);
+
+/* A float32 LayerNormalization along the last axis alone, with constant weights and no statistics asked for. */
+bool tc_is_row_norm(const tc_node *node);
+bool tc_is_map_group_norm(const tc_node *node);
 
 /* A MaxPool, or an average pool of any kind, of a float map, in which no window lies wholly in the padding. */
 bool tc_is_map_pool(const tc_node *node);
@@ -70,5 +82,6 @@ bool tc_is_map_store(const tc_node *node);
 static inline bool tc_is_warp_history(const tc_node *node) { return node->op->code == TC_OP_WARP_HISTORY; }
 static inline bool tc_is_accumulate(const tc_node *node) { return node->op->code == TC_OP_ACCUMULATE; }
 static inline bool tc_is_normalize_image(const tc_node *node) { return node->op->code == TC_OP_NORMALIZE_IMAGE; }
+static inline bool tc_is_attention(const tc_node *node) { return node->op->code == TC_OP_ATTENTION; }
 static inline bool tc_is_lift(const tc_node *node) { return node->op->code == TC_OP_LIFT; }
 static inline bool tc_is_labels(const tc_node *node) { return node->op->code == TC_OP_LABELS; }

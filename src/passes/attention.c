@@ -61,7 +61,7 @@ static bool stacks_like(const tc_value *value, const tc_shape *result) {
 }
 
 static bool match(const tc_node *last, attention *found) {
-    if (last->op->code != TC_OP_MATMUL || last->outputs[0]->dtype != TC_F32) return false;
+    if (last->outputs[0]->dtype != TC_F32 || last->outputs[0]->shape.rank > 4) return false;
     const tc_node *softmax = feeder_with(last, last->inputs[0], TC_OP_SOFTMAX);
     const tc_shape *result = &last->outputs[0]->shape;
     if (!softmax || ((const tc_softmax_params *)softmax->params)->first_axis != result->rank - 1) return false;
@@ -70,34 +70,65 @@ static bool match(const tc_node *last, attention *found) {
            stacks_like(found->turned_keys, result) && stacks_like(found->values, result);
 }
 
-/* Where a Transpose turned the keys, the two become one, which often moves nothing. */
-static tc_status turn_back(tc_graph *graph, tc_value *turned, int region, tc_value **keys, tc_error *err) {
-    const tc_node *turn = tc_producer(turned, TC_OP_TRANSPOSE);
-    const int rank = turned->shape.rank;
-    int64_t order[TC_MAX_RANK];
-    for (int axis = 0; axis < rank; axis++) {
-        const int from = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-        order[axis] = turn ? ((const tc_transpose_params *)turn->params)->order[from] : from;
-    }
-    const tc_node_spec spec = {TC_NODE(TC_OP_TRANSPOSE, turned->name, turn ? turn->inputs[0] : turned),
-                               TC_ATTRS({"perm", TC_ATTR_INTS, rank, .ints = order})};
-    return tc_add_in_region(graph, &spec, turned->producer ? turned->producer->region : region, keys, err);
+/* The same numbers as [batch, heads, rows, columns]. Of three axes, the first is the batch's. */
+static tc_shape with_heads(const tc_shape *shape, int rank) {
+    int64_t dim[] = {1, 1, 1, 1};
+    memcpy(dim + 4 - shape->rank, shape->dim, shape->rank * sizeof *dim);
+    return rank == 3 ? TC_SHAPE(dim[1], 1, dim[2], dim[3]) : TC_SHAPE(dim[0], dim[1], dim[2], dim[3]);
 }
 
-static tc_status fuse(tc_graph *graph, const tc_node *last, const attention *found, tc_error *err) {
-    tc_value *keys, *result;
-    TC_TRY(turn_back(graph, found->turned_keys, last->region, &keys, err));
-    const tc_node_spec spec = {TC_NODE(TC_OP_ATTENTION, last->name, found->queries, keys, found->values, found->bias),
-                               TC_ATTRS(TC_FLOAT_ATTR("scale", (float)found->scale))};
-    TC_TRY(tc_add_in_region(graph, &spec, last->region, &result, err));
-    tc_graph_replace(graph, last->outputs[0], result);
-    return TIERCEL_OK;
+static tc_status transpose(tc_graph *graph, const tc_node *last, const int64_t *order, tc_value **x, tc_error *err) {
+    const tc_node_spec spec = {TC_NODE(TC_OP_TRANSPOSE, NULL, *x),
+                               TC_ATTRS({"perm", TC_ATTR_INTS, (*x)->shape.rank, .ints = order})};
+    return tc_rewrite_add(graph, last, spec, x, err);
+}
+
+static const int64_t SWAP_HEADS[] = {0, 2, 1, 3}, TURN_BACK[] = {0, 3, 1, 2};
+
+static tc_status join_heads(tc_graph *graph, const tc_node *last, const int64_t *order, tc_value **x, tc_error *err) {
+    TC_TRY(tc_rewrite_reshape(graph, last, *x, with_heads(&(*x)->shape, (*x)->shape.rank), x, err));
+    TC_TRY(transpose(graph, last, order, x, err));
+    const int64_t *dim = (*x)->shape.dim;
+    return tc_rewrite_reshape(graph, last, *x, TC_SHAPE(dim[0], dim[1], dim[2] * dim[3]), x, err);
+}
+
+static tc_status find_attention(tc_graph *graph, tc_node *last, tc_error *err) {
+    attention a;
+    if (!match(last, &a)) return TIERCEL_OK;
+    const int rank = last->outputs[0]->shape.rank;
+    const tc_shape split = with_heads(&last->outputs[0]->shape, rank);
+    TC_TRY(join_heads(graph, last, SWAP_HEADS, &a.queries, err));
+    TC_TRY(join_heads(graph, last, TURN_BACK, &a.turned_keys, err));
+    TC_TRY(join_heads(graph, last, SWAP_HEADS, &a.values, err));
+    if (a.bias) TC_TRY(tc_rewrite_reshape(graph, last, a.bias, with_heads(&a.bias->shape, rank), &a.bias, err));
+
+    const tc_node_spec spec = {TC_NODE(TC_OP_ATTENTION, NULL, a.queries, a.turned_keys, a.values, a.bias),
+                               TC_ATTRS(TC_INT_ATTR("heads", split.dim[1]), TC_FLOAT_ATTR("scale", (float)a.scale))};
+    tc_value *y;
+    TC_TRY(tc_rewrite_add(graph, last, spec, &y, err));
+    TC_TRY(
+        tc_rewrite_reshape(graph, last, y, TC_SHAPE(split.dim[0], split.dim[2], split.dim[1], split.dim[3]), &y, err));
+    TC_TRY(transpose(graph, last, SWAP_HEADS, &y, err));
+    return tc_rewrite_finish(graph, last, y, err);
+}
+
+/* Those that join the heads cancel those by which the exporter split them. */
+static tc_status merge_transposes(tc_graph *graph, tc_node *outer, tc_error *err) {
+    const tc_node *inner = tc_producer(outer->inputs[0], TC_OP_TRANSPOSE);
+    if (!inner || inner->region != outer->region) return TIERCEL_OK;
+    const tc_transpose_params *first = inner->params, *second = outer->params;
+    tc_value *x = inner->inputs[0];
+    int64_t order[TC_MAX_RANK];
+    bool moves = false;
+    for (int axis = 0; axis < x->shape.rank; axis++) {
+        order[axis] = first->order[second->order[axis]];
+        moves |= order[axis] != axis;
+    }
+    if (moves) TC_TRY(transpose(graph, outer, order, &x, err));
+    return tc_rewrite_finish(graph, outer, x, err);
 }
 
 tc_status tc_pass_attention(tc_graph *graph, tc_error *err) {
-    for (int n = 0, count = graph->nodes.count; n < count; n++) {
-        attention found;
-        if (match(graph->nodes.at[n], &found)) TC_TRY(fuse(graph, graph->nodes.at[n], &found, err));
-    }
-    return tc_graph_sort(graph, err);
+    TC_TRY(tc_apply_rewrites(graph, &(tc_rewrite){TC_OP_MATMUL, find_attention}, 1, err));
+    return tc_apply_rewrites(graph, &(tc_rewrite){TC_OP_TRANSPOSE, merge_transposes}, 1, err);
 }

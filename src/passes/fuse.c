@@ -10,14 +10,7 @@
 static tc_node *linear_conv(const tc_node *consumer, const tc_value *value) {
     tc_node *conv = tc_sole_feeder(consumer, value);
     if (!conv || conv->op->code != TC_OP_CONV || value->dtype != TC_F32) return NULL;
-    const tc_bounds bounds = ((const tc_conv_params *)conv->params)->bounds;
-    return bounds.low == -INFINITY && bounds.high == INFINITY ? conv : NULL;
-}
-
-/* `node` now does nothing: its consumers read `result`, and the next sort drops it. */
-static void bypass(tc_graph *graph, const tc_node *node, tc_value *result) {
-    result->uses--;
-    tc_graph_replace(graph, node->outputs[0], result);
+    return tc_is_unbounded(((const tc_conv_params *)conv->params)->bounds) ? conv : NULL;
 }
 
 static bool is_float_constant(const tc_value *value) { return tc_is_constant(value) && value->dtype == TC_F32; }
@@ -59,7 +52,7 @@ static tc_status fold_batch_norm(tc_graph *graph, tc_node *norm, tc_error *err) 
         for (int64_t i = f * filter_size; i < (f + 1) * filter_size; i++) weights[i] = (float)(weights[i] * gain);
         bias[f] = (float)(((double)bias[f] - terms[MEAN][f]) * gain + terms[SHIFT][f]);
     }
-    bypass(graph, norm, conv->outputs[0]);
+    tc_rewrite_bypass(graph, norm, conv->outputs[0]);
     return TIERCEL_OK;
 }
 
@@ -92,7 +85,7 @@ static tc_status fuse_add(tc_graph *graph, tc_node *add, tc_error *err) {
         } else {
             continue;
         }
-        bypass(graph, add, conv->outputs[0]);
+        tc_rewrite_bypass(graph, add, conv->outputs[0]);
         break;
     }
     return TIERCEL_OK;
@@ -104,7 +97,19 @@ static tc_status fuse_bounds(tc_graph *graph, tc_node *node, tc_error *err) {
     tc_bounds bounds;
     if (!conv || !tc_node_bounds(node, &bounds)) return TIERCEL_OK;
     ((tc_conv_params *)conv->params)->bounds = bounds;
-    bypass(graph, node, conv->outputs[0]);
+    tc_rewrite_bypass(graph, node, conv->outputs[0]);
+    return TIERCEL_OK;
+}
+
+static tc_status bound_group_norm(tc_graph *graph, tc_node *node, tc_error *err) {
+    (void)err;
+    tc_node *norm = tc_sole_feeder(node, node->inputs[0]);
+    if (!norm || !tc_is_map_group_norm(norm)) return TIERCEL_OK;
+    tc_norm_params *params = norm->params;
+    tc_bounds bounds;
+    if (!tc_is_unbounded(params->bounds) || !tc_node_bounds(node, &bounds)) return TIERCEL_OK;
+    params->bounds = bounds;
+    tc_rewrite_bypass(graph, node, norm->outputs[0]);
     return TIERCEL_OK;
 }
 
@@ -138,19 +143,24 @@ static tc_status fuse_resize_add(tc_graph *graph, tc_node *add, tc_error *err) {
         resize->op = tc_op_get(TC_OP_RESIZE_ADD);
         resize->input_count = resize->op->max_inputs;
         resize->inputs[TC_RESIZE_ADDEND] = add->inputs[1 - side];
-        bypass(graph, add, resize->outputs[0]);
+        tc_rewrite_bypass(graph, add, resize->outputs[0]);
         break;
     }
     return TIERCEL_OK;
 }
 
 static const tc_rewrite rewrites[] = {
-    {TC_OP_BATCH_NORM, fold_batch_norm}, /* norm(conv(x, w, b))          -> conv(x, w', b')             */
-    {TC_OP_ADD, fuse_resize_add},        /* resize(x) + z                -> resize_add(x, z)            */
-    {TC_OP_ADD, fuse_add},               /* conv(x) + z                  -> conv(x) with bias or addend */
-    {TC_OP_RELU, fuse_bounds},           /* relu(conv(x))                -> conv(x) within bounds       */
-    {TC_OP_CLIP, fuse_bounds},           /* clip(conv(x))                -> conv(x) within bounds       */
-    {TC_OP_GATHER_BEV, fuse_history},    /* gather_bev(align_bev(h), x)  -> warp_history(h, x)          */
+    {TC_OP_BATCH_NORM, fold_batch_norm},     /* norm(conv(x, w, b))          -> conv(x, w', b')             */
+    {TC_OP_ADD, fuse_resize_add},            /* resize(x) + z                -> resize_add(x, z)            */
+    {TC_OP_ADD, fuse_add},                   /* conv(x) + z                  -> conv(x) with bias or addend */
+    {TC_OP_RELU, fuse_bounds},               /* relu(conv(x))                -> conv(x) within bounds       */
+    {TC_OP_CLIP, fuse_bounds},               /* clip(conv(x))                -> conv(x) within bounds       */
+    {TC_OP_RELU, bound_group_norm},          /* relu(group_norm(x))          -> group_norm(x) within bounds */
+    {TC_OP_ADD, tc_fuse_linear_add},         /* x w + z                      -> linear with bias or addend  */
+    {TC_OP_RELU, tc_fuse_linear_activation}, /* relu(x w)                    -> linear within bounds        */
+    {TC_OP_CLIP, tc_fuse_linear_activation}, /* clip(x w)                    -> linear within bounds        */
+    {TC_OP_GELU, tc_fuse_linear_activation}, /* gelu(x w)                    -> linear with gelu            */
+    {TC_OP_GATHER_BEV, fuse_history},        /* gather_bev(align_bev(h), x)  -> warp_history(h, x)          */
 };
 
 /* Producers come first, so one sweep fuses a whole chain. */

@@ -3,8 +3,8 @@
 tc_status tc_run_passes(tc_graph *graph, const tc_target *target, tc_error *err) {
     TC_TRY(tc_pass_simplify(graph, err));
     TC_TRY(tc_pass_rates(graph, err));
+    TC_TRY(tc_pass_attention(graph, err));
     TC_TRY(tc_pass_fuse(graph, err));
-    if (target->fuses_attention) TC_TRY(tc_pass_attention(graph, err));
     TC_TRY(tc_pass_chains(graph, err));
     TC_TRY(tc_pass_layout(graph, target, err));
     TC_TRY(tc_pass_stages(graph, err));

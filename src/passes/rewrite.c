@@ -61,6 +61,11 @@ tc_status tc_rewrite_finish(tc_graph *graph, const tc_node *node, tc_value *resu
     return TIERCEL_OK;
 }
 
+void tc_rewrite_bypass(tc_graph *graph, const tc_node *node, tc_value *result) {
+    result->uses--;
+    tc_graph_replace(graph, node->outputs[0], result);
+}
+
 tc_value *tc_before_reshapes(tc_value *value) {
     for (const tc_node *node; (node = value->producer); value = node->inputs[0]) {
         const bool idle_cast = node->op->code == TC_OP_CAST && node->inputs[0]->dtype == value->dtype;

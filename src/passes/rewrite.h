@@ -30,7 +30,11 @@ tc_status tc_rewrite_slice(tc_graph *graph, const tc_node *node, tc_value *value
 /* `result`, reshaped if need be, takes the place of the node's output. */
 tc_status tc_rewrite_finish(tc_graph *graph, const tc_node *node, tc_value *result, tc_error *err);
 
+/* `node` now does nothing: its consumers read `result`, its input, and the next sort drops it. */
+void tc_rewrite_bypass(tc_graph *graph, const tc_node *node, tc_value *result);
+
 /* What `value` is a reshape or an idle Cast of, through any number of them. */
 tc_value *tc_before_reshapes(tc_value *value);
 
-tc_rewrite_fn tc_find_lift; /* at Div: lift.c */
+tc_rewrite_fn tc_find_lift;                                  /* at Div: lift.c */
+tc_rewrite_fn tc_fuse_linear_add, tc_fuse_linear_activation; /* linear.c */

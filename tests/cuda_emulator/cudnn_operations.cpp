@@ -41,6 +41,7 @@ float apply(cudnnPointwiseMode_t mode, float x, float b) {
     case CUDNN_POINTWISE_DIV: return x / b;
     case CUDNN_POINTWISE_EXP: return std::exp(x);
     case CUDNN_POINTWISE_LOG: return std::log(x);
+    case CUDNN_POINTWISE_GELU_FWD: return x / 2 * std::erfc(-x * (float)M_SQRT1_2);
     default: require(mode == CUDNN_POINTWISE_RELU_FWD, "this pointwise mode is not emulated"); return x < 0 ? 0 : x;
     }
 }

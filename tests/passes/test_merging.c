@@ -1,4 +1,5 @@
-/* Chains and attention: which nodes are merged, and that the references of the merged operators give the same result.
+/* Chains, linear layers and attention: which nodes are merged, and that the references of the merged operators give the
+ * same result.
  */
 #include <stdio.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 static void merge(tc_graph *graph) {
     check_ok(tc_pass_rates(graph, &test_error));
     check_ok(tc_pass_attention(graph, &test_error));
+    check_ok(tc_pass_fuse(graph, &test_error));
     check_ok(tc_pass_chains(graph, &test_error));
 }
 
@@ -46,13 +48,12 @@ static void rank_from_a_scalar(sketch *s) {
     output(s, APPLY(s, TC_OP_NEG, APPLY(s, TC_OP_ADD, matrix(s), constant(s, TC_SHAPE(1, 1, 1), -1, 1))));
 }
 
-static tc_value *scores(sketch *s) {
-    tc_value *queries = APPLY(s, TC_OP_MUL, matrix(s), scalar(s, 0.5F));
-    return APPLY(s, TC_OP_MATMUL, queries, APPLY(s, TC_OP_MUL, APPLY(s, TC_OP_TRANSPOSE, matrix(s)), scalar(s, 3)));
-}
-
 static void masked_attention(sketch *s) {
-    output(s, APPLY(s, TC_OP_MATMUL, APPLY(s, TC_OP_SOFTMAX, APPLY(s, TC_OP_ADD, scores(s), matrix(s))), matrix(s)));
+    const tc_shape stack = TC_SHAPE(2, 4, 4);
+    tc_value *queries = APPLY(s, TC_OP_MUL, input(s, stack), scalar(s, 0.5F));
+    tc_value *scores = APPLY(s, TC_OP_MATMUL, queries, APPLY(s, TC_OP_MUL, input(s, stack), scalar(s, 3)));
+    tc_value *bias = input(s, pick(s, 0, 1) ? stack : TC_SHAPE(4));
+    output(s, APPLY(s, TC_OP_MATMUL, APPLY(s, TC_OP_SOFTMAX, APPLY(s, TC_OP_ADD, scores, bias)), input(s, stack)));
 }
 
 static void weights_are_an_output(sketch *s) {
@@ -72,6 +73,33 @@ static void keys_for_all_heads(sketch *s) {
     output(s, APPLY(s, TC_OP_MATMUL, APPLY(s, TC_OP_SOFTMAX, product), input(s, TC_SHAPE(2, 4, 4))));
 }
 
+static void split_heads_cancel(sketch *s) {
+    const tc_attr heads = TC_INTS_ATTR("perm", 0, 2, 1, 3), turned = TC_INTS_ATTR("perm", 0, 2, 3, 1);
+    tc_value *x = input(s, TC_SHAPE(2, 5, 3, 4)), *split = APPLY_WITH(s, TC_OP_TRANSPOSE, TC_ATTRS(heads), x);
+    tc_value *product = APPLY(s, TC_OP_MATMUL, split, APPLY_WITH(s, TC_OP_TRANSPOSE, TC_ATTRS(turned), x));
+    tc_value *mixed = APPLY(s, TC_OP_MATMUL, APPLY(s, TC_OP_SOFTMAX, product), split);
+    output(s, APPLY_WITH(s, TC_OP_TRANSPOSE, TC_ATTRS(heads), mixed));
+}
+
+static tc_value *layer(sketch *s, tc_value *x) {
+    return APPLY(s, TC_OP_ADD, APPLY(s, TC_OP_MATMUL, x, constant(s, TC_SHAPE(4, 4), -1, 1)),
+                 constant(s, TC_SHAPE(4), -1, 1));
+}
+
+static void feed_forward(sketch *s) {
+    tc_value *x = matrix(s);
+    output(s, APPLY(s, TC_OP_ADD, x, layer(s, APPLY(s, TC_OP_GELU, layer(s, x)))));
+}
+
+static void residual_after_activation(sketch *s) {
+    output(s, APPLY(s, TC_OP_ADD, matrix(s), APPLY(s, TC_OP_RELU, layer(s, matrix(s)))));
+}
+
+static void bias_of_another_shape(sketch *s) {
+    tc_value *product = APPLY(s, TC_OP_RESHAPE, APPLY(s, TC_OP_MATMUL, matrix(s), matrix(s)), INTEGERS(s, 2, 8));
+    output(s, APPLY(s, TC_OP_ADD, product, constant(s, TC_SHAPE(8), -1, 1)));
+}
+
 static const struct {
     sketch_fn *draw;
     const char *operators;
@@ -82,7 +110,10 @@ static const struct {
     {step_needed_twice, "Exp Neg"},
     {step_of_a_slower_stage, "Exp Add"},
     {rank_from_a_scalar, "Add Neg"},
-    {masked_attention, "Transpose Attention"},
+    {feed_forward, "Linear Linear"},
+    {residual_after_activation, "Linear Add"},
+    {bias_of_another_shape, "MatMul Reshape Add"},
+    {split_heads_cancel, "Reshape Reshape Reshape Attention Reshape"},
     {weights_are_an_output, "MatMul Softmax MatMul"},
     {softmax_over_queries, "MatMul Softmax MatMul"},
     {keys_for_all_heads, "MatMul Softmax MatMul"},
@@ -135,14 +166,23 @@ static void every_exported_form_of_attention_is_found(void **state) {
     (void)state;
     for (int seed = 0; seed < 40; seed++) {
         check_context("seed %d", seed);
-        const operator_list left = merged_operators(draw_attention, seed, 1e-6);
+        const operator_list left = merged_operators(seed % 8 ? draw_attention : masked_attention, seed, 1e-6);
         check(strstr(left.text, "Attention") && !strstr(left.text, "Softmax"), "it is \"%s\"", left.text);
+    }
+}
+
+static void a_linear_layer_gives_the_numbers_of_its_nodes(void **state) {
+    (void)state;
+    for (int seed = 0; seed < 40; seed++) {
+        check_context("seed %d", seed);
+        assert_null(strstr(merged_operators(draw_linear, seed, 1e-6).text, "Gelu"));
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_graph_gives_its_operators),
                                        cmocka_unit_test(a_chain_gives_the_very_numbers_of_its_nodes),
+                                       cmocka_unit_test(a_linear_layer_gives_the_numbers_of_its_nodes),
                                        cmocka_unit_test(every_exported_form_of_attention_is_found)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,6 +47,9 @@ const suite_case suite_cases[] = {
     {"parts", draw_parts, 16},
     {"chains", draw_chains, 60},
     {"attention", draw_attention, 40},
+    {"built attention", draw_built_attention, 40},
+    {"linear", draw_linear, 40},
+    {"layer and group norms", draw_layer_and_group_norms, 20},
     {"network", draw_network, 300},
     {0},
 };

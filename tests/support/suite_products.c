@@ -1,4 +1,4 @@
-/* Convolutions, matrix products and attention. */
+/* Convolutions and matrix products. */
 #include <math.h>
 
 #include "support/suite_parts.h"
@@ -70,6 +70,25 @@ void draw_flattened_matmul(sketch *s) {
     output(s, APPLY(s, TC_OP_FLATTEN, product));
 }
 
+/* A layer as exporters and models write it, with reshapes on the way to its residual and activation. */
+void draw_linear(sketch *s) {
+    const int unit = pick(s, 0, 1) ? 8 : 1;
+    const int64_t m = pick(s, 1, 90), k = pick(s, 0, 5) ? unit * pick(s, 1, 40 / unit) : 600,
+                  n = unit * pick(s, 1, 150 / unit);
+    const float size = 1 / sqrtf((float)k);
+    tc_value *bias = constant(s, TC_SHAPE(n), -1, 1), *y;
+    if (pick(s, 0, 1)) {
+        y = APPLY_WITH(s, TC_OP_GEMM, TC_ATTRS(TC_INT_ATTR("transB", 1)), input(s, TC_SHAPE(2 * m, k)),
+                       constant(s, TC_SHAPE(n, k), -size, size), bias);
+        y = APPLY(s, TC_OP_RESHAPE, y, INTEGERS(s, 2, m, n));
+    } else {
+        y = APPLY(s, TC_OP_MATMUL, input(s, TC_SHAPE(2, m, k)), constant(s, TC_SHAPE(k, n), -size, size));
+        y = APPLY(s, TC_OP_ADD, bias, y);
+    }
+    if (pick(s, 0, 1)) y = APPLY(s, TC_OP_GELU, y);
+    output(s, APPLY(s, TC_OP_MATMUL, epilogue(s, y), constant(s, TC_SHAPE(n, 8), -0.3F, 0.3F)));
+}
+
 void draw_gemm(sketch *s) {
     const int64_t m = pick(s, 1, 20), k = pick(s, 1, 70), n = pick(s, 1, 140), transposed = pick(s, 0, 1);
     const tc_shape terms[] = {TC_SHAPE(n), TC_SHAPE(1, n), TC_SHAPE(m, n), TC_SHAPE(m, 1)};
@@ -119,39 +138,4 @@ void draw_odd_matmul(sketch *s) {
                              whole_numbers(s, dtype, flip_a ? TC_SHAPE(k, m) : TC_SHAPE(m, k), -4, 4),
                              whole_numbers(s, dtype, flip_b ? TC_SHAPE(n, k) : TC_SHAPE(k, n), -4, 4),
                              whole_numbers(s, dtype, PICK_FROM(s, terms), -4, 4)));
-}
-
-/* [batch, rows, heads, depth] as [batch, heads, rows, depth], or with `turned` as [batch, heads, depth, rows]. */
-static tc_value *split_heads(sketch *s, int64_t batch, int64_t heads, int64_t rows, int64_t depth, bool turned) {
-    tc_value *x = input(s, TC_SHAPE(batch, rows, heads, depth));
-    if (pick(s, 0, 1)) x = APPLY(s, TC_OP_MATMUL, x, constant(s, TC_SHAPE(depth, depth), -0.3F, 0.3F));
-    return APPLY_WITH(s, TC_OP_TRANSPOSE, TC_ATTRS(TC_INTS_ATTR("perm", 0, 2, turned ? 3 : 1, turned ? 1 : 3)), x);
-}
-
-/* It hides all but the last few keys, so that whole tiles of them may be hidden. */
-static tc_value *key_mask(sketch *s, int64_t keys) {
-    float *mask = TC_NEW(&s->arena, float, keys);
-    check(mask, "out of memory");
-    const float hidden = pick(s, 0, 1) ? -INFINITY : -1e9F;
-    for (int64_t key = 0; key < keys - 3; key++) mask[key] = hidden;
-    return input_of(s, TC_F32, TC_SHAPE(keys), mask);
-}
-
-/* As exporters write it. Most sizes are the multiples of 8 that tensor cores want. */
-void draw_attention(sketch *s) {
-    const int unit = pick(s, 0, 2) ? 8 : 1;
-    const int64_t batch = pick(s, 1, 2), heads = pick(s, 1, 2), queries = pick(s, 1, 70),
-                  keys = unit * pick(s, 1, 140 / unit), depth = unit * pick(s, 1, 40 / unit),
-                  value_depth = unit * pick(s, 1, 72 / unit);
-    tc_value *q = split_heads(s, batch, heads, queries, depth, false),
-             *k = pick(s, 0, 2) ? split_heads(s, batch, heads, keys, depth, true)
-                                : either(s, TC_SHAPE(batch, heads, depth, keys));
-    if (pick(s, 0, 1)) k = APPLY(s, TC_OP_MUL, scalar(s, 1.5F), k);
-    tc_value *scores = APPLY(s, TC_OP_MATMUL, q, k);
-    if (pick(s, 0, 1)) scores = APPLY(s, TC_OP_DIV, scores, scalar(s, pick(s, 0, 4) ? 2 : -2));
-    const tc_shape biases[] = {TC_SHAPE(heads, queries, keys), TC_SHAPE(batch, 1, 1, keys), TC_SHAPE(queries, 1)};
-    if (pick(s, 0, 2))
-        scores = APPLY(s, TC_OP_ADD, pick(s, 0, 2) ? either(s, PICK_FROM(s, biases)) : key_mask(s, keys), scores);
-    output_any(s, APPLY(s, TC_OP_MATMUL, APPLY(s, TC_OP_SOFTMAX, scores),
-                        split_heads(s, batch, heads, keys, value_depth, false)));
 }

@@ -111,3 +111,16 @@ void draw_normalizations(sketch *s) {
     check_ok(tc_graph_add_node(s->graph, &spec, results, &test_error));
     for (int i = 0; i < spec.output_count; i++) output_any(s, results[i]);
 }
+
+/* As transformers have them. */
+void draw_layer_and_group_norms(sketch *s) {
+    const int64_t width = pick(s, 1, 1100), groups = pick(s, 1, 3),
+                  channels = groups * pick(s, 1, 3) * (pick(s, 0, 2) ? 8 : 1);
+    tc_value *rows = APPLY(s, TC_OP_ADD, input(s, TC_SHAPE(2, pick(s, 1, 20), width)), scalar(s, 5));
+    output_any(s, APPLY(s, TC_OP_LAYER_NORM, rows, constant(s, TC_SHAPE(width), 0.5F, 2),
+                        pick(s, 0, 3) ? constant(s, TC_SHAPE(width), -1, 1) : NULL));
+    tc_value *map = whole_numbers(s, TC_F32, TC_SHAPE(2, channels, pick(s, 1, 20), pick(s, 2, 20)), 20, 29);
+    tc_value *y = APPLY_WITH(s, TC_OP_GROUP_NORM, TC_ATTRS(TC_INT_ATTR("num_groups", groups)), map,
+                             either(s, TC_SHAPE(channels)), either(s, TC_SHAPE(channels)));
+    output_map(s, pick(s, 0, 1) ? APPLY(s, TC_OP_RELU, y) : y);
+}

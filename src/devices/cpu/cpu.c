@@ -6,15 +6,27 @@
 #include "devices/cpu/program.h"
 
 const tc_cpu_method *const tc_cpu_methods[] = {
-    &tc_cpu_winograd,    &tc_cpu_conv,
-    &tc_cpu_matmul,      &tc_cpu_elementwise,
-    &tc_cpu_copy,        &tc_cpu_pool,
-    &tc_cpu_resize,      &tc_cpu_channel_softmax,
-    &tc_cpu_row_softmax, &tc_cpu_normalize,
-    &tc_cpu_bev_pool,    &tc_cpu_warp_history,
-    &tc_cpu_store,       &tc_cpu_accumulate,
-    &tc_cpu_lift,        &tc_cpu_labels,
-    &tc_cpu_reference,   NULL,
+    &tc_cpu_winograd,
+    &tc_cpu_conv,
+    &tc_cpu_matmul,
+    &tc_cpu_elementwise,
+    &tc_cpu_copy,
+    &tc_cpu_pool,
+    &tc_cpu_resize,
+    &tc_cpu_channel_softmax,
+    &tc_cpu_row_softmax,
+    &tc_cpu_normalize,
+    &tc_cpu_bev_pool,
+    &tc_cpu_warp_history,
+    &tc_cpu_store,
+    &tc_cpu_accumulate,
+    &tc_cpu_lift,
+    &tc_cpu_labels,
+    &tc_cpu_attention,
+    &tc_cpu_layer_norm,
+    &tc_cpu_group_norm,
+    &tc_cpu_reference,
+    NULL,
 };
 
 static const tc_cpu_method *method_for(const tc_node *node) {

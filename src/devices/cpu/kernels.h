@@ -47,6 +47,20 @@ typedef struct {
     int64_t in_step[TC_CHAIN_INPUTS], out_step, count;
 } tc_chain_run;
 
+/* What a query has gathered from the keys so far, relative to its greatest score. */
+typedef struct {
+    float peak, total;
+} tc_attention_row;
+
+/* `lines` runs of `count` numbers, which share one mean and one variance. */
+typedef struct {
+    const float *in, *scale, *bias; /* the last two have `count` numbers */
+    float *out;
+    int64_t lines, count, in_pitch, out_pitch;
+    float epsilon;
+    tc_bounds bounds;
+} tc_norm_group;
+
 typedef struct {
     const char *name;
     int lanes, panel_width;
@@ -68,6 +82,9 @@ typedef struct {
     void (*maximum)(const float *const *sources, int source_count, int64_t count, float *out);
     void (*chain)(const tc_chain_run *run);
     void (*softmax)(const float *in, int64_t count, float *out);
+    /* Turns more scores into weights, and scales the row's `sums` down if one of them is a new peak. */
+    void (*weigh)(float *scores, int64_t count, tc_attention_row *row, float *sums, int64_t sum_count);
+    void (*standardize)(const tc_norm_group *group);
 } tc_cpu_kernels;
 
 typedef struct {

@@ -1,4 +1,5 @@
-/* MatMul and Gemm. A constant right-hand matrix is packed at load; any other by each task, for its own columns. */
+/* MatMul, Gemm and Linear. A constant right-hand matrix is packed at load; any other by each task, for its own columns.
+ */
 #include "devices/cpu/product.h"
 
 typedef struct {
@@ -9,7 +10,17 @@ typedef struct {
     tc_shape batch;
     int64_t a_step[TC_MAX_RANK], b_step[TC_MAX_RANK]; /* along the batch's axes */
     int64_t matrix_tasks;
+    tc_linear_params linear;
 } matmul_job;
+
+/* While the block is still in cache. */
+static void apply_gelu(const tc_cpu_kernels *kernels, const tc_product *product, const tc_block *block) {
+    static const tc_chain_params gelu = {1, {{TC_OP_GELU, TC_CHAIN_CONSTANT}}};
+    for (int64_t row = block->first_row; row < block->first_row + block->rows; row++) {
+        float *run = product->out + row * product->out_pitch + block->first_column;
+        kernels->chain(&(tc_chain_run){&gelu, {run}, run, {1}, 1, block->columns});
+    }
+}
 
 static void run_block(const void *args, const tc_cpu_task *task) {
     const matmul_job *job = args;
@@ -33,6 +44,7 @@ static void run_block(const void *args, const tc_cpu_task *task) {
         tc_pack_columns(task->kernels, &b, block.first_column, block.first_column + block.columns, packed);
         tc_product_run(task->kernels, &product, &block, rows, packed);
     }
+    if (job->linear.gelu) apply_gelu(task->kernels, &product, &block);
 }
 
 static void batch_steps(const tc_shape *operand, int batch_rank, int64_t *step) {
@@ -78,6 +90,8 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
                                 .out = out.data,
                                 .addend_pitch = columns,
                                 .out_pitch = columns};
+    job->linear = form.linear;
+    if (!tc_is_unbounded(form.linear.bounds)) job->product.bounds = &job->linear.bounds;
     if (form.bias) TC_TRY(tc_pack_bias(cpu, capture, form.bias, 0, columns, &job->product.bias, err));
     job->matrix_tasks = tc_product_split(cpu, &job->product, matrices);
     const size_t packed_bytes = job->packed ? 0 : job->product.task_columns * depth * sizeof(float);

@@ -69,13 +69,8 @@ tc_status tc_pack_bias(const tc_cpu *cpu, tc_capture *capture, const tc_value *c
     return TIERCEL_OK;
 }
 
-/* The size of the fewest equal parts, in whole units, that are no larger than `most`. */
-static int64_t even_part(int64_t total, int64_t most, int64_t unit) {
-    return tc_round_up(tc_ceil_div(total, tc_ceil_div(total, most)), unit);
-}
-
 int64_t tc_product_split(const tc_cpu *cpu, tc_product *p, int64_t repeats) {
-    p->task_rows = even_part(p->rows, TASK_ROWS, TC_TILE_ROWS);
+    p->task_rows = tc_even_part(p->rows, TASK_ROWS, TC_TILE_ROWS);
     const int64_t row_tasks = tc_ceil_div(p->rows, p->task_rows);
     const int64_t column_tasks = tc_ceil_div(TASKS_PER_THREAD * tc_pool_size(cpu->pool), row_tasks * repeats);
     p->task_columns = tc_round_up(tc_ceil_div(p->columns, column_tasks), cpu->kernels->panel_width);
@@ -118,7 +113,7 @@ static void run_slice(const tc_cpu_kernels *kernels, const tc_product *p, const 
 
 void tc_product_run(const tc_cpu_kernels *kernels, const tc_product *p, const tc_block *block, const float *const *a,
                     const float *b) {
-    const int64_t depth = even_part(p->depth, BLOCK_DEPTH, 1), taps = even_part(p->taps, BLOCK_DEPTH / depth, 1);
+    const int64_t depth = tc_even_part(p->depth, BLOCK_DEPTH, 1), taps = tc_even_part(p->taps, BLOCK_DEPTH / depth, 1);
     for (int64_t tap = 0; tap < p->taps; tap += taps) {
         for (int64_t k = 0; k < p->depth; k += depth) {
             const bool last = tap + taps >= p->taps && k + depth >= p->depth;

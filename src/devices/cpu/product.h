@@ -27,6 +27,11 @@ tc_status tc_pack_weights(const tc_cpu *cpu, tc_capture *capture, const tc_matri
 tc_status tc_pack_bias(const tc_cpu *cpu, tc_capture *capture, const tc_value *constant, int64_t first, int64_t count,
                        const float **bias, tc_error *err);
 
+/* The size of the fewest equal parts, in whole units, that are no larger than `most`. */
+static inline int64_t tc_even_part(int64_t total, int64_t most, int64_t unit) {
+    return tc_round_up(tc_ceil_div(total, tc_ceil_div(total, most)), unit);
+}
+
 /* out = clamp(bias + addend + A B) */
 typedef struct {
     int64_t rows, columns, taps, depth;

@@ -54,6 +54,7 @@ static bool describe(const tc_cuda_problem *p, cublas_plan *plan) {
 }
 
 static cublas_plan *new_plan(const tc_cuda_problem *p) {
+    if (p->has_gelu) return NULL; /* Its own is only the tanh form. */
     for (int axis = 0; axis < 2; axis++) {
         if (p->window[axis] != 1 || p->stride[axis] != 1 || p->padding[axis] || p->groups != 1) return NULL;
     }

@@ -8,6 +8,14 @@ static tc_cudnn_descriptor dense(tc_cudnn_graph *graph, tc_cudnn_role role, int6
                            (int64_t[]){heads * rows * columns, rows * columns, columns, 1});
 }
 
+/* An operand whose heads lie side by side in each token. */
+static tc_cudnn_descriptor tokens(tc_cudnn_graph *graph, tc_cudnn_role role, const tc_cuda_problem *p, int64_t count,
+                                  int64_t depth) {
+    const int64_t heads = p->attention.heads, pitch = heads * depth;
+    return tc_cudnn_tensor(graph, role, (tc_dtype)p->operand_type, (int64_t[]){p->attention.batch, heads, count, depth},
+                           (int64_t[]){count * pitch, depth, pitch, 1});
+}
+
 /* Numbers for each query that never reach memory. */
 static tc_cudnn_descriptor rows_of(tc_cudnn_graph *graph, const tc_cuda_problem *p, int64_t dtype, int64_t columns) {
     const struct tc_attention_sizes *a = &p->attention;
@@ -56,11 +64,11 @@ static tc_cudnn_descriptor softmax(tc_cudnn_graph *graph, const tc_cuda_problem 
 
 static void draw(tc_cudnn_graph *graph, const tc_cuda_problem *p) {
     const struct tc_attention_sizes *a = &p->attention;
-    const int64_t type = p->operand_type, matrix = a->keys * a->depth;
-    tc_cudnn_descriptor queries = dense(graph, TC_CUDNN_IN, type, a->batch, a->heads, a->queries, a->depth);
+    const int64_t type = p->operand_type, pitch = a->heads * a->depth;
+    tc_cudnn_descriptor queries = tokens(graph, TC_CUDNN_IN, p, a->queries, a->depth);
     tc_cudnn_descriptor turned_keys =
         tc_cudnn_tensor(graph, TC_CUDNN_WEIGHTS, (tc_dtype)type, (int64_t[]){a->batch, a->heads, a->depth, a->keys},
-                        (int64_t[]){a->heads * matrix, matrix, 1, a->depth});
+                        (int64_t[]){a->keys * pitch, a->depth, 1, pitch});
     tc_cudnn_descriptor scale = dense(graph, TC_CUDNN_SCALE, TC_F32, 1, 1, 1, 1);
     tc_cudnn_descriptor scores = multiply(graph, queries, turned_keys, rows_of(graph, p, TC_F32, a->keys));
     scores = tc_cudnn_pointwise(graph, CUDNN_POINTWISE_MUL, scores, scale, rows_of(graph, p, TC_F32, a->keys));
@@ -69,9 +77,8 @@ static void draw(tc_cudnn_graph *graph, const tc_cuda_problem *p) {
         scores = tc_cudnn_pointwise(graph, CUDNN_POINTWISE_ADD, scores, bias, rows_of(graph, p, TC_F32, a->keys));
     }
     tc_cudnn_descriptor weights = softmax(graph, p, scores);
-    tc_cudnn_descriptor values = dense(graph, TC_CUDNN_VALUES, type, a->batch, a->heads, a->keys, a->value_depth);
-    multiply(graph, weights, values,
-             dense(graph, TC_CUDNN_OUT, p->result_type, a->batch, a->heads, a->queries, a->value_depth));
+    tc_cudnn_descriptor values = tokens(graph, TC_CUDNN_VALUES, p, a->keys, a->value_depth);
+    multiply(graph, weights, values, tokens(graph, TC_CUDNN_OUT, p, a->queries, a->value_depth));
 }
 
 static int offer(const tc_cuda *cuda, const tc_cuda_problem *problem, tc_cuda_plan **plans) {

@@ -16,9 +16,10 @@ static tc_cudnn_descriptor result(tc_cudnn_graph *graph, const tc_cuda_problem *
 static void draw(tc_cudnn_graph *graph, const tc_cuda_problem *p) {
     graph->failed = p->own_weights;
     const int64_t depth = p->channels / p->groups;
+    const bool activated = p->has_relu || p->has_gelu;
     tc_cudnn_descriptor in = map(graph, TC_CUDNN_IN, p->operand_type, p->images, p->channels, p->in_size, p->in_pitch);
     tc_cudnn_descriptor weights = map(graph, TC_CUDNN_WEIGHTS, p->operand_type, p->filters, depth, p->window, depth);
-    tc_cudnn_descriptor sums = result(graph, p, p->addend_pitch || p->has_bias || p->has_relu);
+    tc_cudnn_descriptor sums = result(graph, p, p->addend_pitch || p->has_bias || activated);
     tc_cudnn_descriptor window = TC_CUDNN_DESCRIBE(
         graph, CONVOLUTION, TC_CUDNN_ONE(CONVOLUTION_COMP_TYPE, DATA_TYPE, cudnnDataType_t, CUDNN_DATA_FLOAT),
         TC_CUDNN_ONE(CONVOLUTION_CONV_MODE, CONVOLUTION_MODE, cudnnConvolutionMode_t, CUDNN_CROSS_CORRELATION),
@@ -38,15 +39,15 @@ static void draw(tc_cudnn_graph *graph, const tc_cuda_problem *p) {
     if (p->addend_pitch) {
         tc_cudnn_descriptor addend =
             map(graph, TC_CUDNN_ADDEND, p->result_type, p->images, p->filters, p->out_size, p->addend_pitch);
-        sums =
-            tc_cudnn_pointwise(graph, CUDNN_POINTWISE_ADD, sums, addend, result(graph, p, p->has_bias || p->has_relu));
+        sums = tc_cudnn_pointwise(graph, CUDNN_POINTWISE_ADD, sums, addend, result(graph, p, p->has_bias || activated));
     }
     if (p->has_bias) {
         tc_cudnn_descriptor bias =
             map(graph, TC_CUDNN_BIAS, p->result_type, 1, p->filters, (int64_t[]){1, 1}, p->filters);
-        sums = tc_cudnn_pointwise(graph, CUDNN_POINTWISE_ADD, sums, bias, result(graph, p, p->has_relu));
+        sums = tc_cudnn_pointwise(graph, CUDNN_POINTWISE_ADD, sums, bias, result(graph, p, activated));
     }
-    if (p->has_relu) tc_cudnn_pointwise(graph, CUDNN_POINTWISE_RELU_FWD, sums, NULL, result(graph, p, false));
+    const cudnnPointwiseMode_t activation = p->has_gelu ? CUDNN_POINTWISE_GELU_FWD : CUDNN_POINTWISE_RELU_FWD;
+    if (activated) tc_cudnn_pointwise(graph, activation, sums, NULL, result(graph, p, false));
 }
 
 static int offer(const tc_cuda *cuda, const tc_cuda_problem *problem, tc_cuda_plan **plans) {

@@ -131,9 +131,7 @@ static tc_status start(tc_cuda *cuda, tc_error *err) {
 
 static tc_status open_cuda(int ordinal, const tc_log *log, tc_device **out, tc_error *err) {
     tc_cuda described = {
-        .base = {&cuda_ops,
-                 {tc_cuda_wants, BUFFER_ALIGNMENT, VECTOR_ALIGNMENT, TC_MAX_LANES, .fuses_attention = true},
-                 "cuda"},
+        .base = {&cuda_ops, {tc_cuda_wants, BUFFER_ALIGNMENT, VECTOR_ALIGNMENT, TC_MAX_LANES}, "cuda"},
         .log = log ? *log : (tc_log){0},
         .ordinal = ordinal,
     };

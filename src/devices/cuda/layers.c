@@ -1,6 +1,4 @@
-/* Conv, MatMul and Gemm as products, and the normalised image that a first convolution reads. */
-#include <math.h>
-
+/* Conv, MatMul, Gemm and Linear as products, and the normalised image that a first convolution reads. */
 #include "devices/cuda/product.h"
 #include "graph/patterns.h"
 
@@ -99,7 +97,8 @@ static tc_status compile_matmul(tc_cuda_build *build, tc_error *err) {
         .own_weights = images > 1,
         .bias = form.bias,
         .out = tc_cuda_map_at(tc_cuda_array_of(&out), images, columns, 1, rows, columns),
-        .params = {{2, .size = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}}, 1, {-INFINITY, INFINITY}},
+        .params = {{2, .size = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}}, 1, form.linear.bounds},
+        .gelu = form.linear.gelu,
     };
     if (form.addend) product.addend = tc_cuda_map_at(tc_cuda_array_of(&addend), images, columns, 1, rows, columns);
     tc_cuda_array b;

@@ -3,7 +3,7 @@
 
 #include "devices/cuda/device.h"
 
-/* out = relu(conv(in, weights) + addend + bias), each step optional, with float32 sums.
+/* out = relu or gelu(conv(in, weights) + addend + bias), each step optional, with float32 sums.
  * Maps are channels-last, and the weights are [filters, height, width, channels / groups]. A matrix product is a 1x1
  * convolution of one line; `own_weights` gives each image weights of its own.
  * It has no padding and no pointer, because its bytes are the key of the cache of choices. */
@@ -12,9 +12,9 @@ typedef struct {
     int64_t images, channels, in_size[2], in_pitch;
     int64_t filters, out_size[2], out_pitch;
     int64_t window[2], stride[2], dilation[2], padding[2], groups, own_weights;
-    int64_t addend_pitch, has_bias, has_relu; /* no addend if its pitch is 0 */
+    int64_t addend_pitch, has_bias, has_relu, has_gelu; /* no addend if its pitch is 0 */
 
-    /* Or, with the three types alone of the above, Attention over dense [batch, heads, rows, columns]. */
+    /* Or, with the three types alone of the above, Attention, with a dense bias. */
     struct tc_attention_sizes {
         int64_t batch, heads, queries, keys, depth, value_depth;
         int64_t bias_batch, bias_heads; /* 0 without a bias; 1 where it is broadcast */

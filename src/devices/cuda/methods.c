@@ -7,10 +7,10 @@ extern const tc_cuda_method tc_cuda_conv_method, tc_cuda_matmul_method, tc_cuda_
     tc_cuda_warp_history_method, tc_cuda_accumulate_method, tc_cuda_store_method, tc_cuda_lift_method,
     tc_cuda_labels_method, tc_cuda_chain_method, tc_cuda_classify_method, tc_cuda_calculate_method,
     tc_cuda_cum_sum_method, tc_cuda_arg_method, tc_cuda_top_k_method, tc_cuda_gather_method, tc_cuda_scatter_method,
-    tc_cuda_view_method, tc_cuda_batch_norm_method, tc_cuda_standardize_method, tc_cuda_any_softmax_method,
-    tc_cuda_resample_method, tc_cuda_grid_sample_method, tc_cuda_trilu_method, tc_cuda_preprocess_method,
-    tc_cuda_align_method, tc_cuda_stack_method, tc_cuda_direct_matmul_method, tc_cuda_direct_conv_method,
-    tc_cuda_direct_pool_method;
+    tc_cuda_view_method, tc_cuda_layer_norm_method, tc_cuda_group_norm_method, tc_cuda_batch_norm_method,
+    tc_cuda_standardize_method, tc_cuda_any_softmax_method, tc_cuda_resample_method, tc_cuda_grid_sample_method,
+    tc_cuda_trilu_method, tc_cuda_preprocess_method, tc_cuda_align_method, tc_cuda_stack_method,
+    tc_cuda_direct_matmul_method, tc_cuda_direct_conv_method, tc_cuda_direct_pool_method;
 
 const tc_cuda_method *const tc_cuda_methods[] = {
     &tc_cuda_conv_method,
@@ -39,6 +39,8 @@ const tc_cuda_method *const tc_cuda_methods[] = {
     &tc_cuda_gather_method,
     &tc_cuda_scatter_method,
     &tc_cuda_view_method,
+    &tc_cuda_layer_norm_method,
+    &tc_cuda_group_norm_method,
     &tc_cuda_batch_norm_method,
     &tc_cuda_standardize_method,
     &tc_cuda_any_softmax_method,

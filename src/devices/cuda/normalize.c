@@ -1,4 +1,4 @@
-/* BatchNormalization, InstanceNormalization, LayerNormalization, and the softmaxes that maps.c leaves. */
+/* The normalisations that standardize.c leaves, and the softmaxes that maps.c does. */
 #include "devices/cuda/kernels/normalize.h"
 #include "devices/cuda/groups.h"
 
@@ -10,14 +10,28 @@ static void align_with_channels(tc_view *view, int rank) {
     while (view->shape.rank < rank - 1) view->shape.dim[view->shape.rank++] = 1;
 }
 
+/* [..., C, rest...] as [..., groups, C / groups, rest], for a plain tensor whose channels are along `axis`. */
+static void split_channels(tc_view *view, int axis, int64_t groups) {
+    const int64_t size = view->shape.dim[axis] / groups,
+                  rest = tc_shape_product(&view->shape, axis + 1, view->shape.rank);
+    view->shape = TC_SHAPE(tc_shape_product(&view->shape, 0, axis), groups, size, rest);
+    for (int i = 0; i < view->shape.rank; i++)
+        view->stride[i] = tc_shape_product(&view->shape, i + 1, view->shape.rank);
+}
+
 static tc_status describe(const tc_cuda_build *build, unsigned axes, tc_norm_args *args, tc_error *err) {
     const tc_node *node = build->node;
     tc_view in[VARIANCE + 1] = {0}, out;
     TC_TRY(tc_capture_operands(build->capture, node, node->input_count, in, &out, err));
     for (int i = 1; i < node->output_count; i++)
         TC_TRY(tc_capture_view(build->capture, node->outputs[i], &in[BIAS + i], err));
-    for (int i = SCALE; i <= BIAS && node->op->code != TC_OP_LAYER_NORM; i++)
-        align_with_channels(&in[i], out.shape.rank);
+    const tc_norm_params *p = node->params;
+    if (node->op->code == TC_OP_GROUP_NORM) {
+        for (int i = INPUT; i <= BIAS; i++) split_channels(&in[i], i == INPUT, p->groups);
+        split_channels(&out, 1, p->groups);
+    } else if (node->op->code != TC_OP_LAYER_NORM) {
+        for (int i = SCALE; i <= BIAS; i++) align_with_channels(&in[i], out.shape.rank);
+    }
     *args = (tc_norm_args){tc_cuda_groups_of((tc_view[]){in[INPUT], out, in[SCALE], in[BIAS]}, 4, axes),
                            tc_cuda_array_of(&in[INPUT]),
                            tc_cuda_array_of(&out),
@@ -25,7 +39,8 @@ static tc_status describe(const tc_cuda_build *build, unsigned axes, tc_norm_arg
                            tc_cuda_array_of(&in[BIAS]),
                            tc_cuda_array_of(&in[MEAN]),
                            tc_cuda_array_of(&in[VARIANCE]),
-                           ((const tc_norm_params *)node->params)->epsilon};
+                           p->epsilon,
+                           p->bounds};
     return TIERCEL_OK;
 }
 
@@ -38,14 +53,15 @@ static tc_status compile_batch_norm(tc_cuda_build *build, tc_error *err) {
 }
 
 static bool standardizes(const tc_node *node) {
-    return node->op->code == TC_OP_INSTANCE_NORM || node->op->code == TC_OP_LAYER_NORM;
+    const tc_opcode code = node->op->code;
+    return code == TC_OP_INSTANCE_NORM || code == TC_OP_GROUP_NORM || code == TC_OP_LAYER_NORM;
 }
 
 static tc_status compile_standardize(tc_cuda_build *build, tc_error *err) {
     const tc_node *node = build->node;
     const int first = node->op->code == TC_OP_LAYER_NORM ? ((const tc_norm_params *)node->params)->first_axis : 2;
     tc_norm_args args;
-    TC_TRY(describe(build, tc_axes_between(first, node->inputs[INPUT]->shape.rank), &args, err));
+    TC_TRY(describe(build, tc_axes_between(first, TC_MAX_RANK), &args, err));
     if (args.groups.size >= BLOCK_FROM) args.groups.team = TC_CUDA_BLOCK;
     return tc_cuda_add(build, &tc_cuda_standardize, tc_cuda_team_threads(args.groups.count, args.groups.team), &args,
                        err);

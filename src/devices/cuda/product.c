@@ -188,12 +188,14 @@ static tc_cuda_way make_way(const tc_cuda_product *product, const staged_form *f
         p->addend_pitch = product->addend.pitch;
         p->has_bias = product->bias != NULL;
         p->has_relu = product->params.bounds.low == 0;
+        p->has_gelu = product->gelu;
     } else {
         args->finish = (tc_finish_args){dense_map(p->result_type, p->images, p->filters, p->out_size),
                                         product->addend,
                                         product->out,
                                         {form->float_bias, TC_F32},
-                                        product->params.bounds};
+                                        product->params.bounds,
+                                        product->gelu};
     }
     args->weights_offset = args->in_offset + map_bytes(&args->stage_in.to);
     args->sums_offset = args->weights_offset + map_bytes(&args->stage_weights.to);

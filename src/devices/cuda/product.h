@@ -17,6 +17,7 @@ typedef struct {
     const tc_value *bias; /* optional; constant */
     tc_cuda_map addend, out;
     tc_conv_params params;
+    bool gelu;
 } tc_cuda_product;
 
 tc_status tc_cuda_compile_product(tc_cuda_build *build, const tc_cuda_product *product, tc_error *err);

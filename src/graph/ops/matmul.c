@@ -121,9 +121,54 @@ static tc_status matmul(TC_UNUSED const tc_node *node, const tc_tensor *in, tc_t
     return TIERCEL_OK;
 }
 
+/* ---- Linear */
+
+static tc_status parse_linear(const tc_node_spec *spec, void *params, tc_error *err) {
+    tc_attrs attrs = {spec, err};
+    *(tc_linear_params *)params =
+        (tc_linear_params){tc_attr_flag(&attrs, "transposed", false), .bounds = {-INFINITY, INFINITY}};
+    return attrs.status;
+}
+
+static tc_status infer_linear(tc_node *node, tc_error *err) {
+    const bool transposed = ((const tc_linear_params *)node->params)->transposed;
+    const tc_value *weights = node->inputs[TC_LINEAR_WEIGHTS];
+    tc_shape shape = node->inputs[TC_LINEAR_INPUT]->shape;
+    TC_TRY(tc_check_inputs_alike(node, TC_ONLY(TC_F32), err));
+    TC_TRY(tc_check_rank(node->inputs[TC_LINEAR_INPUT], 2, TC_MAX_RANK, err));
+    TC_TRY(tc_check_rank(weights, 2, 2, err));
+    TC_TRY(check_inner_sizes(node, size_from_end(&shape, 1), weights->shape.dim[transposed], err));
+    shape.dim[shape.rank - 1] = weights->shape.dim[!transposed];
+    TC_TRY(tc_check_shape(node->inputs[TC_LINEAR_BIAS], TC_SHAPE(size_from_end(&shape, 1)), err));
+    TC_TRY(tc_check_shape(node->inputs[TC_LINEAR_ADDEND], shape, err));
+    return tc_yield(node, TC_F32, shape);
+}
+
+static tc_status linear(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
+    const tc_linear_params *p = node->params;
+    const matrix b = gemm_operand(&in[TC_LINEAR_WEIGHTS], p->transposed);
+    const matrix a = row_major(&in[TC_LINEAR_INPUT], tc_shape_count(&out->shape) / b.columns, b.rows);
+    double sums[TC_SUMS];
+    for (int64_t row = 0, at = 0; row < a.rows; row++) {
+        for (int64_t column = 0; column < b.columns; column += TC_SUMS) {
+            const int64_t count = tc_min(TC_SUMS, b.columns - column);
+            multiply(&a, &b, row, column, count, sums);
+            for (int64_t i = 0; i < count; i++, at++) {
+                double y = sums[i] + (in[TC_LINEAR_BIAS].dtype ? tc_real_at(&in[TC_LINEAR_BIAS], column + i) : 0);
+                if (in[TC_LINEAR_ADDEND].dtype) y += tc_real_at(&in[TC_LINEAR_ADDEND], at);
+                if (p->gelu) y = tc_function_of(TC_OP_GELU, &(tc_activation_params){0}, y);
+                tc_set_real(out, at, tc_lesser(tc_greater(y, p->bounds.low), p->bounds.high));
+            }
+        }
+    }
+    return TIERCEL_OK;
+}
+
 const tc_op tc_matmul_ops[] = {
     {TC_OP_GEMM, "Gemm", TC_INPUTS(2, 3), TC_DEFINED_BY(infer_gemm, gemm),
      TC_PARAMS(tc_gemm_params, parse_gemm, "alpha beta transA transB")},
     {TC_OP_MATMUL, "MatMul", TC_INPUTS(2, 2), TC_DEFINED_BY(infer_matmul, matmul)},
+    {TC_OP_LINEAR, "Linear", TC_INPUTS(2, 4), .flags = TC_OP_INTERNAL, TC_DEFINED_BY(infer_linear, linear),
+     TC_PARAMS(tc_linear_params, parse_linear, "transposed")},
     {0},
 };

@@ -9,6 +9,9 @@ static tc_status parse_norm(const tc_node_spec *spec, void *params, tc_error *er
     tc_norm_params *p = params;
     p->epsilon = tc_attr_float(&attrs, "epsilon", 1e-5F);
     p->first_axis = tc_attr_axis(&attrs, -1);
+    p->groups = tc_attr_int(&attrs, "num_groups", 1, 1);
+    p->bounds = (tc_bounds){-INFINITY, INFINITY};
+    if (spec->op->code == TC_OP_GROUP_NORM) tc_attr_require(&attrs, "num_groups");
     if (tc_attr_flag(&attrs, "training_mode", false))
         tc_attrs_refuse(&attrs, TIERCEL_UNSUPPORTED, "training_mode 1 is not supported");
     if (spec->output_count > 1 && tc_attr_int(&attrs, "stash_type", TC_F32, 0) != TC_F32) {
@@ -52,6 +55,31 @@ static tc_status channel_norm(const tc_node *node, const tc_tensor *in, tc_tenso
             const double gain = m.inverse_deviation * tc_real_at(&in[SCALE], c), bias = tc_real_at(&in[BIAS], c);
             for (int64_t i = 0; i < channels.inner; i++, at++)
                 tc_set_real(out, at, (tc_real_at(in, at) - m.mean) * gain + bias);
+        }
+    }
+    return TIERCEL_OK;
+}
+
+/* ---- GroupNormalization, with a scale and a bias for each channel. ONNX withdrew the form that had one a group. */
+
+static tc_status infer_group_norm(tc_node *node, tc_error *err) {
+    TC_TRY(infer_channel_norm(node, err));
+    if (node->inputs[INPUT]->shape.dim[1] % ((const tc_norm_params *)node->params)->groups == 0) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_BAD_MODEL, "num_groups does not divide the channels of '%s'",
+                   node->inputs[INPUT]->name);
+}
+
+static tc_status group_norm(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
+    const tc_norm_params *p = node->params;
+    const tc_lines channels = tc_lines_along(&in->shape, 1, 2);
+    const int64_t size = channels.size / p->groups * channels.inner;
+    for (int64_t group = 0, at = 0; group < channels.outer * p->groups; group++) {
+        const moments m = measure(in, at, size, p->epsilon);
+        for (int64_t i = 0; i < size; i++, at++) {
+            const int64_t c = at / channels.inner % channels.size;
+            const double y = (tc_real_at(in, at) - m.mean) * m.inverse_deviation * tc_real_at(&in[SCALE], c) +
+                             tc_real_at(&in[BIAS], c);
+            tc_set_real(out, at, tc_lesser(tc_greater(y, p->bounds.low), p->bounds.high));
         }
     }
     return TIERCEL_OK;
@@ -145,6 +173,8 @@ const tc_op tc_normalize_ops[] = {
     {TC_OP_BATCH_NORM, "BatchNormalization", TC_INPUTS(5, 5), .flags = TC_OP_COUNTS_OUTPUTS,
      CHANNEL_NORM("epsilon momentum training_mode")},
     {TC_OP_INSTANCE_NORM, "InstanceNormalization", TC_INPUTS(3, 3), CHANNEL_NORM("epsilon")},
+    {TC_OP_GROUP_NORM, "GroupNormalization", TC_INPUTS(3, 3), TC_DEFINED_BY(infer_group_norm, group_norm),
+     TC_PARAMS(tc_norm_params, parse_norm, "epsilon num_groups stash_type")},
     {TC_OP_LAYER_NORM, "LayerNormalization", TC_INPUTS(2, 3), .max_outputs = 3,
      TC_DEFINED_BY(infer_layer_norm, layer_norm), TC_PARAMS(tc_norm_params, parse_norm, "axis epsilon stash_type")},
     {TC_OP_SOFTMAX, "Softmax", SOFTMAX},

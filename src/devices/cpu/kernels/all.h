@@ -21,4 +21,6 @@ const tc_cpu_kernels KERNEL(kernels) = {
     .maximum = KERNEL(maximum),
     .chain = KERNEL(chain),
     .softmax = KERNEL(softmax),
+    .weigh = KERNEL(weigh),
+    .standardize = KERNEL(standardize),
 };

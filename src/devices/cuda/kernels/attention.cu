@@ -4,6 +4,7 @@
  * The threads form a square. Each holds SPAN x SPAN numbers of a tile: neighbouring rows, and every SIDE-th column. */
 #include "devices/cuda/kernels/attention.h"
 #include "devices/cuda/kernels/groups.cuh"
+#include "devices/cuda/kernels/pack.cuh"
 
 enum { TILE = TC_ATTENTION_TILE, SIDE = 16, SPAN = TILE / SIDE, SLICE = 16 };
 static_assert(SIDE * SIDE == TC_CUDA_BLOCK, "the threads of a block form a square");
@@ -14,42 +15,81 @@ static_assert(SIDE * SIDE == TC_CUDA_BLOCK, "the threads of a block form a squar
 /* An odd pitch spreads a column over the banks of shared memory. */
 template <int COLUMNS> using panel = float[TILE][COLUMNS + 1];
 
+struct position {
+    uint32_t self;        /* the thread's number in its block */
+    uint32_t image, head; /* of the block */
+    uint32_t top, left;   /* of its tile in that head's output */
+    uint32_t row, column; /* the thread's first, within a tile */
+};
+
+DEVICE position position_of(const tc_attention_args &a, uint32_t thread) {
+    position at;
+    at.self = take(thread, TC_CUDA_BLOCK);
+    at.left = take(thread, (a.p.value_depth - 1) / TILE + 1) * TILE;
+    at.top = take(thread, (a.p.queries - 1) / TILE + 1) * TILE;
+    at.head = take(thread, a.p.heads);
+    at.image = thread;
+    at.row = at.self / SIDE * SPAN;
+    at.column = at.self % SIDE;
+    return at;
+}
+
+/* One head of an operand. */
 struct matrix {
-    tc_cuda_array array;
-    int64_t start;
+    tc_cuda_array array, turns;
+    int64_t start, pitch;
     uint32_t rows, columns;
 };
 
-DEVICE matrix matrix_at(const tc_cuda_array &array, uint32_t number, uint32_t rows, uint32_t columns) {
-    return {array, (int64_t)number * rows * columns, rows, columns};
+DEVICE matrix head_of(const tc_attention_args &a, const position &at, const tc_cuda_array &array, uint32_t rows,
+                      uint32_t columns, tc_cuda_array turns = {}) {
+    const int64_t pitch = a.p.heads * columns;
+    return {array, turns, at.image * pitch * rows + (int64_t)at.head * columns, pitch, rows, columns};
+}
+
+/* `other` is the channel that `x` is paired with. */
+DEVICE float turned(float x, float other, bool odd, float cosine, float sine) {
+    return x * cosine + other * (odd ? sine : -sine);
+}
+
+DEVICE float element_of(const matrix &m, uint32_t row, uint32_t column) {
+    const int64_t line = m.start + row * m.pitch, angle = (int64_t)row * m.columns + (column & ~1U);
+    const float x = load_float(m.array, line + column);
+    if (!m.turns.data) return x;
+    return turned(x, load_float(m.array, line + (column ^ 1)), column % 2, load_float(m.turns, angle),
+                  load_float(m.turns, angle + 1));
 }
 
 /* With zeros where the matrix ends. */
 template <int COLUMNS>
 DEVICE void load_panel(panel<COLUMNS> &to, const matrix &from, uint32_t top, uint32_t left, uint32_t self) {
     const uint32_t column = left + self % COLUMNS;
-    for (uint32_t y = self / COLUMNS; y < TILE; y += TC_CUDA_BLOCK / COLUMNS) {
-        const bool inside = top + y < from.rows && column < from.columns;
-        to[y][self % COLUMNS] =
-            inside ? load_float(from.array, from.start + (int64_t)(top + y) * from.columns + column) : 0;
-    }
+    for (uint32_t y = self / COLUMNS; y < TILE; y += TC_CUDA_BLOCK / COLUMNS)
+        to[y][self % COLUMNS] = top + y < from.rows && column < from.columns ? element_of(from, top + y, column) : 0;
 }
 
-struct position {
-    uint32_t self, number; /* of the thread in its block, and of the matrix */
-    uint32_t top, left;    /* of the block's tile in the output */
-    uint32_t row, column;  /* the thread's first, within a tile */
-    int64_t bias;
-};
+DEVICE float bias_at(const tc_attention_args &a, const position &at, uint32_t query, uint32_t key) {
+    const tc_cuda_array &whole = a.in[TC_ATTENTION_BIAS], &rows = a.in[TC_ATTENTION_ROW_BIAS];
+    const int64_t *step = a.bias_step, line = (at.image * a.p.heads + at.head) * a.p.queries + query;
+    const float bias =
+        whole.data ? load_float(whole, at.image * step[0] + at.head * step[1] + query * step[2] + key * step[3]) : 0;
+    if (!rows.data) return bias;
+    const uint32_t columns = a.p.columns, x = take(key, columns);
+    return bias + load_float(rows, line * ((uint32_t)a.p.keys / columns) + key) +
+           load_float(a.in[TC_ATTENTION_COLUMN_BIAS], line * columns + x);
+}
 
-/* Scores for the tile of keys from `first_key` on; -infinity past the last. */
+/* Scores for the tile of keys from `first_key` on; -infinity for those that a query does not see. */
 DEVICE void find_scores(const tc_attention_args &a, const position &at, uint32_t first_key,
                         float (&scores)[SPAN][SPAN]) {
     __shared__ panel<SLICE> queries, keys;
+    const tc_cuda_array &turns = a.in[TC_ATTENTION_TURNS];
+    const matrix all_queries = head_of(a, at, a.in[TC_ATTENTION_QUERIES], a.p.queries, a.p.depth, turns),
+                 all_keys = head_of(a, at, a.in[TC_ATTENTION_KEYS], a.p.keys, a.p.depth, turns);
     FOR_SPAN(i) FOR_SPAN(j) scores[i][j] = 0;
-    for (uint32_t first = 0; first < a.depth; first += SLICE) {
-        load_panel<SLICE>(queries, matrix_at(a.queries, at.number, a.query_count, a.depth), at.top, first, at.self);
-        load_panel<SLICE>(keys, matrix_at(a.keys, at.number, a.key_count, a.depth), first_key, first, at.self);
+    for (uint32_t first = 0; first < a.p.depth; first += SLICE) {
+        load_panel<SLICE>(queries, all_queries, at.top, first, at.self);
+        load_panel<SLICE>(keys, all_keys, first_key, first, at.self);
         __syncthreads();
 #pragma unroll 4
         for (int d = 0; d < SLICE; d++) {
@@ -59,24 +99,9 @@ DEVICE void find_scores(const tc_attention_args &a, const position &at, uint32_t
     }
     FOR_SPAN(i) FOR_SPAN(j) {
         const uint32_t query = at.top + at.row + i, key = first_key + at.column + j * SIDE;
-        scores[i][j] = key < a.key_count ? a.scale * scores[i][j] : -INFINITY;
-        if (a.bias.data && query < a.query_count && key < a.key_count)
-            scores[i][j] += load_float(a.bias, at.bias + query * a.bias_row_step + key * a.bias_column_step);
+        const bool sees = query < all_queries.rows && key < all_keys.rows && !(a.p.causal && key > query);
+        scores[i][j] = sees ? a.p.scale * scores[i][j] + bias_at(a, at, query, key) : -INFINITY;
     }
-}
-
-DEVICE position position_of(const tc_attention_args &a, uint32_t thread) {
-    position at;
-    at.self = take(thread, TC_CUDA_BLOCK);
-    at.left = take(thread, (a.value_depth - 1) / TILE + 1) * TILE;
-    at.top = take(thread, (a.query_count - 1) / TILE + 1) * TILE;
-    at.number = thread;
-    at.row = at.self / SIDE * SPAN;
-    at.column = at.self % SIDE;
-    int64_t starts[2];
-    locate(a.matrices, at.number, starts);
-    at.bias = starts[1];
-    return at;
 }
 
 TEAM_KERNEL(attention, tc_attention_args) {
@@ -85,7 +110,7 @@ TEAM_KERNEL(attention, tc_attention_args) {
     float peak[SPAN], total[SPAN] = {}, sums[SPAN][SPAN] = {}, scores[SPAN][SPAN];
     FOR_SPAN(i) peak[i] = -INFINITY;
 
-    for (uint32_t first_key = 0; first_key < a.key_count; first_key += TILE) {
+    for (uint32_t first_key = 0; first_key < a.p.keys; first_key += TILE) {
         find_scores(a, at, first_key, scores);
         FOR_SPAN(i) {
             float raised = peak[i];
@@ -100,8 +125,8 @@ TEAM_KERNEL(attention, tc_attention_args) {
                 total[i] += weights[at.row + i][at.column + j * SIDE] = expf(scores[i][j] - level);
             }
         }
-        load_panel<TILE>(values, matrix_at(a.values, at.number, a.key_count, a.value_depth), first_key, at.left,
-                         at.self);
+        load_panel<TILE>(values, head_of(a, at, a.in[TC_ATTENTION_VALUES], a.p.keys, a.p.value_depth), first_key,
+                         at.left, at.self);
         __syncthreads();
 #pragma unroll 4
         for (int key = 0; key < TILE; key++) {
@@ -110,13 +135,22 @@ TEAM_KERNEL(attention, tc_attention_args) {
         __syncthreads();
     }
 
-    const matrix out = matrix_at(a.out, at.number, a.query_count, a.value_depth);
+    const matrix out = head_of(a, at, a.out, a.p.queries, a.p.value_depth);
     FOR_SPAN(i) {
         const float whole = team_sum(SIDE, total[i]);
         FOR_SPAN(j) {
             const uint32_t row = at.top + at.row + i, column = at.left + at.column + j * SIDE;
             if (row < out.rows && column < out.columns)
-                store_float(a.out, out.start + (int64_t)row * out.columns + column, sums[i][j] / whole);
+                store_float(a.out, out.start + row * out.pitch + column, sums[i][j] / whole);
         }
     }
+}
+
+KERNEL(turn, tc_turn_args) {
+    const place at = place_of(a.out, thread);
+    const pack x = load_pack(a.in, at.pixel, at.channel),
+               angles = load_pack(a.turns, (int64_t)at.x * a.depth + at.channel % a.depth, TC_CUDA_PACK, true);
+    pack y;
+    FOR_LANES(i) y.lane[i] = turned(x.lane[i], x.lane[i ^ 1], i % 2, angles.lane[i & ~1], angles.lane[i | 1]);
+    store_pack(a.out, at.pixel, at.channel, y);
 }

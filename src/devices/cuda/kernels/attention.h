@@ -5,12 +5,18 @@
 
 enum { TC_ATTENTION_TILE = 64 };
 
-/* Over plain tensors. A block for each square tile of each matrix of the output. */
+/* Over plain tensors. A block for each square tile of each head of the output. */
 typedef struct {
-    tc_cuda_walk matrices; /* of the output and the bias */
-    tc_cuda_array queries, keys, values, bias, out;
-    int64_t bias_row_step, bias_column_step;
-    uint32_t query_count, key_count, depth, value_depth;
-    float scale;
+    tc_attention_params p;
+    tc_cuda_array in[TC_ATTENTION_INPUTS], out;
+    int64_t bias_step[4];
 } tc_attention_args;
 TC_CUDA_KERNEL tc_cuda_attention;
+
+/* Turns queries or keys, each a line of tokens, for a library. A thread for each pack; heads are whole packs. */
+typedef struct {
+    tc_cuda_map in, out;
+    tc_cuda_array turns;
+    uint32_t depth;
+} tc_turn_args;
+TC_CUDA_KERNEL tc_cuda_turn;

@@ -56,6 +56,11 @@ DEVICE void store_pack(const tc_cuda_array &to, int64_t at, uint32_t left, bool 
 
 DEVICE void add_scaled(pack &sum, float weight, const pack &p) { FOR_LANES(i) sum.lane[i] += weight * p.lane[i]; }
 
+DEVICE pack within(tc_bounds bounds, pack p) {
+    FOR_LANES(i) p.lane[i] = lesser(greater(p.lane[i], bounds.low), bounds.high);
+    return p;
+}
+
 /* ---- Maps */
 
 DEVICE int64_t pixel_at(const tc_cuda_map &map, int64_t image, int64_t y, int64_t x) {

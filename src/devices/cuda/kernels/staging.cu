@@ -1,3 +1,4 @@
+#include "devices/cuda/kernels/arithmetic.cuh"
 #include "devices/cuda/kernels/pack.cuh"
 #include "devices/cuda/kernels/staging.h"
 
@@ -42,8 +43,8 @@ KERNEL(finish, tc_finish_args) {
     pack p = load_pack(a.sums, pixel, channel);
     if (a.bias.data) add_scaled(p, 1, load_pack(a.bias, channel, a.out.channels - channel, true));
     if (a.addend.array.data) add_scaled(p, 1, load_pack(a.addend, pixel, channel));
-    FOR_LANES(i) p.lane[i] = lesser(greater(p.lane[i], a.bounds.low), a.bounds.high);
-    store_pack(a.out, pixel, channel, p);
+    if (a.gelu) FOR_LANES(i) p.lane[i] = gelu(p.lane[i], false);
+    store_pack(a.out, pixel, channel, within(a.bounds, p));
 }
 
 KERNEL(sample_image, tc_image_sampling) {

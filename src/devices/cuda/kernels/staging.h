@@ -27,11 +27,12 @@ typedef struct {
 } tc_stage_args;
 TC_CUDA_KERNEL tc_cuda_stage;
 
-/* out = clamp(sums + bias + addend). A thread for each pack of the output. */
+/* out = clamp or gelu(sums + bias + addend). A thread for each pack of the output. */
 typedef struct {
     tc_cuda_map sums, addend, out;
     tc_cuda_array bias;
     tc_bounds bounds;
+    bool gelu;
 } tc_finish_args;
 TC_CUDA_KERNEL tc_cuda_finish;
 
