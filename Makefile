@@ -13,9 +13,12 @@ SANITIZED := $(BUILD)/sanitized
 STANDINS  := $(BUILD)/standins
 DEMO      := $(BUILD)/demo
 
+# Folders of Python tests that add nothing under the sanitizers but time.
+UNSANITIZED := api onnx tools
+
 # Each takes the build folder first.
 configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
-pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest
+pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile
 
 .PHONY: all help packages demo test test-full sanitize bench gpu-check lint format docs picture install clean
 .PHONY: cpu-build build-tests standins
@@ -56,7 +59,7 @@ standins:
 
 test-full: test standins ## also those on the full-size stand-ins; installs PyTorch
 	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" meteor_nan_guard
-	TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m full
+	TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m full --numprocesses 0
 
 # A finding must not pass for the exit code 1 that some tests expect.
 sanitize: export ASAN_OPTIONS  := exitcode=99
@@ -68,7 +71,7 @@ sanitize: ## the C tests and the command's under ASan and UBSan
 	@$(call configure,$(SANITIZED)) -DTIERCEL_TESTS=ON -DTIERCEL_SANITIZE=address,undefined
 	@cmake --build "$(SANITIZED)"
 	@tools/ctest.sh "$(SANITIZED)"
-	$(call pytest,$(SANITIZED)) -m "not full" tests/cli tests/hub tests/render tests/models tests/meteor
+	$(call pytest,$(SANITIZED)) -m "not full" $(addprefix --ignore tests/,$(UNSANITIZED))
 
 bench: packages cpu-build standins ## Tiercel beside ONNX Runtime; BENCH_FLAGS=--help lists the options
 	@"$(PYTHON)" -m bench.cpu "$(BUILD)/tiercel" "$(STANDINS)" $(BENCH_FLAGS)

@@ -40,6 +40,13 @@ def tiercel():
 
 
 @pytest.fixture(scope="session")
+def in_process(tiercel):
+    """For tests that load the library into Python, which a sanitized one does not survive."""
+    if b"__asan_init" in tiercel.path.read_bytes():
+        pytest.skip("a sanitized library cannot be loaded into Python")
+
+
+@pytest.fixture(scope="session")
 def test_data():
     """The folder of real frames, which are not ours to ship."""
     if not os.environ.get("TIERCEL_TEST_DATA"):
@@ -53,9 +60,9 @@ def sealed_environment(tmp_path_factory):
     ours = {"TIERCEL_BIN", "TIERCEL_TEST_DATA", "TIERCEL_STANDINS", "TIERCEL_TEST_GPU"}
     with pytest.MonkeyPatch.context() as patch:
         for name in set(os.environ) - ours:
-            if name.startswith(("HF_", "HUGGINGFACE_", "TIERCEL_", "BEVDET_", "METEOR_")) or name.lower().endswith(
-                "_proxy"
-            ):
+            if name.startswith(
+                ("HF_", "HUGGINGFACE_", "TIERCEL_", "BEVDET_", "METEOR_", "SAM3_")
+            ) or name.lower().endswith("_proxy"):
                 patch.delenv(name)
         patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("hf_home")))
         patch.setenv("HF_HUB_OFFLINE", "1")

@@ -15,7 +15,7 @@ SHAPE, OTHER, GAIN = np.array([3, 2]), np.float32([-1, 1]), np.float32([5])
 
 
 @pytest.fixture
-def library(tiercel):
+def library(tiercel, in_process):
     return Library.beside(tiercel)
 
 

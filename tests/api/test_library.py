@@ -49,7 +49,7 @@ def turkish_locale(tmp_path, monkeypatch):
     locale.setlocale(locale.LC_ALL, before)
 
 
-def test_the_locale_changes_nothing(tiercel, turkish_locale, monkeypatch):
+def test_the_locale_changes_nothing(tiercel, in_process, turkish_locale, monkeypatch):
     monkeypatch.setenv("BEVDET_NMS_IOU_THRESHOLD", "0.9")
     library = Library.beside(tiercel)
     model = library.make("model_open", b"bevdet", library.options(weights=MODEL, score_threshold=0.15))

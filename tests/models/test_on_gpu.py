@@ -30,7 +30,7 @@ class Model:
 
 
 @pytest.fixture
-def open_model(tiercel, weights, gpu):
+def open_model(tiercel, weights, gpu, in_process):
     library, opened = Library.beside(tiercel), []
 
     def open_model(device="cuda"):
