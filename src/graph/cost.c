@@ -20,6 +20,7 @@ static tc_op_class class_of(const tc_op *op) {
     case TC_OP_CONV:
     case TC_OP_CONV_TRANSPOSE: return TC_CLASS_CONVOLUTION;
     case TC_OP_GEMM:
+    case TC_OP_LINEAR:
     case TC_OP_MATMUL: return TC_CLASS_MATMUL;
     case TC_OP_ATTENTION: return TC_CLASS_ATTENTION;
     case TC_OP_BATCH_NORM ... TC_OP_LOG_SOFTMAX:

@@ -36,6 +36,7 @@ static void matrix_products_count_their_depth(void **state) {
     check_cost(APPLY(s, TC_OP_MATMUL, input(s, TC_SHAPE(2, 3, 5)), b), "matmul", 2 * 42 * 5, 4 * (30 + 35 + 42));
     check_cost(add_node(s, &(tc_node_spec){TC_NODE(TC_OP_GEMM, "turned", a, b), TC_ATTRS(TC_INT_ATTR("transA", 1))}),
                "matmul", 2 * 21 * 5, 4 * (15 + 35 + 21));
+    check_cost(APPLY(s, TC_OP_LINEAR, input(s, TC_SHAPE(3, 5)), b), "matmul", 2 * 21 * 5, 4 * (15 + 35 + 21));
     check_cost(APPLY(s, TC_OP_ATTENTION, input(s, TC_SHAPE(2, 3, 4)), input(s, TC_SHAPE(2, 5, 4)),
                      input(s, TC_SHAPE(2, 5, 6))),
                "attention", 2 * (2 * 3 * 5) * (4 + 6), 4 * (24 + 40 + 60 + 36));
