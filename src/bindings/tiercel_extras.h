@@ -1,0 +1,16 @@
+/* libtiercel_extras.so: downloads and pictures, for bindings such as the Python package. They stay out of libtiercel,
+ * which links no network or drawing library. The rules of tiercel.h hold, and both must come from the same build. */
+#pragma once
+
+#include "tiercel.h"
+
+/* Of the file last named in the log. */
+typedef void tiercel_progress_fn(void *user, int64_t bytes, int64_t total);
+
+/* What to give the setting `weights`, as text for tiercel_text_free(). `given` is a path, "demo" for the shipped model,
+ * or NULL for the hub's cache, into which what it lacks is downloaded. A NULL `repository` or `revision` is that of the
+ * pinned release. `log` and `progress` may be NULL. */
+TIERCEL_API tiercel_status tiercel_weights_obtain(const char *model, const char *given, const char *repository,
+                                                  const char *revision, tiercel_log_fn *log,
+                                                  tiercel_progress_fn *progress, void *user, char **out,
+                                                  tiercel_error *err);
