@@ -30,7 +30,7 @@ all: cpu-build ## build/tiercel and build/libtiercel.so, and the CUDA module whe
 cpu-build:
 	@tools/packages.sh --check build
 	@$(call configure,$(BUILD))
-	@cmake --build "$(BUILD)" --target tiercel_command tiercel_library
+	@cmake --build "$(BUILD)" --target tiercel_command tiercel_library tiercel_bindings
 
 help: ## this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile

@@ -1,8 +1,11 @@
 #include "base/path.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -32,4 +35,14 @@ tc_status tc_path_make_parents(const tc_path *path, tc_error *err) {
         *slash = '/';
     }
     return TIERCEL_OK;
+}
+
+bool tc_path_own_folder(tc_path *folder) {
+    static const char marker = 0;
+    Dl_info facts;
+    struct link_map *object = NULL;
+    if (!dladdr1(&marker, &facts, (void **)&object, RTLD_DL_LINKMAP)) return false;
+    if (!realpath(*object->l_name ? object->l_name : "/proc/self/exe", folder->text)) return false;
+    *strrchr(folder->text, '/') = '\0';
+    return true;
 }

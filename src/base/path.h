@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
 
 #include "base/error.h"
 
@@ -13,3 +14,6 @@ tc_status tc_path_format(tc_path *path, tc_error *err, const char *format, ...) 
 
 /* Creates the folders that lead to `path`: all that stands before its last slash. */
 tc_status tc_path_make_parents(const tc_path *path, tc_error *err);
+
+/* The folder of the file that this code was loaded from: a shared library, or a program that has it built in. */
+bool tc_path_own_folder(tc_path *folder);

@@ -1,30 +1,19 @@
 #include "devices/module.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/path.h"
 
-/* The file that this code was loaded from: libtiercel.so, or a program that has it built in. */
-static bool own_file(char *path) {
-    static const char marker = 0;
-    Dl_info facts;
-    struct link_map *object = NULL;
-    if (!dladdr1(&marker, &facts, (void **)&object, RTLD_DL_LINKMAP)) return false;
-    return realpath(*object->l_name ? object->l_name : "/proc/self/exe", path);
-}
-
 static tc_status find_module(const char *kind, tc_path *path, tc_error *err) {
     static const char *const folders[] = {".",
                                           "../" TIERCEL_LIBRARY_FOLDER}; /* the second is for an installed command */
-    char own[PATH_MAX];
-    const bool known = own_file(own);
+    tc_path own;
+    const bool known = tc_path_own_folder(&own);
     for (size_t i = 0; known && i < sizeof folders / sizeof *folders; i++) {
-        TC_TRY(tc_path_format(path, err, "%.*s/%s/libtiercel_%s.so", (int)(strrchr(own, '/') - own), own, folders[i],
-                              kind));
+        TC_TRY(tc_path_format(path, err, "%s/%s/libtiercel_%s.so", own.text, folders[i], kind));
         if (!access(path->text, F_OK)) return TIERCEL_OK;
     }
     return tc_fail(err, TIERCEL_UNSUPPORTED,

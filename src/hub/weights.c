@@ -8,16 +8,16 @@
 
 static tc_status find_demo(const tc_release *release, tc_path *path, tc_error *err) {
     if (!release->demo) return tc_fail(err, TIERCEL_BAD_INPUT, "%s has no demo weights", release->model);
-    tc_path folder = {0};
-    if (readlink("/proc/self/exe", folder.text, sizeof folder.text - 1) < 0) {
+    tc_path folder;
+    if (!tc_path_own_folder(&folder)) {
         return tc_fail(err, TIERCEL_BAD_MODEL, "cannot find this program, nor the demo beside it: %s", strerror(errno));
     }
-    for (int up = 0; up < 2;
-         up++) { /* share/ is beside the program in a build folder, and beside bin/ once installed */
-        char *slash = strrchr(folder.text, '/');
-        if (slash) *slash = '\0';
+    /* share/ is beside this code in a build folder, and beside its bin/ or lib/ once installed. */
+    for (int up = 0; up < 2; up++) {
         TC_TRY(tc_path_format(path, err, "%s/share/tiercel/%s", folder.text, release->demo));
         if (access(path->text, F_OK) == 0) return TIERCEL_OK;
+        char *slash = strrchr(folder.text, '/');
+        if (slash) *slash = '\0';
     }
     return tc_fail(err, TIERCEL_BAD_MODEL, "the demo weights are not installed: there is no '%s'", path->text);
 }
