@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "cli/console.h"
 
-enum { MAX_MODELS = 16 };
-
 const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_INPUT] = {"--input", "NAME=FILE.npy...", "the inputs of an ONNX graph"},
     [TC_FLAG_DUMP] = {"--dump", "DIR", "write the raw network outputs there, each as NAME.npy"},
@@ -16,6 +14,12 @@ const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_PLOT] = {"--plot", "FILE.png", "draw the result on the camera images and from above"},
     [TC_FLAG_RUNS] = {"--runs", "N", "how many runs to time; default: 10"},
     [TC_FLAG_WARMUP] = {"--warmup", "N", "how many runs to make first, untimed; default: 1"},
+    [TC_FLAG_HOST] = {"--host", "HOST", "the address to listen on; default: 127.0.0.1, which is this machine only"},
+    [TC_FLAG_PORT] = {"--port", "N", "the port to listen on, or 0 for any free one; default: 20000"},
+    [TC_FLAG_MAX_BODY] = {"--max-body", "MIB", "the size of a request; default: 64"},
+    [TC_FLAG_MAX_CONNECTIONS] = {"--max-connections", "N", "open connections; default: 128"},
+    [TC_FLAG_MAX_QUEUE] = {"--max-queue", "N", "frames arriving, waiting or running, for each model; default: 16"},
+    [TC_FLAG_IDLE_TIMEOUT] = {"--idle-timeout", "SECONDS", "how long a client may be silent; default: 30"},
     [TC_FLAG_JSON] = {"--json", NULL, "print one JSON object in place of text"},
     [TC_FLAG_SET] = {"--set", "NAME=VALUE", "give any setting by its name"},
     [TC_FLAG_HELP] = {"--help", NULL, "print this help"},
@@ -144,9 +148,9 @@ static tc_status parse_subject(parser *p, const char *word) {
             "%s takes a model's name, not '%s': its file goes in --weights, and `tiercel graph` runs a bare graph",
             command->name, word);
     }
-    const char *models[MAX_MODELS];
+    const char *models[TC_MAX_MODELS];
     int count = 0;
-    while (count < MAX_MODELS && (models[count] = tiercel_model_name_at(count))) count++;
+    while (count < TC_MAX_MODELS && (models[count] = tiercel_model_name_at(count))) count++;
     if (tc_find_name(word, models, count) < 0) return tc_unknown_name(p->err, "model", word, models, count);
     p->arguments->model = word;
     return TIERCEL_OK;
@@ -164,6 +168,7 @@ static tc_status parse_operands(parser *p) {
     if (!p->operands.count && !command->takes_nothing) {
         return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs %s", command->name, command->forms[0]);
     }
+    if (command->takes_more_models) return TIERCEL_OK;
     if (arguments->model && arguments->frames.count < command->min_frames) {
         return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs a FRAME.json after the model", command->name);
     }

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 enum { TC_EXIT_DONE = 0, TC_EXIT_FAILED = 1, TC_EXIT_BAD_INPUT = 2 };
+enum { TC_MAX_MODELS = 16 };
 
 /* The flags that are not settings. */
 typedef enum {
@@ -13,6 +14,12 @@ typedef enum {
     TC_FLAG_PLOT,
     TC_FLAG_RUNS,
     TC_FLAG_WARMUP,
+    TC_FLAG_HOST,
+    TC_FLAG_PORT,
+    TC_FLAG_MAX_BODY,
+    TC_FLAG_MAX_CONNECTIONS,
+    TC_FLAG_MAX_QUEUE,
+    TC_FLAG_IDLE_TIMEOUT,
     TC_FLAG_JSON,
     TC_FLAG_SET, /* also stands for each setting's own flag */
     TC_FLAG_HELP,
@@ -43,6 +50,7 @@ typedef struct {
     const char *details;
     unsigned flags; /* TC_TAKES() of each */
     bool takes_model, takes_graph, takes_nothing;
+    bool takes_more_models;     /* in place of frames; the command checks them, and the settings */
     int min_frames, max_frames; /* after a model */
 
     /* Returns the exit code, having reported any failure. */

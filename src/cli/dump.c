@@ -51,14 +51,8 @@ static void choose_stems(const tiercel_result *result, stem *stems, size_t count
     }
 }
 
-static tc_tensor tensor_of(const tiercel_tensor *output) {
-    tc_tensor tensor = {(tc_dtype)output->dtype, {output->rank}, (void *)output->data};
-    for (int axis = 0; axis < output->rank; axis++) tensor.shape.dim[axis] = output->shape[axis];
-    return tensor;
-}
-
 static tc_status write_output(const tiercel_tensor *output, const char *folder, const stem *name, tc_error *err) {
-    const tc_tensor tensor = tensor_of(output);
+    const tc_tensor tensor = tc_tensor_view(output);
     tc_path path;
     TC_TRY(tc_path_format(&path, err, "%s/%s.npy", folder, name->text));
     TC_TRY(tc_npy_write(path.text, &tensor, err));
@@ -103,7 +97,7 @@ tc_status tc_heads_write(const tiercel_result *result, const char *path, tc_erro
     int count = 0;
     for (const tiercel_tensor *head; count < MOST_HEADS && (head = tiercel_result_head(result, count)); count++) {
         names[count] = head->name;
-        tensors[count] = tensor_of(head);
+        tensors[count] = tc_tensor_view(head);
     }
     if (!count) return tc_fail(err, TIERCEL_BAD_INPUT, "nothing for --npz: the last frame sets heads to false");
     return tc_npz_write(path, names, tensors, count, err);

@@ -38,10 +38,12 @@ static void put_member(record *r, const char *name, uint64_t checksum, uint64_t 
     put(r, 0, 2); /* extra fields */
 }
 
+static int part_count(int arrays) { return 3 * arrays + 1; }
+
 /* The parts are each member's header and data, then each one's entry in the directory, and then its end. */
-static tc_status write_archive(const char *path, const char *const *names, const tc_tensor *tensors, int count,
-                               tc_arena *arena, tc_error *err) {
-    tc_file *parts = TC_NEW(arena, tc_file, 3 * count + 1);
+static tc_status lay_out(const char *const *names, const tc_tensor *tensors, int count, tc_arena *arena, tc_file **out,
+                         tc_error *err) {
+    tc_file *parts = *out = TC_NEW(arena, tc_file, part_count(count));
     record end = record_for("", arena);
     if (!parts || !end.start) return tc_out_of_memory(err);
     uint64_t offset = 0, directory_size = 0;
@@ -72,7 +74,7 @@ static tc_status write_archive(const char *path, const char *const *names, const
         directory_size += part_of(central).size;
     }
     if (offset >= UINT32_MAX || count >= UINT16_MAX) {
-        return tc_fail(err, TIERCEL_UNSUPPORTED, "'%s' would hold over 4 GiB, or over 65,534 arrays", path);
+        return tc_fail(err, TIERCEL_UNSUPPORTED, "an archive cannot hold over 4 GiB, or over 65,534 arrays");
     }
     put(&end, DIRECTORY_END, 4);
     put(&end, 0, 4); /* disks */
@@ -82,12 +84,33 @@ static tc_status write_archive(const char *path, const char *const *names, const
     put(&end, offset, 4);
     put(&end, 0, 2); /* comment */
     parts[3 * count] = part_of(end);
-    return tc_file_write(path, parts, 3 * count + 1, err);
+    return TIERCEL_OK;
 }
 
 tc_status tc_npz_write(const char *path, const char *const *names, const tc_tensor *tensors, int count, tc_error *err) {
     tc_arena arena = {0};
-    const tc_status status = write_archive(path, names, tensors, count, &arena, err);
+    tc_file *parts;
+    tc_status status = lay_out(names, tensors, count, &arena, &parts, err);
+    if (status == TIERCEL_OK) status = tc_file_write(path, parts, part_count(count), err);
+    tc_arena_release(&arena);
+    return status;
+}
+
+static tc_status join(const tc_file *parts, int count, uint8_t **bytes, size_t *size, tc_error *err) {
+    *size = 0;
+    for (int i = 0; i < count; i++) *size += parts[i].size;
+    uint8_t *next = *bytes = tc_alloc(1, *size);
+    if (!next) return tc_out_of_memory(err);
+    for (int i = 0; i < count; i++) next = mempcpy(next, parts[i].bytes, parts[i].size);
+    return TIERCEL_OK;
+}
+
+tc_status tc_npz_encode(const char *const *names, const tc_tensor *tensors, int count, uint8_t **bytes, size_t *size,
+                        tc_error *err) {
+    tc_arena arena = {0};
+    tc_file *parts;
+    tc_status status = lay_out(names, tensors, count, &arena, &parts, err);
+    if (status == TIERCEL_OK) status = join(parts, part_count(count), bytes, size, err);
     tc_arena_release(&arena);
     return status;
 }
