@@ -26,7 +26,7 @@ typedef enum {
     TC_FLAG_COUNT,
 } tc_flag;
 
-#define TC_TAKES(flag) (1U << TC_FLAG_##flag)
+#define TC_TAKES(flag) (UINT64_C(1) << TC_FLAG_##flag)
 
 typedef struct {
     const char **items;
@@ -48,7 +48,7 @@ typedef struct {
     const char *summary;
     const char *forms[2]; /* what may follow the name */
     const char *details;
-    unsigned flags; /* TC_TAKES() of each */
+    uint64_t flags; /* TC_TAKES() of each */
     bool takes_model, takes_graph, takes_nothing;
     bool takes_more_models;     /* in place of frames; the command checks them, and the settings */
     int min_frames, max_frames; /* after a model */
