@@ -12,6 +12,11 @@ const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_DUMP] = {"--dump", "DIR", "write the raw network outputs there, each as NAME.npy"},
     [TC_FLAG_NPZ] = {"--npz", "FILE.npz", "write METEOR's dense heads there"},
     [TC_FLAG_PLOT] = {"--plot", "FILE.png", "draw the result on the camera images and from above"},
+    [TC_FLAG_OUT] = {"--out", "PATH",
+                     "FILE.jsonl, FILE.json (nuScenes), FILE.mcap, FILE.mp4 or FOLDER/; may be repeated"},
+    [TC_FLAG_SCENE] = {"--scene", "NAME", "only this scene; may be repeated"},
+    [TC_FLAG_RESUME] = {"--resume", NULL, "keep the results that are there, and go on after them"},
+    [TC_FLAG_OVERWRITE] = {"--overwrite", NULL, "replace the files that are there"},
     [TC_FLAG_RUNS] = {"--runs", "N", "how many runs to time; default: 10"},
     [TC_FLAG_WARMUP] = {"--warmup", "N", "how many runs to make first, untimed; default: 1"},
     [TC_FLAG_HOST] = {"--host", "HOST", "the address to listen on; default: 127.0.0.1, which is this machine only"},
@@ -101,6 +106,10 @@ static tc_status parse_own_flag(parser *p, tc_flag flag, const char *value) {
     if (!def->value && value) return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s takes no value", def->name);
     if (def->value) TC_TRY(take_value(p, def->name, &value));
     arguments->flags[flag] = value ? value : "";
+    tc_words *values = &arguments->values[flag];
+    if (!values->items) values->items = TC_NEW(&arguments->arena, const char *, p->end - p->next + 1);
+    if (!values->items) return tc_out_of_memory(p->err);
+    append(values, arguments->flags[flag]);
     if (flag != TC_FLAG_SET && flag != TC_FLAG_INPUT) return TIERCEL_OK;
 
     const char *equals = strchr(arguments->flags[flag], '=');

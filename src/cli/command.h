@@ -12,6 +12,10 @@ typedef enum {
     TC_FLAG_DUMP,
     TC_FLAG_NPZ,
     TC_FLAG_PLOT,
+    TC_FLAG_OUT,
+    TC_FLAG_SCENE,
+    TC_FLAG_RESUME,
+    TC_FLAG_OVERWRITE,
     TC_FLAG_RUNS,
     TC_FLAG_WARMUP,
     TC_FLAG_HOST,
@@ -35,6 +39,7 @@ typedef struct {
 
 typedef struct {
     const char *flags[TC_FLAG_COUNT]; /* the last value given; "" for a switch; NULL if absent */
+    tc_words values[TC_FLAG_COUNT];   /* every value given, for a flag that may be repeated */
     tc_words inputs;                  /* each NAME=FILE.npy */
     tc_words frames;                  /* the operands after the first */
     tc_words settings;                /* the names of those given */

@@ -7,10 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/command.h"
 
 static bool progress_line_is_open;
-static int progress_shown = -1;
+static int64_t progress_shown = -1;
 
 void tc_console_open(void) {
     signal(SIGPIPE, SIG_IGN);
@@ -73,17 +74,27 @@ tc_status tc_console_result(const tiercel_result *result, tc_error *err) {
     return status;
 }
 
-/* A terminal gets one line that is rewritten; a log file gets a line for each tenth. */
+void tc_console_progress(int64_t done, int64_t total, const char *format, ...) {
+    enum { BAR_WIDTH = 20 };
+    const bool terminal = isatty(STDERR_FILENO);
+    const int percent = (int)(100 * done / total);
+    const int64_t step = terminal ? (int64_t)(tc_now_ms() / 100) : percent / 10;
+    if (step == progress_shown && done < total) return;
+    progress_shown = done < total ? step : -1;
+    progress_line_is_open = terminal && done < total;
+    if (terminal) fprintf(stderr, "\r[%-*.*s]", BAR_WIDTH, percent * BAR_WIDTH / 100, "####################");
+    fprintf(stderr, "  %3d%%  ", percent);
+    va_list args;
+    va_start(args, format);
+    vfprintf(stderr, format, args);
+    va_end(args);
+    fprintf(stderr, "%s%s", terminal ? "\033[K" : "", progress_line_is_open ? "" : "\n");
+    fflush(stderr);
+}
+
 static void show_progress(void *unused, int64_t bytes, int64_t total) {
     (void)unused;
-    const bool terminal = isatty(STDERR_FILENO);
-    const int percent = (int)(100 * bytes / total), step = terminal ? percent : percent / 10;
-    if (step == progress_shown) return;
-    progress_shown = step;
-    progress_line_is_open = terminal && bytes < total;
-    fprintf(stderr, "%s  %3d%%  %.1f of %.1f MB%s", terminal ? "\r" : "", percent, (double)bytes * 1e-6,
-            (double)total * 1e-6, progress_line_is_open ? "" : "\n");
-    fflush(stderr);
+    tc_console_progress(bytes, total, "%.1f of %.1f MB", (double)bytes * 1e-6, (double)total * 1e-6);
 }
 
 const tc_hub_listener tc_console_listener = {.log = {.write = tc_console_log}, .progress = show_progress};

@@ -11,6 +11,9 @@ void tc_console_open(void);
 void tc_console_log(void *unused, tiercel_log_level level, const char *message);
 void tc_console_say(const char *format, ...) TC_PRINTF(1);
 
+/* A terminal gets a bar that is redrawn; a log file gets a line for each tenth. */
+void tc_console_progress(int64_t done, int64_t total, const char *format, ...) TC_PRINTF(3);
+
 /* Prints the error if `status` is one. Returns the exit code for it. */
 int tc_console_report(tc_status status, const tc_error *err);
 
