@@ -105,3 +105,19 @@ tiercel_status tiercel_frame_set_param(tiercel_frame *frame, const char *name, c
 const tiercel_camera *tiercel_frame_camera(const tiercel_frame *frame, size_t index) {
     return frame && index < (size_t)frame->camera_count ? &frame->cameras[index].view : NULL;
 }
+
+tiercel_status tiercel_frame_add_prompt(tiercel_frame *frame, const char *text, const float *boxes_xyxy,
+                                        const int32_t *box_labels, size_t box_count, tiercel_error *err) {
+    TC_ENTER(err);
+    TC_REQUIRE(frame, err);
+    if (box_count) TC_REQUIRE(boxes_xyxy, err);
+    return tc_frame_add_prompt(frame, (tiercel_prompt){text, boxes_xyxy, box_labels, box_count}, err);
+}
+
+void tiercel_frame_clear_prompts(tiercel_frame *frame) {
+    if (frame) tc_frame_clear_prompts(frame);
+}
+
+const tiercel_prompt *tiercel_frame_prompt(const tiercel_frame *frame, size_t index) {
+    return frame && index < (size_t)frame->prompt_count ? &frame->prompts[index] : NULL;
+}

@@ -42,6 +42,16 @@ const tiercel_tensor *tiercel_result_head(const tiercel_result *result, size_t i
     return result && index < (size_t)result->scene.heads.count ? &result->scene.heads.at[index] : NULL;
 }
 
+const tiercel_answer *tiercel_result_answer(const tiercel_result *result, size_t index) {
+    return result && index < (size_t)result->answer_count ? &result->answers[index].view : NULL;
+}
+
+const tiercel_instance *tiercel_result_instance(const tiercel_result *result, size_t answer, size_t index) {
+    if (!tiercel_result_answer(result, answer)) return NULL;
+    const tc_answer *found = &result->answers[answer];
+    return index < (size_t)found->instance_count ? &found->instances[index] : NULL;
+}
+
 double tiercel_result_ms(const tiercel_result *result, const char *name) {
     for (int i = 0; result && name && i < result->timing_count; i++) {
         if (!strcmp(result->timings[i].name, name)) return result->timings[i].ms;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 tc_status tc_frame_create(tiercel_frame **out, tc_error *err) {
@@ -27,6 +28,7 @@ void tc_frame_free(tiercel_frame *frame) {
     if (!frame) return;
     for (int i = 0; i < frame->camera_count; i++) drop_pixels(&frame->cameras[i]);
     json_decref(frame->params);
+    tc_frame_clear_prompts(frame);
     tc_free(frame);
 }
 
@@ -100,6 +102,15 @@ tc_status tc_frame_decode_image(tiercel_frame *frame, const char *name, const vo
     return status;
 }
 
+tc_status tc_frame_load_image(tiercel_frame *frame, const char *name, const char *path, tc_error *err) {
+    tc_file file;
+    TC_TRY(tc_file_map(path, TIERCEL_BAD_INPUT, &file, err));
+    const tc_status status = tc_frame_decode_image(frame, name, file.bytes, file.size, err);
+    tc_file_unmap(&file);
+    if (status != TIERCEL_OK) tc_error_prefix(err, "'%s'", path);
+    return status;
+}
+
 tc_status tc_frame_calibrate(tiercel_frame *frame, const char *name, const tc_calibration *calibration, tc_error *err) {
     tc_camera *camera;
     TC_TRY(find_or_add(frame, name, &camera, err));
@@ -108,7 +119,7 @@ tc_status tc_frame_calibrate(tiercel_frame *frame, const char *name, const tc_ca
     return TIERCEL_OK;
 }
 
-static bool is_utf8(const char *text) {
+bool tc_is_utf8(const char *text) {
     json_t *checked = json_string(text);
     const bool valid = checked;
     json_decref(checked);
@@ -118,7 +129,7 @@ static bool is_utf8(const char *text) {
 tc_status tc_frame_set_stream(tiercel_frame *frame, const char *id, bool reset, const double *timestamp_s,
                               const tc_pose *pose, tc_error *err) {
     if (!id) id = "default";
-    if (strlen(id) > TC_MAX_STREAM_ID || !is_utf8(id)) {
+    if (strlen(id) > TC_MAX_STREAM_ID || !tc_is_utf8(id)) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "stream.id: expected UTF-8 of at most %d bytes", TC_MAX_STREAM_ID);
     }
     if (timestamp_s && !(fabs(*timestamp_s) < 1e30)) {

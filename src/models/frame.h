@@ -6,7 +6,9 @@
 #include "vision/calibration.h"
 #include "vision/image.h"
 
-enum { TC_MAX_CAMERAS = 32, TC_MAX_CAMERA_NAME = 63 };
+enum { TC_MAX_CAMERAS = 32, TC_MAX_CAMERA_NAME = 63, TC_MAX_PROMPTS = 4096, TC_MAX_PROMPT_BYTES = 1024 };
+
+#define TC_LONE_CAMERA "image" /* the camera that a frame's `image` belongs to */
 
 typedef struct {
     tiercel_camera view; /* the image, and the calibration as it applies to that image */
@@ -23,6 +25,9 @@ struct tiercel_frame {
     bool has_stream, has_ego_speed;
     float ego_speed;
     json_t *params; /* names to strings */
+    tiercel_prompt *prompts;
+    int prompt_count, prompt_capacity;
+    tc_arena prompt_arena;
 };
 
 tc_status tc_frame_create(tiercel_frame **out, tc_error *err);
@@ -33,6 +38,7 @@ const tc_camera *tc_frame_find(const tiercel_frame *frame, const char *name);
 
 tc_status tc_frame_borrow_image(tiercel_frame *frame, const char *name, tc_image image, tc_error *err);
 tc_status tc_frame_decode_image(tiercel_frame *frame, const char *name, const void *bytes, size_t size, tc_error *err);
+tc_status tc_frame_load_image(tiercel_frame *frame, const char *name, const char *path, tc_error *err);
 tc_status tc_frame_calibrate(tiercel_frame *frame, const char *name, const tc_calibration *calibration, tc_error *err);
 
 /* `id`, `timestamp_s` and `pose` may be NULL. */
@@ -56,7 +62,26 @@ static inline tc_image tc_camera_image(const tc_camera *camera) {
     return (tc_image){view->pixels, view->format, view->width, view->height, view->on_device, view->row_stride};
 }
 
+bool tc_is_utf8(const char *text);
+
+/* ---- Prompts (frame_prompts.c) */
+
+/* Copies it. A NULL `text` is "", and NULL labels are all 1. The error starts with "prompts[N]". */
+tc_status tc_frame_add_prompt(tiercel_frame *frame, tiercel_prompt prompt, tc_error *err);
+void tc_frame_clear_prompts(tiercel_frame *frame);
+
+/* The image that the prompts are about. Checks that there are prompts, and that their boxes lie in that image. */
+tc_status tc_frame_find_prompted(const tiercel_frame *frame, const tc_camera **camera, tc_error *err);
+
 /* ---- From JSON (frame_json.c). These fill a new frame, which after a failure is fit only to be freed. */
+
+/* Where a frame's images come from. `given` is the field that stands for one, as yet unchecked. */
+typedef struct {
+    tc_status (*load)(void *user, tiercel_frame *frame, const char *camera, tc_field given, tc_error *err);
+    void *user;
+} tc_image_source;
+
+tc_status tc_frame_from_json(tiercel_frame *frame, json_t *root, const tc_image_source *source, tc_error *err);
 
 /* Paths are relative to `folder`; if it is NULL they are refused. */
 tc_status tc_frame_parse(tiercel_frame *frame, const void *json, size_t size, const char *folder, tc_error *err);

@@ -73,24 +73,26 @@ static tc_status read_calibration(tiercel_frame *frame, tc_field field, tc_error
 
 /* ---- Images */
 
-static tc_status load_image(tiercel_frame *frame, const char *name, const char *folder, const char *given,
-                            tc_error *err) {
+static tc_status load_path(tiercel_frame *frame, const char *name, const char *folder, const char *given,
+                           tc_error *err) {
     if (!folder) return tc_fail(err, TIERCEL_BAD_INPUT, "a path is not allowed here");
     const bool relative = *given != '/' && *folder;
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s%s%s", relative ? folder : "", relative ? "/" : "", given) >= PATH_MAX) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "the path is over %d bytes long", PATH_MAX - 1);
     }
-    tc_file file;
-    TC_TRY(tc_file_map(path, TIERCEL_BAD_INPUT, &file, err));
-    const tc_status status = tc_frame_decode_image(frame, name, file.bytes, file.size, err);
-    tc_file_unmap(&file);
-    if (status != TIERCEL_OK) tc_error_prefix(err, "'%s'", path);
-    return status;
+    return tc_frame_load_image(frame, name, path, err);
+}
+
+static tc_status load_from_folder(void *folder, tiercel_frame *frame, const char *name, tc_field given, tc_error *err) {
+    if (!json_string_length(given.value)) return tc_field_expected(given, "the path of an image", err);
+    TC_TRY_AT(load_path(frame, name, folder, json_string_value(given.value), err), given, err);
+    return TIERCEL_OK;
 }
 
 /* A path, or an object with the path as `image`. In a list there is no `name` yet, and the object gives it. */
-static tc_status read_image(tiercel_frame *frame, const char *name, tc_field field, const char *folder, tc_error *err) {
+static tc_status read_image(tiercel_frame *frame, const char *name, tc_field field, const tc_image_source *source,
+                            tc_error *err) {
     static const char *const keys[] = {"image", TC_CALIBRATION_KEYS, "name"};
     if (!name || json_is_object(field.value)) {
         TC_TRY(tc_field_object(field, keys, TC_COUNT(keys) - (name != NULL), err));
@@ -100,22 +102,70 @@ static tc_status read_image(tiercel_frame *frame, const char *name, tc_field fie
     }
     const tc_camera *known = tc_frame_find(frame, name);
     if (known && known->view.pixels) return tc_field_fail(field, err, "camera %s is given twice", known->name);
-    if (!json_string_length(field.value)) return tc_field_expected(field, "the path of an image", err);
-    TC_TRY_AT(load_image(frame, name, folder, json_string_value(field.value), err), field, err);
-    return TIERCEL_OK;
+    return source->load(source->user, frame, name, field, err);
 }
 
-static tc_status read_images(tiercel_frame *frame, tc_field images, const char *folder, tc_error *err) {
+static tc_status read_images(tiercel_frame *frame, tc_field images, const tc_image_source *source, tc_error *err) {
     if (!json_is_object(images.value) && !json_is_array(images.value)) {
         return tc_field_expected(images, "an object of images by camera, or a list of {name, image}", err);
     }
     for (size_t i = 0; i < json_array_size(images.value); i++) {
-        TC_TRY(read_image(frame, NULL, tc_field_at(images, i), folder, err));
+        TC_TRY(read_image(frame, NULL, tc_field_at(images, i), source, err));
     }
     const char *name;
     json_t *value;
     json_object_foreach(images.value, name, value) {
-        TC_TRY(read_image(frame, name, tc_field_get(images, name), folder, err));
+        TC_TRY(read_image(frame, name, tc_field_get(images, name), source, err));
+    }
+    return TIERCEL_OK;
+}
+
+/* ---- Prompts */
+
+static tc_status read_label(tc_field field, int32_t *label, tc_error *err) {
+    const double number = json_is_number(field.value) ? json_number_value(field.value) : -1;
+    *label = number == 1 || json_is_true(field.value);
+    return *label || number == 0 || json_is_false(field.value) ? TIERCEL_OK : tc_field_expected(field, "1 or 0", err);
+}
+
+static tc_status read_boxes(tc_field boxes, tc_field labels, tc_arena *arena, tiercel_prompt *prompt, tc_error *err) {
+    const size_t count = json_array_size(boxes.value);
+    if (boxes.value && !json_is_array(boxes.value)) return tc_field_expected(boxes, "a list of [x0, y0, x1, y1]", err);
+    if (labels.value && (!json_is_array(labels.value) || json_array_size(labels.value) != count)) {
+        return tc_field_expected(labels, "a list with a 1 or a 0 for each of the boxes", err);
+    }
+    float *corners = TC_NEW(arena, float, 4 * count);
+    int32_t *wanted = TC_NEW(arena, int32_t, count);
+    if (!corners || !wanted) return tc_out_of_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        double box[4];
+        wanted[i] = 1;
+        TC_TRY(tc_field_numbers(tc_field_at(boxes, i), 4, box, err));
+        if (labels.value) TC_TRY(read_label(tc_field_at(labels, i), &wanted[i], err));
+        for (int k = 0; k < 4; k++) corners[4 * i + k] = (float)box[k];
+    }
+    *prompt = (tiercel_prompt){prompt->text, corners, wanted, count};
+    return TIERCEL_OK;
+}
+
+static tc_status read_prompt(tiercel_frame *frame, tc_field field, tc_arena *arena, tc_error *err) {
+    static const char *const keys[] = {"text", "boxes", "box_labels"};
+    tiercel_prompt prompt = {json_string_value(field.value)};
+    if (!prompt.text) {
+        if (!json_is_object(field.value))
+            return tc_field_expected(field, "a phrase, or {text, boxes, box_labels}", err);
+        TC_TRY(tc_field_object(field, keys, TC_COUNT(keys), err));
+        const tc_field text = tc_field_get(field, "text");
+        if (text.value) TC_TRY(tc_field_text(text, &prompt.text, err));
+        TC_TRY(read_boxes(tc_field_get(field, "boxes"), tc_field_get(field, "box_labels"), arena, &prompt, err));
+    }
+    return tc_frame_add_prompt(frame, prompt, err);
+}
+
+static tc_status read_prompts(tiercel_frame *frame, tc_field prompts, tc_arena *arena, tc_error *err) {
+    if (!json_is_array(prompts.value)) return tc_field_expected(prompts, "a list of prompts", err);
+    for (size_t i = 0; i < json_array_size(prompts.value); i++) {
+        TC_TRY(read_prompt(frame, tc_field_at(prompts, i), arena, err));
     }
     return TIERCEL_OK;
 }
@@ -214,30 +264,39 @@ static tc_status read_params(tiercel_frame *frame, tc_field params, tc_arena *ar
 
 /* ---- The whole */
 
-static tc_status read_frame(tiercel_frame *frame, tc_field root, const char *folder, tc_arena *arena, tc_error *err) {
-    static const char *const keys[] = {"images", "calibration", "stream", "params", "ego_speed"};
+static tc_status read_frame(tiercel_frame *frame, tc_field root, const tc_image_source *source, tc_arena *arena,
+                            tc_error *err) {
+    static const char *const keys[] = {"images", "calibration", "stream", "params", "ego_speed", "image", "prompts"};
     if (json_object_get(root.value, "points")) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "points: these models take camera images, and no point cloud");
     }
     TC_TRY(tc_field_object(root, keys, TC_COUNT(keys), err));
     const tc_field calibration = tc_field_get(root, "calibration"), stream = tc_field_get(root, "stream");
     const tc_field params = tc_field_get(root, "params"), speed = tc_field_get(root, "ego_speed");
-    const tc_field images = tc_field_get(root, "images");
+    const tc_field images = tc_field_get(root, "images"), image = tc_field_get(root, "image");
+    const tc_field prompts = tc_field_get(root, "prompts");
+    if (prompts.value) TC_TRY(read_prompts(frame, prompts, arena, err));
     if (calibration.value) TC_TRY(read_calibration(frame, calibration, err));
     if (stream.value) TC_TRY(read_stream(frame, stream, arena, err));
     if (params.value) TC_TRY(read_params(frame, params, arena, err));
     if (speed.value) TC_TRY(read_ego_speed(frame, speed, err));
     /* Last, because their own calibration prevails, and because decoding is the slow part. */
-    return images.value ? read_images(frame, images, folder, err) : TIERCEL_OK;
+    if (image.value) TC_TRY(read_image(frame, TC_LONE_CAMERA, image, source, err));
+    return images.value ? read_images(frame, images, source, err) : TIERCEL_OK;
+}
+
+tc_status tc_frame_from_json(tiercel_frame *frame, json_t *root, const tc_image_source *source, tc_error *err) {
+    tc_arena arena = {0};
+    const tc_status status = read_frame(frame, (tc_field){root}, source, &arena, err);
+    tc_arena_release(&arena);
+    return status;
 }
 
 tc_status tc_frame_parse(tiercel_frame *frame, const void *json, size_t size, const char *folder, tc_error *err) {
-    tc_field root = {0};
-    TC_TRY(tc_json_parse(json, size, &root.value, err));
-    tc_arena arena = {0};
-    const tc_status status = read_frame(frame, root, folder, &arena, err);
-    tc_arena_release(&arena);
-    json_decref(root.value);
+    json_t *root;
+    TC_TRY(tc_json_parse(json, size, &root, err));
+    const tc_status status = tc_frame_from_json(frame, root, &(tc_image_source){load_from_folder, (void *)folder}, err);
+    json_decref(root);
     return status;
 }
 

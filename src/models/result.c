@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "vision/mask.h"
+
 tc_status tc_result_create(tiercel_result **out, tc_error *err) {
     json_t *meta = json_pack("{s:i}", "format", TC_RESULT_FORMAT);
     *out = meta ? tc_alloc(1, sizeof **out) : NULL;
@@ -64,6 +66,21 @@ static json_t *detection_json(const tiercel_detection *d) {
                                  tc_json_float(d->twist_angular_z)));
 }
 
+static json_t *instance_json(const tiercel_instance *instance) {
+    json_t *object = json_pack("{s:o, s:o}", "score", tc_json_float(instance->score), "box_xyxy",
+                               tc_json_floats(instance->box_xyxy, 4));
+    return instance->mask.runs ? tc_json_put(object, "mask", tc_mask_json(&instance->mask)) : object;
+}
+
+static json_t *answer_json(const tc_answer *answer) {
+    json_t *instances = json_array();
+    for (int i = 0; i < answer->instance_count; i++) {
+        instances = tc_json_append(instances, instance_json(&answer->instances[i]));
+    }
+    return json_pack("{s:s, s:o, s:o}", "prompt", answer->view.prompt, "presence", tc_json_float(answer->view.presence),
+                     "instances", instances);
+}
+
 json_t *tc_tensor_json(const char *name, int dtype, const int64_t *shape, int rank) {
     return json_pack("{s:o, s:s, s:o}", "name", tc_json_text(name), "dtype", tc_dtype_name(dtype), "shape",
                      tc_json_integers(shape, rank));
@@ -85,6 +102,11 @@ json_t *tc_result_json(const tiercel_result *result) {
             list = tc_json_append(list, detection_json(&result->detections[i]));
         }
         object = tc_json_put(object, "detections", list);
+    }
+    if (result->answers) {
+        json_t *list = json_array();
+        for (int i = 0; i < result->answer_count; i++) list = tc_json_append(list, answer_json(&result->answers[i]));
+        object = tc_json_put(object, "results", list);
     }
     if (result->scene.heads.count) object = tc_json_put(object, "heads", tensors_json(&result->scene.heads));
     if (result->tensors.count) object = tc_json_put(object, "outputs", tensors_json(&result->tensors));

@@ -27,11 +27,20 @@ typedef struct {
     tc_tensor_list heads;
 } tc_scene;
 
+/* What SAM 3 makes of one prompt. */
+typedef struct {
+    tiercel_answer view;
+    tiercel_instance *instances;
+    int instance_count;
+} tc_answer;
+
 struct tiercel_result {
     tc_arena arena;
     tiercel_detection *detections; /* NULL if none were asked for */
     int detection_count;
     tc_scene scene;
+    tc_answer *answers; /* NULL if none were asked for */
+    int answer_count, answer_capacity;
     tc_tensor_list tensors;
     struct {
         const char *name;

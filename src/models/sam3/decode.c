@@ -1,0 +1,93 @@
+#include "models/sam3/decode.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "models/outputs.h"
+#include "vision/mask_tracer.h"
+
+static float sigmoid(float x) { return 1 / (1 + expf(-x)); }
+
+static tc_answer *add_answer(tiercel_result *result, const char *prompt, float presence, int instance_count) {
+    tc_arena *arena = &result->arena;
+    const tc_answer answer = {{tc_arena_text(arena, prompt, strlen(prompt)), presence},
+                              TC_NEW(arena, tiercel_instance, instance_count)};
+    tc_answer *all = tc_arena_grow(arena, result->answers, result->answer_count, &result->answer_capacity, sizeof *all);
+    if (!all || !answer.view.prompt || !answer.instances) return NULL;
+    result->answers = all;
+    all[result->answer_count] = answer;
+    return &all[result->answer_count++];
+}
+
+tc_status tc_sam3_decode_instances(const tc_sam3_decoding *d, const char *prompt, float presence_logit,
+                                   const float *logits, const float *boxes, tc_answer **answer, tc_error *err) {
+    TC_TRY(tc_check_finite("presence_logits", &presence_logit, 1, err));
+    TC_TRY(tc_check_finite("pred_logits", logits, d->queries, err));
+    TC_TRY(tc_check_finite("pred_boxes", boxes, 4 * d->queries, err));
+    const float presence = sigmoid(presence_logit), width = (float)d->width, height = (float)d->height;
+    int kept = 0;
+    for (int query = 0; query < d->queries; query++) kept += sigmoid(logits[query]) * presence > d->score_threshold;
+    tc_answer *a = *answer = add_answer(d->result, prompt, presence, kept);
+    if (!a) return tc_out_of_memory(err);
+    for (int query = 0; query < d->queries; query++) {
+        const float score = sigmoid(logits[query]) * presence, *box = boxes + 4 * query;
+        if (!(score > d->score_threshold)) continue;
+        a->instances[a->instance_count++] =
+            (tiercel_instance){score, {box[0] * width, box[1] * height, box[2] * width, box[3] * height}, query};
+    }
+    return TIERCEL_OK;
+}
+
+typedef struct {
+    const tc_sam3_decoding *decoding;
+    const float *logits;
+    bool by_query;
+    tiercel_instance *instances;
+    tc_mask_tracer **tracers; /* for each thread */
+    tc_arena *arenas;
+} tracing;
+
+static const float *logits_of(const tracing *t, int64_t instance) {
+    const int64_t side = t->decoding->mask_size;
+    return t->logits + (t->by_query ? t->instances[instance].query : instance) * side * side;
+}
+
+/* Meta resizes the logits, and transformers the probabilities. Without memory the mask has no runs. */
+static void trace(const void *context, int64_t instance, int thread) {
+    const tracing *t = context;
+    const tc_sam3_decoding *d = t->decoding;
+    tc_mask_tracer **tracer = &t->tracers[thread];
+    if (!*tracer) *tracer = tc_mask_tracer_create(&t->arenas[thread], d->mask_size, d->width, d->height);
+    if (!*tracer) return;
+    t->instances[instance].mask = tc_mask_trace(*tracer, logits_of(t, instance), d->reference == TC_SAM3_TRANSFORMERS);
+}
+
+static tc_status trace_all(const tracing *t, int count, tc_error *err) {
+    const tc_sam3_decoding *d = t->decoding;
+    for (int i = 0; i < count; i++) {
+        TC_TRY(tc_check_finite("pred_masks", logits_of(t, i), (int64_t)d->mask_size * d->mask_size, err));
+    }
+    tc_pool_run(d->pool, count, trace, t);
+    for (int i = 0; i < count; i++) {
+        tiercel_mask *mask = &t->instances[i].mask;
+        if (mask->runs) mask->runs = tc_arena_copy(&d->result->arena, mask->runs, mask->run_count * sizeof *mask->runs);
+        if (!mask->runs) return tc_out_of_memory(err);
+    }
+    return TIERCEL_OK;
+}
+
+tc_status tc_sam3_decode_masks(const tc_sam3_decoding *decoding, const float *logits, bool by_query,
+                               tiercel_instance *instances, int count, tc_error *err) {
+    const int threads = tc_pool_size(decoding->pool);
+    tc_arena scratch = {0};
+    const tracing t = {decoding,
+                       logits,
+                       by_query,
+                       instances,
+                       TC_NEW(&scratch, tc_mask_tracer *, threads),
+                       TC_NEW(&scratch, tc_arena, threads)};
+    const tc_status status = t.tracers && t.arenas ? trace_all(&t, count, err) : tc_out_of_memory(err);
+    for (int i = 0; t.arenas && i < threads; i++) tc_arena_release(&t.arenas[i]);
+    tc_arena_release(&scratch);
+    return status;
+}
