@@ -7,14 +7,23 @@ tc_value *tc_compose(tc_composer *c, const tc_node_spec *spec) {
 }
 
 int tc_compose_input(tc_composer *c, const char *name, tc_dtype dtype, tc_shape shape, tc_value **input) {
+    return tc_compose_input_at(c, TC_RATE_FRAME, name, dtype, shape, input);
+}
+
+int tc_compose_input_at(tc_composer *c, tc_rate rate, const char *name, tc_dtype dtype, tc_shape shape,
+                        tc_value **input) {
     *input = NULL;
-    if (!c->status) c->status = tc_graph_add_input(c->graph, name, dtype, shape, TC_RATE_FRAME, input, c->err);
+    if (!c->status) c->status = tc_graph_add_input(c->graph, name, dtype, shape, rate, input, c->err);
     return c->graph->inputs.count - 1;
 }
 
 int tc_compose_output(tc_composer *c, const char *name, tc_value *value) {
     if (!c->status) c->status = tc_graph_add_output(c->graph, name, value, c->err);
     return c->graph->outputs.count - 1;
+}
+
+void tc_compose_region(tc_composer *c, const char *name, tc_value *const *ends, int count) {
+    if (!c->status) c->status = tc_graph_claim_region(c->graph, name, ends, count, c->err);
 }
 
 tc_value *tc_compose_state(tc_composer *c, const char *name, tc_shape shape) {
@@ -50,6 +59,15 @@ tc_value *tc_compose_reshape(tc_composer *c, tc_value *value, tc_shape shape) {
     return TC_APPLY(c, TC_OP_RESHAPE, value, tc_compose_integers(c, shape));
 }
 
+tc_value *tc_compose_transpose(tc_composer *c, tc_value *value, tc_shape order) {
+    return TC_APPLY_WITH(c, TC_ATTRS((tc_attr){"perm", TC_ATTR_INTS, order.rank, .ints = order.dim}), TC_OP_TRANSPOSE,
+                         value);
+}
+
+tc_value *tc_compose_slice(tc_composer *c, tc_value *value, int axis, int64_t start, int64_t end) {
+    return TC_APPLY(c, TC_OP_SLICE, value, TC_INTEGERS(c, start), TC_INTEGERS(c, end), TC_INTEGERS(c, axis));
+}
+
 tc_value *tc_compose_cast(tc_composer *c, tc_value *value, tc_dtype dtype) {
     return TC_APPLY_WITH(c, TC_ATTRS(TC_INT_ATTR("to", dtype)), TC_OP_CAST, value);
 }
@@ -66,10 +84,15 @@ tc_value *tc_compose_top_k(tc_composer *c, tc_value *value, int64_t count, tc_va
     return outputs[0];
 }
 
-/* The map lies channels-last, so as [cells, C] it is a view, and only the picked cells move. */
-tc_value *tc_compose_pick_cells(tc_composer *c, tc_value *map, tc_value *cells) {
+tc_value *tc_compose_cells(tc_composer *c, tc_value *map) {
     if (!map) return NULL;
-    tc_value *pixels = TC_APPLY_WITH(c, TC_ATTRS(TC_INTS_ATTR("perm", 0, 2, 3, 1)), TC_OP_TRANSPOSE, map);
-    tc_value *flat = tc_compose_reshape(c, pixels, TC_SHAPE(-1, map->shape.dim[1]));
-    return TC_APPLY(c, TC_OP_TRANSPOSE, TC_APPLY(c, TC_OP_GATHER, flat, cells));
+    return tc_compose_reshape(c, tc_compose_transpose(c, map, TC_SHAPE(0, 2, 3, 1)), TC_SHAPE(-1, map->shape.dim[1]));
+}
+
+tc_value *tc_compose_map(tc_composer *c, tc_value *cells, int64_t height, int64_t width) {
+    return tc_compose_transpose(c, tc_compose_reshape(c, cells, TC_SHAPE(1, height, width, -1)), TC_SHAPE(0, 3, 1, 2));
+}
+
+tc_value *tc_compose_pick_cells(tc_composer *c, tc_value *map, tc_value *cells) {
+    return TC_APPLY(c, TC_OP_TRANSPOSE, TC_APPLY(c, TC_OP_GATHER, tc_compose_cells(c, map), cells));
 }
