@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.gpu import EmulatedGpu, RealGpu
+from tools.sam3.config import TINY
+from tools.sam3.weights import write_folder
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -52,6 +54,12 @@ def test_data():
     if not os.environ.get("TIERCEL_TEST_DATA"):
         pytest.skip("TIERCEL_TEST_DATA is not set")
     return Path(os.environ["TIERCEL_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def sam3_weights(tmp_path_factory):
+    """A folder with a tiny SAM 3 of random weights."""
+    return write_folder(tmp_path_factory.mktemp("sam3_weights"), TINY)
 
 
 @pytest.fixture(scope="session", autouse=True)

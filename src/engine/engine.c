@@ -1,9 +1,12 @@
 /* An engine's life, and the course of one run. */
+#include <limits.h>
+
 #include "base/clock.h"
 #include "engine/internal.h"
 #include "passes/passes.h"
 
-enum { EVERY_STAGE = (1 << TC_STAGES) - 1 };
+#define EVERY_STAGE (~0U)
+_Static_assert(TC_STAGES == sizeof(unsigned) * CHAR_BIT, "a set of stages is one word");
 
 static tc_status make_slots(tc_engine *engine, tc_rate rate, int count, tc_error *err) {
     void *memory;
@@ -77,7 +80,7 @@ static tc_status enqueue(tc_engine *engine, tc_error *err) {
     TC_TRY(tc_ports_upload(engine, err));
     TC_TRY(mark(engine, TC_MARK_UPLOADED, err));
     for (unsigned rates = 0; rates < TC_STAGES; rates++) {
-        if (engine->stale >> rates & 1) TC_TRY(tc_trace_replay(engine, rates, err));
+        if (engine->due >> rates & 1) TC_TRY(tc_trace_replay(engine, rates, err));
     }
     TC_TRY(mark(engine, TC_MARK_COMPUTED, err));
     TC_TRY(tc_ports_download(engine, err));
@@ -96,10 +99,15 @@ static tc_status settle(tc_engine *engine, tc_status status) {
     return status;
 }
 
-tc_status tc_engine_start(tc_engine *engine, tc_error *err) {
-    engine->stale |= tc_stages_with(TC_RATE_FRAME);
+static tc_status start(tc_engine *engine, bool with_choice, tc_error *err) {
+    engine->due = engine->stale & (with_choice ? EVERY_STAGE : ~tc_stages_with(TC_RATE_CHOICE | TC_RATE_DEFERRED));
     engine->times = (tc_engine_times){0};
     return settle(engine, enqueue(engine, err));
+}
+
+tc_status tc_engine_start(tc_engine *engine, tc_error *err) {
+    engine->stale |= tc_stages_with(TC_RATE_FRAME);
+    return start(engine, false, err);
 }
 
 static tc_status await_times(tc_engine *engine, tc_error *err) {
@@ -108,7 +116,7 @@ static tc_status await_times(tc_engine *engine, tc_error *err) {
     TC_TRY(since_mark_before(engine, TC_MARK_COMPUTED, &engine->times.device_ms, err));
     TC_TRY(since_mark_before(engine, TC_MARK_DOWNLOADED, &engine->times.download_ms, err));
     for (unsigned rates = 0; rates < TC_STAGES; rates++) {
-        if (engine->stale >> rates & 1) TC_TRY(tc_trace_account(engine, rates, err));
+        if (engine->due >> rates & 1) TC_TRY(tc_trace_account(engine, rates, err));
     }
     return TIERCEL_OK;
 }
@@ -116,12 +124,17 @@ static tc_status await_times(tc_engine *engine, tc_error *err) {
 tc_status tc_engine_finish(tc_engine *engine, tc_error *err) {
     TC_TRY(settle(engine, await_times(engine, err)));
     TC_TRY(tc_ports_check(engine, err));
-    engine->stale = 0;
+    engine->stale &= ~engine->due;
     return TIERCEL_OK;
 }
 
 tc_status tc_engine_run(tc_engine *engine, tc_error *err) {
     TC_TRY(tc_engine_start(engine, err));
+    return tc_engine_finish(engine, err);
+}
+
+tc_status tc_engine_update(tc_engine *engine, bool with_choice, tc_error *err) {
+    TC_TRY(start(engine, with_choice, err));
     return tc_engine_finish(engine, err);
 }
 

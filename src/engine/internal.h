@@ -68,6 +68,7 @@ struct tc_engine {
     tc_ahead ahead;
     tc_slots slots[TC_STAGES];
     unsigned stale; /* bit r: the stage whose rates are r must run again */
+    unsigned due;   /* those of them that this run includes */
     tc_mark marks[TC_MARKS];
     tc_engine_times times;
     int faults;

@@ -84,9 +84,16 @@ tc_status tc_ports_upload(tc_engine *engine, tc_error *err) {
     return TIERCEL_OK;
 }
 
+/* A stage that has slots may have been restored, and not run. */
+static bool is_new(const tc_engine *engine, int output) {
+    const unsigned rates = engine->graph->outputs.at[output].value->rates;
+    return engine->due >> rates & 1 || engine->slots[rates].count;
+}
+
 tc_status tc_ports_download(tc_engine *engine, tc_error *err) {
     for (int i = 0; engine->queue && i < engine->graph->outputs.count; i++) {
         const tc_binding *output = &engine->outputs[i];
+        if (!is_new(engine, i)) continue;
         TC_TRY(engine->device->ops->copy(engine->device, output->host.data, output->device,
                                          tc_tensor_bytes(&output->host), err));
     }
@@ -123,7 +130,7 @@ tc_status tc_ports_check(const tc_engine *engine, tc_error *err) {
     const unsigned used = tc_policy_precisions(&engine->device->target.policy);
     for (int i = 0; used != 1U << TC_FP32 && i < engine->graph->outputs.count; i++) {
         const tc_tensor *output = &engine->outputs[i].host;
-        if (output->dtype != TC_F32 || all_finite(output)) continue;
+        if (output->dtype != TC_F32 || !is_new(engine, i) || all_finite(output)) continue;
         return tc_fail(
             err, TIERCEL_DEVICE_FAULT, "output '%s' holds infinity or NaN; %s", engine->graph->outputs.at[i].name,
             used >> TC_FP16 & 1

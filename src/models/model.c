@@ -36,6 +36,7 @@ tc_status tc_model_open(const char *name, const tiercel_options *options, tierce
 
 void tc_model_close(tiercel_model *model) {
     if (!model) return;
+    if (model->own && model->kind->close) model->kind->close(model);
     tc_runtime_end(&model->runtime);
     tc_free(model);
 }

@@ -25,9 +25,11 @@ void tc_result_free(tiercel_result *result) {
 
 static tc_status add_copy(tc_tensor_list *list, const char *name, const tc_tensor *tensor, tc_arena *arena,
                           tc_error *err) {
+    const size_t bytes = tc_tensor_bytes(tensor);
     const tiercel_tensor copy = {tc_arena_text(arena, name, strlen(name)), (tiercel_dtype)tensor->dtype,
                                  tensor->shape.rank, tc_arena_copy(arena, tensor->shape.dim, sizeof tensor->shape.dim),
-                                 tc_arena_copy(arena, tensor->data, tc_tensor_bytes(tensor))};
+                                 tensor->data ? tc_arena_copy(arena, tensor->data, bytes)
+                                              : tc_arena_alloc(arena, 1, bytes)};
     tiercel_tensor *all = tc_arena_grow(arena, list->at, list->count, &list->capacity, sizeof copy);
     if (!all || !copy.name || !copy.shape || !copy.data) return tc_out_of_memory(err);
     list->at = all;

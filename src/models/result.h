@@ -53,6 +53,7 @@ struct tiercel_result {
 tc_status tc_result_create(tiercel_result **out, tc_error *err);
 void tc_result_free(tiercel_result *result); /* Accepts NULL. */
 
+/* A tensor without `data` becomes zeros, for the caller to fill. */
 tc_status tc_result_add_tensor(tiercel_result *result, const char *name, const tc_tensor *tensor, tc_error *err);
 tc_status tc_result_add_head(tiercel_result *result, const char *name, const tc_tensor *tensor, tc_error *err);
 

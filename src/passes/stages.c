@@ -1,19 +1,44 @@
 /* Stages by rate of change: what depends on the rig alone is not computed again for each frame. */
 #include "passes/passes.h"
 
+static void set_rates(tc_node *node, unsigned rates) {
+    node->rates = rates;
+    for (int i = 0; i < node->output_count; i++) node->outputs[i]->rates = rates;
+}
+
 tc_status tc_pass_rates(tc_graph *graph, tc_error *err) {
     TC_TRY(tc_graph_sort(graph, err));
     for (int n = 0; n < graph->nodes.count; n++) {
         tc_node *node = graph->nodes.at[n];
-        node->rates = 0;
-        for (int i = 0; i < node->input_count; i++) node->rates |= node->inputs[i] ? node->inputs[i]->rates : 0;
-        for (int i = 0; i < node->output_count; i++) node->outputs[i]->rates = node->rates;
+        unsigned rates = 0;
+        for (int i = 0; i < node->input_count; i++) rates |= node->inputs[i] ? node->inputs[i]->rates : 0;
+        set_rates(node, rates);
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status defer(tc_graph *graph, tc_error *err) {
+    bool *needed = TC_NEW(&graph->arena, bool, graph->values.count); /* whatever the choice */
+    if (!needed) return tc_out_of_memory(err);
+    for (int i = 0; i < graph->outputs.count; i++) {
+        const tc_value *output = graph->outputs.at[i].value;
+        needed[output->id] = !(output->rates & TC_RATE_CHOICE);
+    }
+    for (int n = graph->nodes.count - 1; n >= 0; n--) {
+        tc_node *node = graph->nodes.at[n];
+        bool eager = node->op->flags & TC_OP_WRITES_STATE;
+        for (int i = 0; i < node->output_count; i++) eager |= needed[node->outputs[i]->id];
+        for (int i = 0; eager && i < node->input_count; i++) {
+            if (node->inputs[i]) needed[node->inputs[i]->id] = true;
+        }
+        if (!eager && node->rates & TC_RATE_FRAME) set_rates(node, node->rates | TC_RATE_DEFERRED);
     }
     return TIERCEL_OK;
 }
 
 tc_status tc_pass_stages(tc_graph *graph, tc_error *err) {
     TC_TRY(tc_pass_rates(graph, err));
+    TC_TRY(defer(graph, err));
     const int count = graph->nodes.count;
     tc_node **sorted = tc_arena_copy(&graph->arena, graph->nodes.at, count * sizeof *sorted);
     if (!sorted) return tc_out_of_memory(err);

@@ -57,7 +57,8 @@ static void a_stage_runs_only_for_a_new_input(void **state) {
     assert_true(tc_engine_last_run(f->engine)->region_ms[1] > 0);
     set(f, FRAME, 2);
     check_run(f, 26, 2);
-    assert_int_equal(tc_engine_last_run(f->engine)->stages, 1 << TC_RATE_FRAME | 1 << TC_RATE_ALL);
+    assert_int_equal(tc_engine_last_run(f->engine)->stages,
+                     1 << TC_RATE_FRAME | 1 << (TC_RATE_RIG | TC_RATE_PROMPT | TC_RATE_FRAME));
     assert_true(tc_engine_last_run(f->engine)->region_ms[1] == 0);
     set(f, PROMPT, 1);
     check_run(f, 10, 4);
@@ -93,11 +94,42 @@ static void ports_are_found_by_name(void **state) {
     assert_null(tc_engine_write(f->engine, tc_engine_find_input(f->engine, "in4")).data);
 }
 
+/* out0 = -frame, and out1 = (frame * frame)[choice] */
+static void a_choice(sketch *s) {
+    tc_value *frame = input_of(s, TC_F32, TC_SHAPE(2), (float[]){2, 3});
+    s->rate = TC_RATE_CHOICE;
+    tc_value *choice = input_of(s, TC_I32, TC_SHAPE(1), (int32_t[]){0});
+    output(s, APPLY(s, TC_OP_NEG, frame));
+    output(s, APPLY(s, TC_OP_GATHER, APPLY(s, TC_OP_MUL, frame, frame), choice));
+}
+
+static void check_update(tc_engine *engine, bool with_choice, float result, int launches) {
+    check_ok(tc_engine_update(engine, with_choice, &test_error));
+    assert_true(*(float *)tc_engine_read(engine, with_choice).data == result);
+    assert_int_equal(tc_engine_last_run(engine)->launches, launches);
+}
+
+static void work_for_a_choice_waits_until_it_is_asked_for(void **state) {
+    const fixture *f = *state;
+    sketch s = sketch_draw(a_choice, 0);
+    tc_engine *engine = sketch_compile(&s, f->cpu.device, &(tc_engine_options){0});
+    sketch_free(&s);
+    check_update(engine, false, -2, 1);
+    check_update(engine, false, -2, 0);
+    check_update(engine, true, 4, 2);
+    *(int32_t *)tc_engine_write(engine, 1).data = 1;
+    check_update(engine, true, 9, 1);
+    ((float *)tc_engine_write(engine, 0).data)[1] = 5;
+    check_update(engine, true, 25, 3);
+    tc_engine_free(engine);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_stage_runs_only_for_a_new_input, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_saved_rig_comes_back_without_running, set_up, tear_down),
         cmocka_unit_test_setup_teardown(inputs_stay_new_after_a_failure, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(work_for_a_choice_waits_until_it_is_asked_for, set_up, tear_down),
         cmocka_unit_test_setup_teardown(ports_are_found_by_name, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

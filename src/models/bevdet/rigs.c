@@ -7,7 +7,8 @@ tc_status tc_bevdet_rigs_create(const tc_bevdet_config *config, const tc_bevdet_
     int32_t *scratch = TC_NEW(arena, int32_t, tc_bevdet_frustum_points(config) + tc_bevdet_cells(config));
     *rigs = (tc_bevdet_rigs){config, ports, scratch};
     if (!scratch) return tc_out_of_memory(err);
-    return tc_rig_slots_create(engine, config->camera_count * sizeof(tc_bevdet_camera), arena, &rigs->slots, err);
+    rigs->slots = (tc_stage_slots){engine, TC_RATE_RIG, TC_RIG_SLOTS, config->camera_count * sizeof(tc_bevdet_camera)};
+    return tc_stage_slots_begin(&rigs->slots, arena, err);
 }
 
 static tc_status write_inputs(tc_bevdet_rigs *rigs, tc_bevdet_rig *rig, tc_error *err) {
@@ -34,7 +35,7 @@ static tc_status write_inputs(tc_bevdet_rigs *rigs, tc_bevdet_rig *rig, tc_error
 
 tc_status tc_bevdet_rigs_load(tc_bevdet_rigs *rigs, tc_bevdet_rig *rig, tc_error *err) {
     int slot;
-    TC_TRY(tc_rig_slots_load(&rigs->slots, rig->cameras, &slot, err));
+    TC_TRY(tc_stage_slots_load(&rigs->slots, rig->cameras, &slot, err));
     rig->known = slot >= 0;
     if (!rig->known) return write_inputs(rigs, rig, err);
     rig->counts = rigs->counts[slot];
@@ -42,7 +43,7 @@ tc_status tc_bevdet_rigs_load(tc_bevdet_rigs *rigs, tc_bevdet_rig *rig, tc_error
 }
 
 tc_status tc_bevdet_rigs_keep(tc_bevdet_rigs *rigs, const tc_bevdet_rig *rig, tc_error *err) {
-    TC_TRY(tc_rig_slots_keep(&rigs->slots, rig->cameras, err));
+    TC_TRY(tc_stage_slots_keep(&rigs->slots, rig->cameras, err));
     rigs->counts[rigs->slots.loaded] = rig->counts;
     return TIERCEL_OK;
 }

@@ -3,7 +3,7 @@
 
 #include "models/bevdet/geometry.h"
 #include "models/bevdet/rewrite.h"
-#include "models/rig_slots.h"
+#include "models/stage_slots.h"
 
 typedef struct {
     tc_bevdet_camera cameras[TC_MAX_CAMERAS];
@@ -15,7 +15,7 @@ typedef struct {
     const tc_bevdet_config *config;
     const tc_bevdet_ports *ports;
     int32_t *scratch;
-    tc_rig_slots slots;
+    tc_stage_slots slots;
     tc_rank_counts counts[TC_RIG_SLOTS];
 } tc_bevdet_rigs;
 

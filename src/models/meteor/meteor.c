@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "models/meteor/decode.h"
 #include "models/meteor/rewrite.h"
-#include "models/rig_slots.h"
 #include "models/run_ahead.h"
+#include "models/stage_slots.h"
 #include "vision/shrinker.h"
 
 static const char *const decoded_names[TC_WANT_COUNT] = {"detections",    "plan", "detections_2d", "unknown_obstacles",
@@ -27,7 +27,7 @@ typedef struct {
     tc_meteor_inputs inputs;
     tc_meteor_tail tail;
     tc_shrinker *shrinker;
-    tc_rig_slots rigs;
+    tc_stage_slots rigs;
     tc_run_ahead ahead;
     unsigned present_ahead; /* the cameras that the frame sent ahead had */
     stream *streams;        /* parallels the model's slots */
@@ -70,14 +70,15 @@ static tc_status open_meteor(tiercel_model *model, tc_error *err) {
     m->streams = TC_NEW(arena, stream, model->streams.capacity);
     if (!m->shrinker || !m->streams) return tc_out_of_memory(err);
     for (int i = 0; i < model->streams.capacity; i++) m->streams[i].entry = i + 1;
-    return tc_rig_slots_create(runtime->engine, sizeof(tc_meteor_rig), arena, &m->rigs, err);
+    m->rigs = (tc_stage_slots){runtime->engine, TC_RATE_RIG, TC_RIG_SLOTS, sizeof(tc_meteor_rig)};
+    return tc_stage_slots_begin(&m->rigs, arena, err);
 }
 
 /* ---- A frame */
 
 static tc_status write_rig(meteor *m, tc_engine *engine, const tc_meteor_rig *rig, bool *known, tc_error *err) {
     int slot;
-    TC_TRY(tc_rig_slots_load(&m->rigs, rig, &slot, err));
+    TC_TRY(tc_stage_slots_load(&m->rigs, rig, &slot, err));
     *known = slot >= 0;
     if (*known) return TIERCEL_OK;
     tc_fill_input(engine, m->inputs.intrinsics, rig->intrinsics);
@@ -184,7 +185,7 @@ static tc_status run_meteor(tiercel_model *model, const tiercel_frame *frame, co
                                    .memory = &s.memory, .result = result};
     TC_TRY(decode(m, engine, &decoding, err));
     TC_TRY(tc_result_add_meta(result, meta_json(frame, step, &cameras, known_rig), err));
-    if (!known_rig) TC_TRY(tc_rig_slots_keep(&m->rigs, &cameras.rig, err));
+    if (!known_rig) TC_TRY(tc_stage_slots_keep(&m->rigs, &cameras.rig, err));
     if (fused) {
         const int32_t written = m->spare_entry;
         m->spare_entry = s.entry;
