@@ -36,6 +36,53 @@ static void keeps_nan(void **state) {
     close_test_device(&cpu);
 }
 
+/* Too large for the references, so its rows repeat, with an odd period, and one period is checked against them. */
+enum { PERIOD = 7 };
+
+static void draw_repeating_layer(sketch *s, int64_t repeats) {
+    const int64_t depth = 2 * pick(s, 512, 530), columns = pick(s, 0, 3) ? 1024 : 2688;
+    tc_value *times = INTEGERS(s, repeats, 1), *x = APPLY(s, TC_OP_TILE, input(s, TC_SHAPE(PERIOD, depth)), times);
+    tc_value *y = APPLY(s, TC_OP_MATMUL, x, constant(s, TC_SHAPE(depth, columns), -0.05F, 0.05F));
+    if (pick(s, 0, 2)) y = APPLY(s, TC_OP_ADD, y, constant(s, TC_SHAPE(columns), -1, 1));
+    if (pick(s, 0, 1)) y = APPLY(s, TC_OP_ADD, y, APPLY(s, TC_OP_TILE, input(s, TC_SHAPE(PERIOD, columns)), times));
+    output(s, pick(s, 0, 1) ? APPLY(s, TC_OP_GELU, y) : y);
+}
+
+static void draw_one_period(sketch *s) { draw_repeating_layer(s, 1); }
+static void draw_large_layer(sketch *s) { draw_repeating_layer(s, 296); }
+
+static tc_engine *run_once(sketch_fn *draw, int seed, tc_device *device) {
+    sketch s = sketch_draw(draw, seed);
+    tc_engine *engine = sketch_compile(&s, device, &(tc_engine_options){0});
+    sketch_free(&s);
+    check_ok(tc_engine_run(engine, &test_error));
+    return engine;
+}
+
+static void multiplies_large_matrices(void **state) {
+    const tc_cpu_kernel_set *set = *state;
+    if (!set->available()) skip();
+    test_device two = open_test_cpu(2, set->kernels->name), several = open_test_cpu(5, set->kernels->name);
+    for (int seed = 0; seed < 4; seed++) {
+        check_context("seed %d", seed);
+        tc_engine *engine = run_once(draw_large_layer, seed, two.device);
+        assert_int_equal(count_kernel(engine, tc_cpu_strassen.name), 1);
+        sketch period = sketch_draw(draw_one_period, seed);
+        tc_tensor want;
+        check_ok(tc_graph_interpret(period.graph, period.inputs, &want, &period.arena, &test_error));
+        const tc_tensor got = tc_engine_read(engine, 0);
+        for (size_t at = 0; at < tc_tensor_bytes(&got); at += tc_tensor_bytes(&want))
+            check_tensor(0, &(tc_tensor){TC_F32, want.shape, (char *)got.data + at}, &want, TOLERANCE);
+        tc_engine *shared = seed ? NULL : run_once(draw_large_layer, seed, several.device);
+        if (shared) check_same_bits(engine, shared);
+        sketch_free(&period);
+        tc_engine_free(shared);
+        tc_engine_free(engine);
+    }
+    close_test_device(&two);
+    close_test_device(&several);
+}
+
 static void passes_the_suite(void **state) {
     const tc_cpu_kernel_set *set = *state;
     if (!set->available()) skip();
@@ -55,7 +102,9 @@ static void passes_the_suite(void **state) {
         }
     }
     check_context("after the suite");
-    for (int m = 0; tc_cpu_methods[m]; m++) check(uses[m] > 3, "the suite hardly tries '%s'", tc_cpu_methods[m]->name);
+    for (int m = 0; tc_cpu_methods[m]; m++)
+        check(uses[m] > 3 || tc_cpu_methods[m] == &tc_cpu_strassen, "the suite hardly tries '%s'",
+              tc_cpu_methods[m]->name);
     close_test_device(&one);
     close_test_device(&several);
 }
@@ -64,6 +113,7 @@ int main(void) {
     int failed = 0;
     for (const tc_cpu_kernel_set *set = tc_cpu_kernel_sets; set->kernels; set++) {
         const struct CMUnitTest tests[] = {{set->kernels->name, passes_the_suite, .initial_state = (void *)set},
+                                           cmocka_unit_test_prestate(multiplies_large_matrices, (void *)set),
                                            cmocka_unit_test_prestate(keeps_nan, (void *)set)};
         failed += cmocka_run_group_tests(tests, NULL, NULL);
     }

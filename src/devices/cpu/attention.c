@@ -7,8 +7,10 @@
 /* A block's keys and values stay in the second-level cache, and packing them is little beside so many queries. */
 enum { BLOCK_KEYS = 640, MOST_QUERIES = 108 * TC_TILE_ROWS, FEWEST_QUERIES = 8 * TC_TILE_ROWS, TASKS_PER_THREAD = 4 };
 
-/* The parts of a thread's scratch memory. */
-enum { QUERIES, SUMS, ROWS, KEY, KEYS, VALUES, SCORES, PARTS };
+enum { AHEAD = 4 }; /* tokens, for prefetching */
+
+/* The parts of a thread's scratch memory. Keys and values are gathered as rows, and packed from there. */
+enum { QUERIES, SUMS, ROWS, KEY_ROWS, KEYS, VALUE_ROWS, VALUES, SCORES, PARTS };
 
 typedef struct {
     tc_cpu_job job;
@@ -33,6 +35,7 @@ static void take_token(const position *at, int operand, int64_t token, float sca
     const tc_attention_params *p = &at->job->p;
     const int64_t tokens = operand == TC_ATTENTION_QUERIES ? p->queries : p->keys;
     const float *x = at->job->in[operand] + ((at->image * tokens + token) * p->heads + at->head) * p->depth;
+    if (token + AHEAD < tokens) tc_prefetch(x + AHEAD * p->heads * p->depth, p->depth);
     const float *turns = at->job->in[TC_ATTENTION_TURNS];
     if (!turns) {
         at->kernels->blend(&x, &scale, 1, NULL, p->depth, out);
@@ -48,15 +51,19 @@ static void take_token(const position *at, int operand, int64_t token, float sca
 static void pack_block(const position *at) {
     const tc_attention_params *p = &at->job->p;
     const int64_t panel = at->kernels->panel_width, pitch = p->heads * p->value_depth;
+    const float *values =
+        at->job->in[TC_ATTENTION_VALUES] + (at->image * p->keys + at->first_key) * pitch + at->head * p->value_depth;
     for (int64_t first = 0; first < at->keys; first += panel) {
-        const tc_matrix keys = {at->part[KEY], 1, p->depth, tc_min(panel, at->keys - first), 0, 1, p->depth};
-        for (int64_t i = 0; i < keys.columns; i++)
-            take_token(at, TC_ATTENTION_KEYS, at->first_key + first + i, 1, at->part[KEY] + i * p->depth);
+        const tc_matrix keys = {at->part[KEY_ROWS], 1, p->depth, tc_min(panel, at->keys - first), 0, 1, p->depth};
+        for (int64_t i = 0; i < keys.columns; i++) {
+            take_token(at, TC_ATTENTION_KEYS, at->first_key + first + i, 1, at->part[KEY_ROWS] + i * p->depth);
+            memcpy(at->part[VALUE_ROWS] + (first + i) * p->value_depth, values + (first + i) * pitch,
+                   p->value_depth * sizeof(float));
+        }
         tc_pack_columns(at->kernels, &keys, 0, keys.columns, at->part[KEYS] + first * p->depth);
     }
-    const float *first = at->job->in[TC_ATTENTION_VALUES] + (at->image * p->keys + at->first_key) * pitch;
-    const tc_matrix values = {first + at->head * p->value_depth, 1, at->keys, p->value_depth, 0, pitch, 1};
-    tc_pack_columns(at->kernels, &values, 0, values.columns, at->part[VALUES]);
+    const tc_matrix matrix = {at->part[VALUE_ROWS], 1, at->keys, p->value_depth, 0, p->value_depth, 1};
+    tc_pack_columns(at->kernels, &matrix, 0, matrix.columns, at->part[VALUES]);
 }
 
 static void add_grid_bias(const position *at, int64_t query, float *scores) {
@@ -140,7 +147,8 @@ static size_t lay_out_scratch(const tc_cpu_kernels *kernels, attention_job *job)
         [QUERIES] = job->task_queries * p->depth,
         [SUMS] = job->task_queries * p->value_depth,
         [ROWS] = job->task_queries * sizeof(tc_attention_row) / sizeof(float),
-        [KEY] = kernels->panel_width * p->depth,
+        [KEY_ROWS] = kernels->panel_width * p->depth,
+        [VALUE_ROWS] = job->block_keys * p->value_depth,
         [KEYS] = job->block_keys * p->depth,
         [VALUES] = job->block_keys * tc_round_up(p->value_depth, kernels->lanes),
         [SCORES] = job->block_keys * TC_TILE_ROWS,

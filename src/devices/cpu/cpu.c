@@ -8,6 +8,7 @@
 const tc_cpu_method *const tc_cpu_methods[] = {
     &tc_cpu_winograd,
     &tc_cpu_conv,
+    &tc_cpu_strassen,
     &tc_cpu_matmul,
     &tc_cpu_elementwise,
     &tc_cpu_copy,

@@ -8,6 +8,11 @@
 
 enum { TC_TILE_ROWS = 6 };
 
+/* For short runs that lie far apart, which the processor does not foresee. */
+static inline void tc_prefetch(const float *first, int64_t count) {
+    for (int64_t i = 0; i < count; i += 64 / sizeof(float)) __builtin_prefetch(first + i);
+}
+
 /* A few rows of a matrix product: out = clamp(bias + addend + A B).
  * A is given as row pointers, TC_TILE_ROWS for each tap, so a convolution needs no copy of its input.
  * B is in panels of `panel_width` columns, the last narrowed to whole vectors, each stored row after row. */
@@ -25,6 +30,12 @@ typedef struct {
     int64_t rows, columns;
     const tc_bounds *bounds; /* optional */
 } tc_tile;
+
+/* Where else a tile's product goes: `sign` times it is added to what is there. The pitch is that of the tile. */
+typedef struct {
+    float *out; /* optional */
+    float sign;
+} tc_tile_echo;
 
 /* Winograd's F(4x4, 3x3): a 6x6 patch of input gives 4x4 of output with 36 products in place of 144. */
 enum { TC_WINOGRAD_OUT = 4, TC_WINOGRAD_IN = 6, TC_WINOGRAD_POINTS = 36 };
@@ -66,6 +77,8 @@ typedef struct {
     int lanes, panel_width;
 
     void (*multiply)(const tc_tile *tile);
+    /* out += A B, and the echo. For whole panels, with no bias, addend or bounds. */
+    void (*multiply_twice)(const tc_tile *tile, tc_tile_echo echo);
 
     /* Point p of the patch goes to out + p * point_stride, padded to whole vectors. */
     void (*winograd_input)(const float *const patch[TC_WINOGRAD_POINTS], int64_t channels, float *out,

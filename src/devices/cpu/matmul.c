@@ -13,15 +13,6 @@ typedef struct {
     tc_linear_params linear;
 } matmul_job;
 
-/* While the block is still in cache. */
-static void apply_gelu(const tc_cpu_kernels *kernels, const tc_product *product, const tc_block *block) {
-    static const tc_chain_params gelu = {1, {{TC_OP_GELU, TC_CHAIN_CONSTANT}}};
-    for (int64_t row = block->first_row; row < block->first_row + block->rows; row++) {
-        float *run = product->out + row * product->out_pitch + block->first_column;
-        kernels->chain(&(tc_chain_run){&gelu, {run}, run, {1}, 1, block->columns});
-    }
-}
-
 static void run_block(const void *args, const tc_cpu_task *task) {
     const matmul_job *job = args;
     tc_product product = job->product;
@@ -44,7 +35,8 @@ static void run_block(const void *args, const tc_cpu_task *task) {
         tc_pack_columns(task->kernels, &b, block.first_column, block.first_column + block.columns, packed);
         tc_product_run(task->kernels, &product, &block, rows, packed);
     }
-    if (job->linear.gelu) apply_gelu(task->kernels, &product, &block);
+    for (int64_t row = block.first_row; job->linear.gelu && row < block.first_row + block.rows; row++)
+        tc_apply_gelu(task->kernels, product.out + row * product.out_pitch + block.first_column, block.columns);
 }
 
 static void batch_steps(const tc_shape *operand, int batch_rank, int64_t *step) {

@@ -132,3 +132,8 @@ void tc_product_run(const tc_cpu_kernels *kernels, const tc_product *p, const tc
         }
     }
 }
+
+void tc_apply_gelu(const tc_cpu_kernels *kernels, float *run, int64_t count) {
+    static const tc_chain_params gelu = {1, {{TC_OP_GELU, TC_CHAIN_CONSTANT}}};
+    kernels->chain(&(tc_chain_run){&gelu, {run}, run, {1}, 1, count});
+}

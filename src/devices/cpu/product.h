@@ -61,3 +61,6 @@ void tc_point_at_rows(const float *first, int64_t pitch, int64_t rows, const flo
 /* `b` is the packed panel at the block's first column. */
 void tc_product_run(const tc_cpu_kernels *kernels, const tc_product *product, const tc_block *block,
                     const float *const *a, const float *b);
+
+/* In place: for a run of results that is still in cache. */
+void tc_apply_gelu(const tc_cpu_kernels *kernels, float *run, int64_t count);

@@ -14,6 +14,7 @@ const tc_cpu_kernels KERNEL(kernels) = {
     .lanes = LANES,
     .panel_width = PANEL_VECTORS * LANES,
     .multiply = KERNEL(multiply),
+    .multiply_twice = KERNEL(multiply_twice),
     .winograd_input = KERNEL(winograd_input),
     .winograd_weights = KERNEL(winograd_weights),
     .winograd_output = KERNEL(winograd_output),

@@ -3,6 +3,8 @@
 
 #include "devices/cpu/kernels/vector.h"
 
+enum { WIDTH = PANEL_VECTORS * LANES };
+
 typedef vec tile_sums[TC_TILE_ROWS][PANEL_VECTORS];
 
 /* `vectors` is a constant wherever these are inlined, so the loops unroll and the sums stay in registers.
@@ -38,9 +40,7 @@ INLINE void finish_sums(tile_sums sums, const tc_tile *t, int64_t column, int64_
     }
 }
 
-INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, int vectors) {
-    tile_sums sums;
-    start_sums(sums, t, column, columns, vectors);
+INLINE void add_products(tile_sums sums, const tc_tile *t, int64_t column, int vectors) {
     const int64_t depth = t->depth, width = vectors * LANES;
     const float *b = t->b + column * t->b_rows + t->b_first_row * width;
     for (int64_t tap = 0; tap < t->taps; tap++) {
@@ -59,15 +59,41 @@ INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, in
             }
         }
     }
+}
+
+INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, int vectors) {
+    tile_sums sums;
+    start_sums(sums, t, column, columns, vectors);
+    add_products(sums, t, column, vectors);
     finish_sums(sums, t, column, columns, vectors);
 }
 
 static void KERNEL(multiply)(const tc_tile *tile) {
-    enum { WIDTH = PANEL_VECTORS * LANES };
     int64_t column = 0;
     for (; column + WIDTH <= tile->columns; column += WIDTH) multiply_panel(tile, column, WIDTH, PANEL_VECTORS);
     const int64_t left = tile->columns - column;
     UNROLL for (int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
         if (tc_ceil_div(left, LANES) == vectors) multiply_panel(tile, column, left, vectors);
+    }
+}
+
+INLINE void add_sums_to(float *out, float sign, tile_sums sums, int64_t rows, int64_t pitch) {
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++, out += pitch) {
+        if (r >= rows) break;
+        UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
+            store(out + v * LANES, scale_add(sign, sums[r][v], load(out + v * LANES)));
+    }
+}
+
+static void KERNEL(multiply_twice)(const tc_tile *t, tc_tile_echo echo) {
+    for (int64_t column = 0; column < t->columns; column += WIDTH) {
+        for (int64_t r = 0; r < t->rows; r++) {
+            tc_prefetch(t->out + r * t->out_pitch + column, WIDTH);
+            if (echo.out) tc_prefetch(echo.out + r * t->out_pitch + column, WIDTH);
+        }
+        tile_sums sums = {0};
+        add_products(sums, t, column, PANEL_VECTORS);
+        add_sums_to(t->out + column, 1, sums, t->rows, t->out_pitch);
+        if (echo.out) add_sums_to(echo.out + column, echo.sign, sums, t->rows, t->out_pitch);
     }
 }

@@ -7,7 +7,13 @@
 
 static void KERNEL(blend)(const float *const *sources, const float *weights, int source_count, const float *start,
                           int64_t count, float *out) {
-    for (int64_t i = 0; i < count; i += LANES) {
+    int64_t i = 0;
+    if (source_count == 1) {
+        const float *source = *sources, weight = *weights;
+        UNROLL for (; i + LANES <= count; i += LANES)
+            store(out + i, scale_add(weight, load(source + i), start ? load(start + i) : splat(0)));
+    }
+    for (; i < count; i += LANES) {
         vec sum = start ? load_some(start + i, count - i) : splat(0);
         for (int s = 0; s < source_count; s++) sum = scale_add(weights[s], load_some(sources[s] + i, count - i), sum);
         store_some(out + i, sum, count - i);

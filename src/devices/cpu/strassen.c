@@ -1,0 +1,160 @@
+/* Large products with constant weights, by one level of Strassen's scheme: seven products of quarters in place of
+ * eight.
+ *
+ * The weights' quarters are the halves of the depth by those of the columns. The rows are halved into even and odd
+ * ones, so that which rows meet does not depend on how they are shared out. Sums of quarters are made as they are
+ * needed, in cache, so the weights take no more memory than in a plain product. */
+#include "devices/cpu/product.h"
+
+/* Below these sizes the sums cost more than the eighth product. */
+enum { LEAST_ROWS = 2048, LEAST_SIDE = 1024, COLUMN_UNIT = 128 /* two of the widest panels */ };
+enum { TASK_PAIRS = 108 * TC_TILE_ROWS, TASK_COLUMNS = 1280, BLOCK_DEPTH = 512, STRIP = 64 };
+
+/* Quarter `first` plus `sign` times quarter `second`. Quarters are numbered row by row. */
+typedef struct {
+    int first, sign, second;
+} quarters;
+
+static const struct {
+    quarters a, b, out;
+} products[] = {
+    {{0, +1, 3}, {0, +1, 3}, {0, +1, 3}}, /* (A0 + A3) (B0 + B3) is added to C0 and to C3 */
+    {{2, +1, 3}, {0}, {2, -1, 3}},        /* (A2 + A3) B0 is added to C2 and taken from C3 */
+    {{0}, {1, -1, 3}, {1, +1, 3}},        {{3}, {2, -1, 0}, {0, +1, 2}}, {{0, +1, 1}, {3}, {1, -1, 0}},
+    {{2, -1, 0}, {0, +1, 1}, {3}},        {{1, -1, 3}, {2, +1, 3}, {0}},
+};
+
+typedef struct {
+    tc_cpu_job job;
+    tc_product quarter; /* the sizes and tasks of one; the pointers and pitches of the whole */
+    const float *a, *packed;
+    bool gelu;
+} strassen_job;
+
+/* One task, at one slice of the depth. */
+typedef struct {
+    const strassen_job *job;
+    const tc_cpu_kernels *kernels;
+    tc_block block;
+    int64_t first_k, depth;
+    float *a_sum, *b_sum;
+} slice;
+
+static void combine(const slice *s, const float *first, int sign, const float *second, int64_t count, float *out) {
+    s->kernels->blend(&second, &(float){(float)sign}, 1, first, count, out);
+}
+
+static const float *a_at(const slice *s, int quarter, int64_t pair) {
+    const int64_t half = s->job->quarter.depth, row = 2 * (s->block.first_row + pair) + quarter / 2;
+    return s->job->a + (2 * row + quarter % 2) * half + s->first_k;
+}
+
+static const float *b_at(const slice *s, int quarter, int64_t column) {
+    const tc_product *q = &s->job->quarter;
+    return s->job->packed + (quarter % 2 * q->columns + s->block.first_column + column) * 2 * q->depth +
+           (quarter / 2 * q->depth + s->first_k) * s->kernels->panel_width;
+}
+
+static int64_t out_offset(const slice *s, int quarter, int64_t pair) {
+    const tc_product *q = &s->job->quarter;
+    return (2 * (s->block.first_row + pair) + quarter / 2) * q->out_pitch + quarter % 2 * q->columns +
+           s->block.first_column;
+}
+
+static void multiply_strip(const slice *s, const float *const *rows, quarters b, quarters out, int64_t column) {
+    const tc_product *q = &s->job->quarter;
+    const int64_t panel = s->kernels->panel_width;
+    for (int64_t c = 0; b.sign && c < STRIP; c += panel) {
+        combine(s, b_at(s, b.first, column + c), b.sign, b_at(s, b.second, column + c), s->depth * panel,
+                s->b_sum + c * s->depth);
+    }
+    tc_tile tile = {.taps = 1,
+                    .depth = s->depth,
+                    .b = b.sign ? s->b_sum : b_at(s, b.first, column),
+                    .b_rows = b.sign ? s->depth : 2 * q->depth,
+                    .out_pitch = 2 * q->out_pitch,
+                    .columns = STRIP};
+    for (int64_t pair = 0; pair < s->block.rows; pair += TC_TILE_ROWS) {
+        tile.a = rows + pair;
+        tile.rows = tc_min(TC_TILE_ROWS, s->block.rows - pair);
+        tile.out = q->out + out_offset(s, out.first, pair) + column;
+        float *echo = out.sign ? q->out + out_offset(s, out.second, pair) + column : NULL;
+        s->kernels->multiply_twice(&tile, (tc_tile_echo){echo, (float)out.sign});
+    }
+}
+
+static void multiply_slice(const slice *s) {
+    for (int i = 0; i < TC_COUNT(products); i++) {
+        const quarters a = products[i].a;
+        for (int64_t pair = 0; pair < s->block.rows; pair++) {
+            const float *first = a_at(s, a.first, pair);
+            if (pair + 1 < s->block.rows) tc_prefetch(a_at(s, a.first, pair + 1), s->depth);
+            if (pair + 1 < s->block.rows && a.sign) tc_prefetch(a_at(s, a.second, pair + 1), s->depth);
+            combine(s, first, a.sign, a.sign ? a_at(s, a.second, pair) : first, s->depth, s->a_sum + pair * s->depth);
+        }
+        const float *rows[TASK_PAIRS];
+        tc_point_at_rows(s->a_sum, s->depth, s->block.rows, rows);
+        for (int64_t column = 0; column < s->block.columns; column += STRIP)
+            multiply_strip(s, rows, products[i].b, products[i].out, column);
+    }
+}
+
+static void run_block(const void *args, const tc_cpu_task *task) {
+    const strassen_job *job = args;
+    const tc_product *q = &job->quarter;
+    float *scratch = task->scratch;
+    slice s = {job, task->kernels, tc_product_block(q, task->index), .a_sum = scratch + STRIP * BLOCK_DEPTH, scratch};
+    for (int64_t run = 0; run < 4 * s.block.rows; run++) {
+        const int64_t at = out_offset(&s, (int)(run % 4), run / 4);
+        combine(&s, q->addend ? q->addend + at : NULL, 1, q->bias + at % q->out_pitch, s.block.columns, q->out + at);
+    }
+    for (const int64_t step = tc_even_part(q->depth, BLOCK_DEPTH, 1); s.first_k < q->depth; s.first_k += step) {
+        s.depth = tc_min(step, q->depth - s.first_k);
+        multiply_slice(&s);
+    }
+    for (int64_t run = 0; job->gelu && run < 4 * s.block.rows; run++)
+        tc_apply_gelu(task->kernels, q->out + out_offset(&s, (int)(run % 4), run / 4), s.block.columns);
+}
+
+static bool accepts(const tc_node *node) {
+    if (!tc_is_plain_matmul(node) || !tc_is_constant(node->inputs[1]) || node->inputs[1]->shape.rank != 2) return false;
+    const tc_matmul_form form = tc_matmul_form_of(node);
+    const int64_t rows = tc_shape_count(&node->inputs[0]->shape) / form.depth;
+    return rows >= LEAST_ROWS && tc_min(form.depth, form.columns) >= LEAST_SIDE && rows % 2 == 0 &&
+           form.depth % 2 == 0 && form.columns % COLUMN_UNIT == 0 && tc_is_unbounded(form.linear.bounds);
+}
+
+static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *node, tc_program *program,
+                         tc_error *err) {
+    strassen_job *job = TC_CAPTURE_NEW(capture, strassen_job, 1);
+    if (!job) return tc_out_of_memory(err);
+    const tc_matmul_form form = tc_matmul_form_of(node);
+    tc_view a, addend, out;
+    TC_TRY(tc_capture_operands(capture, node, 1, &a, &out, err));
+    TC_TRY(tc_capture_view(capture, form.addend, &addend, err));
+    const tc_matrix weights = {node->inputs[1]->constant, 1, form.depth, form.columns, 0, form.depth_step,
+                               form.column_step};
+    TC_TRY(tc_pack_weights(cpu, capture, &weights, &job->packed, err));
+    job->a = a.data;
+    job->gelu = form.linear.gelu;
+
+    tc_product *q = &job->quarter;
+    *q = (tc_product){tc_shape_count(&out.shape) / form.columns / 2,
+                      form.columns / 2,
+                      1,
+                      form.depth / 2,
+                      .addend = addend.data,
+                      .out = out.data,
+                      .out_pitch = form.columns};
+    TC_TRY(tc_pack_bias(cpu, capture, form.bias, 0, form.columns, &q->bias, err));
+    q->task_columns = tc_even_part(q->columns, TASK_COLUMNS, STRIP);
+    const int64_t column_tasks = tc_ceil_div(q->columns, q->task_columns), threads = tc_pool_size(cpu->pool);
+    const int64_t tasks = tc_round_up(tc_ceil_div(q->rows, TASK_PAIRS) * column_tasks, threads);
+    q->task_rows = tc_round_up(tc_ceil_div(q->rows, tc_ceil_div(tasks, column_tasks)), TC_TILE_ROWS);
+    job->job = (tc_cpu_job){tc_ceil_div(q->rows, q->task_rows) * column_tasks,
+                            (STRIP + q->task_rows) * BLOCK_DEPTH * sizeof(float), run_block};
+    *program = tc_cpu_job_program(cpu, &job->job);
+    return TIERCEL_OK;
+}
+
+const tc_cpu_method tc_cpu_strassen = {"strassen", TC_WANTS_PLAIN, accepts, compile};
