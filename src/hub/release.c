@@ -14,6 +14,13 @@ static const tc_release_file meteor_files[] = {
     {.name = "LICENSE", .optional = true},
 };
 
+static const tc_release_file sam3_files[] = {
+    {.name = "config.json"},
+    {.name = "merges.txt"},
+    {.name = "model.safetensors"},
+    {.name = "LICENSE", .optional = true},
+};
+
 static const tc_release releases[] = {
     {
         .model = "bevdet",
@@ -33,6 +40,16 @@ static const tc_release releases[] = {
         .files = meteor_files,
         .file_count = TC_COUNT(meteor_files),
         .folder_variable = "METEOR_WEIGHTS_DIR",
+    },
+    {
+        .model = "sam3",
+        .repository = "facebook/sam3",
+        .revision = "3c879f39826c281e95690f02c7821c4de09afae7",
+        .terms = "the SAM License, which is not an open-source licence",
+        .gated = true,
+        .files = sam3_files,
+        .file_count = TC_COUNT(sam3_files),
+        .folder_variable = "SAM3_WEIGHTS_DIR",
     },
 };
 

@@ -17,6 +17,7 @@ typedef struct {
     const char *repository;
     const char *revision; /* a whole commit hash, so the files can never change under us */
     const char *terms;    /* what a user should know before relying on the files */
+    bool gated;           /* each user must ask its makers for access */
     const tc_release_file *files;
     int file_count;
     const char *folder_variable; /* how the environment sets `weights`, for advice in messages */

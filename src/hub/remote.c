@@ -19,10 +19,17 @@ typedef struct {
 } download;
 
 static tc_status refusal(const tc_remote *remote, const tc_http_reply *reply, tc_error *err) {
-    const char *advice = "";
-    if (reply->status == 401 || reply->status == 403) {
-        advice = remote->access->token[0] ? ". The token has no access: accept the model's terms on its page"
-                                          : ". If the model is gated, accept its terms on its page and set HF_TOKEN";
+    const bool denied = reply->status == 401 || reply->status == 403, has_token = remote->access->token[0];
+    char advice[512] = "";
+    if (denied && remote->release->gated) {
+        snprintf(advice, sizeof advice,
+                 ". The repository is gated%s: sign in at https://huggingface.co/%s and ask for access. Once it is "
+                 "granted, set HF_TOKEN to a read token of that account, from https://huggingface.co/settings/tokens",
+                 has_token ? ", and the token has no access" : "", remote->release->repository);
+    } else if (denied) {
+        snprintf(advice, sizeof advice, "%s",
+                 has_token ? ". The token has no access: accept the model's terms on its page"
+                           : ". If the model is gated, accept its terms on its page and set HF_TOKEN");
     }
     return tc_fail(err, TIERCEL_IO_FAILED, "the hub answered HTTP %ld%s%s%s", reply->status,
                    reply->error_code[0] ? " " : "", reply->error_code, advice);
