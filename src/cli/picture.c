@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "cli/console.h"
+#include "render/instances.h"
+#include "render/result_picture.h"
 #include "render/scene.h"
 
 tc_status tc_picture_prepare(const char *path, tc_error *err) {
@@ -15,37 +18,43 @@ tc_status tc_picture_prepare(const char *path, tc_error *err) {
     return tc_path_make_parents(&file, err);
 }
 
-static void say_what_was_found(const tc_boxes *boxes, const char *frame_path) {
-    char classes[1024] = "";
-    tc_class_tally tally = {0};
-    for (size_t used = 0; used < sizeof classes && tc_boxes_next_class(boxes, &tally);) {
-        used += snprintf(classes + used, sizeof classes - used, "%s %d %s", used ? "," : ":", tally.count, tally.label);
-    }
-    tc_console_say("found %d object%s in %s%s", boxes->count, boxes->count == 1 ? "" : "s", frame_path, classes);
+typedef struct {
+    char text[1024]; /* ": 3 car, 1 bus" */
+    int total;
+} findings;
+
+static void add_finding(findings *all, int count, const char *label) {
+    const size_t used = strlen(all->text);
+    snprintf(all->text + used, sizeof all->text - used, "%s %d %s", used ? "," : ":", count, label);
+    all->total += count;
 }
 
-static tc_status gather_cameras(const tiercel_frame *frame, tc_arena *arena, tc_plot *plot, tc_error *err) {
-    int count = 0;
-    while (tiercel_frame_camera(frame, count)) count++;
-    tiercel_camera *cameras = TC_NEW(arena, tiercel_camera, count + 1);
-    if (!cameras) return tc_out_of_memory(err);
-    for (int i = 0; i < count; i++) cameras[i] = *tiercel_frame_camera(frame, i);
-    plot->cameras = cameras;
-    plot->camera_count = count;
+static tc_status say_what_was_found(const tiercel_result *result, const char *frame_path, tc_arena *arena,
+                                    tc_error *err) {
+    findings all = {""};
+    tc_scene scene;
+    TC_TRY(tc_scene_gather(result, arena, &scene, err));
+    for (tc_class_tally tally = {0}; tc_boxes_next_class(&scene.boxes, &tally);)
+        add_finding(&all, tally.count, tally.label);
+    const tiercel_answer *answer;
+    for (size_t i = 0; (answer = tiercel_result_answer(result, i)); i++) {
+        add_finding(&all, (int)tc_instance_count(result, i), tc_answer_label(answer));
+    }
+    tc_console_say("found %d object%s in %s%s", all.total, all.total == 1 ? "" : "s", frame_path, all.text);
     return TIERCEL_OK;
 }
 
 static tc_status draw(const tc_arguments *arguments, const char *notice, const tiercel_frame *frame,
                       const tiercel_result *result, tc_arena *arena, tc_error *err) {
-    tc_scene scene;
-    TC_TRY(tc_scene_gather(result, arena, &scene, err));
-    tc_layer layers[TC_SCENE_MAX_LAYERS];
-    const int layer_count = tc_scene_layers(&scene, layers);
-    tc_plot plot = {.title = arguments->model, .notice = notice, .layers = layers, .layer_count = layer_count};
-    TC_TRY(gather_cameras(frame, arena, &plot, err));
-    TC_TRY(tc_plot_write(&plot, arguments->flags[TC_FLAG_PLOT], err));
-    say_what_was_found(&scene.boxes, arguments->frames.items[arguments->frames.count - 1]);
-    tc_console_say("the picture is in %s", arguments->flags[TC_FLAG_PLOT]);
+    const char *path = arguments->flags[TC_FLAG_PLOT];
+    uint8_t *png;
+    size_t size;
+    TC_TRY(tc_result_png(frame, result, arguments->model, notice, &png, &size, err));
+    const tc_status status = tc_file_write(path, &(tc_file){png, size}, 1, err);
+    tc_free(png);
+    TC_TRY(status);
+    TC_TRY(say_what_was_found(result, arguments->frames.items[arguments->frames.count - 1], arena, err));
+    tc_console_say("the picture is in %s", path);
     return TIERCEL_OK;
 }
 

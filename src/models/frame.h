@@ -70,7 +70,10 @@ bool tc_is_utf8(const char *text);
 tc_status tc_frame_add_prompt(tiercel_frame *frame, tiercel_prompt prompt, tc_error *err);
 void tc_frame_clear_prompts(tiercel_frame *frame);
 
-/* The image that the prompts are about. Checks that there are prompts, and that their boxes lie in that image. */
+/* The image that prompts are about: the camera "image", or else the frame's only one. */
+tc_status tc_frame_find_lone_image(const tiercel_frame *frame, const tc_camera **camera, tc_error *err);
+
+/* The same, having checked that there are prompts, and that their boxes lie in that image. */
 tc_status tc_frame_find_prompted(const tiercel_frame *frame, const tc_camera **camera, tc_error *err);
 
 /* ---- From JSON (frame_json.c). These fill a new frame, which after a failure is fit only to be freed. */

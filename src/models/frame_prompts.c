@@ -52,7 +52,7 @@ void tc_frame_clear_prompts(tiercel_frame *frame) {
     frame->prompt_count = frame->prompt_capacity = 0;
 }
 
-static tc_status find_lone_image(const tiercel_frame *frame, const tc_camera **camera, tc_error *err) {
+tc_status tc_frame_find_lone_image(const tiercel_frame *frame, const tc_camera **camera, tc_error *err) {
     *camera = tc_frame_find(frame, TC_LONE_CAMERA);
     if (*camera && (*camera)->view.pixels) return TIERCEL_OK;
     const char *names[TC_MAX_CAMERAS];
@@ -69,7 +69,7 @@ static tc_status find_lone_image(const tiercel_frame *frame, const tc_camera **c
 }
 
 tc_status tc_frame_find_prompted(const tiercel_frame *frame, const tc_camera **camera, tc_error *err) {
-    TC_TRY(find_lone_image(frame, camera, err));
+    TC_TRY(tc_frame_find_lone_image(frame, camera, err));
     if (!frame->prompt_count) return tc_fail(err, TIERCEL_BAD_INPUT, "prompts: there are none; say what to find");
     const int width = (*camera)->view.width, height = (*camera)->view.height;
     for (int p = 0; p < frame->prompt_count; p++) {

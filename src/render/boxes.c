@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "render/tags.h"
 
 enum { MAX_TAGS = 12 };                                           /* in one image; more would hide it */
 static const double min_tagged_size = 34;                         /* pixels */
@@ -98,10 +99,6 @@ static void draw_cuboid(cairo_t *cr, const tc_camera_view *view, const tiercel_d
     }
 }
 
-static bool overlap(tc_rect a, tc_rect b) {
-    return a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
-}
-
 static tc_rect visible_bounds(cairo_t *cr, const tc_camera_view *view, const tiercel_detection *box) {
     const cuboid shape = to_cuboid(box);
     const tc_rect area = view->area;
@@ -121,25 +118,15 @@ static bool is_behind_another(cairo_t *cr, const tc_camera_view *view, const tc_
     return hidden;
 }
 
-/* Nearest first, each only where it covers no earlier one. */
+/* Nearest first. */
 static void draw_tags(cairo_t *cr, const tc_camera_view *view, const tc_boxes *boxes) {
-    const tc_font font = {13, TC_COLOR_PAGE};
-    tc_rect tags[MAX_TAGS];
-    int tag_count = 0;
-    for (const tiercel_detection *box = boxes->items; box < boxes->items + boxes->count && tag_count < MAX_TAGS;
+    tc_tags tags = {view->area};
+    for (const tiercel_detection *box = boxes->items; box < boxes->items + boxes->count && tags.count < MAX_TAGS;
          box++) {
         const tc_rect seen = visible_bounds(cr, view, box);
         if (fmin(seen.width, seen.height) < 8 || fmax(seen.width, seen.height) < min_tagged_size) continue;
-        char text[256];
-        if (snprintf(text, sizeof text, "%s %.2f", box->label, box->score) >= (int)sizeof text) continue;
-        tc_rect tag = tc_canvas_tag_bounds(cr, font, (tc_point){0}, text);
-        tag.x = fmin(seen.x, view->area.x + view->area.width - tag.width);
-        tag.y = fmax(seen.y - tag.height - 2, view->area.y);
-        bool is_clear = true;
-        for (int i = 0; i < tag_count; i++) is_clear &= !overlap(tag, tags[i]);
-        if (!is_clear || is_behind_another(cr, view, boxes, box, seen)) continue;
-        tags[tag_count++] = tag;
-        tc_canvas_tag(cr, font, (tc_point){tag.x, tag.y}, tc_class_color(box->label_id), text);
+        if (is_behind_another(cr, view, boxes, box, seen)) continue;
+        tc_tags_add(&tags, cr, seen, tc_class_color(box->label_id), box->label, box->score);
     }
 }
 

@@ -1,12 +1,9 @@
 #include "render/canvas.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/path.h"
+#include "base/memory.h"
 
 void tc_canvas_color(cairo_t *cr, tc_color color, double opacity) {
     cairo_set_source_rgba(cr, (color >> 16) / 255.0, (color >> 8 & 255) / 255.0, (color & 255) / 255.0, opacity);
@@ -76,22 +73,30 @@ void tc_canvas_diamond(cairo_t *cr, tc_point centre) {
     cairo_fill(cr);
 }
 
-static cairo_status_t write_bytes(void *file, const unsigned char *bytes, unsigned size) {
-    return fwrite(bytes, 1, size, file) == size ? CAIRO_STATUS_SUCCESS : CAIRO_STATUS_WRITE_ERROR;
+typedef struct {
+    uint8_t *bytes;
+    size_t size, capacity;
+} buffer;
+
+static cairo_status_t append(void *destination, const unsigned char *bytes, unsigned size) {
+    buffer *to = destination;
+    if (to->size + size > to->capacity) {
+        uint8_t *larger = tc_alloc(2, to->size + size);
+        if (!larger) return CAIRO_STATUS_NO_MEMORY;
+        if (to->size) memcpy(larger, to->bytes, to->size);
+        tc_free(to->bytes);
+        *to = (buffer){larger, to->size, 2 * (to->size + size)};
+    }
+    if (size) memcpy(to->bytes + to->size, bytes, size);
+    to->size += size;
+    return CAIRO_STATUS_SUCCESS;
 }
 
-tc_status tc_canvas_save(cairo_t *cr, const char *path, tc_error *err) {
-    const cairo_status_t drawn = cairo_status(cr);
-    if (drawn == CAIRO_STATUS_NO_MEMORY) return tc_out_of_memory(err);
-    if (drawn) return tc_fail(err, TIERCEL_BAD_INPUT, "cannot draw '%s': %s", path, cairo_status_to_string(drawn));
-
-    tc_path draft;
-    TC_TRY(tc_path_format(&draft, err, "%s.%d.tmp", path, (int)getpid()));
-    FILE *file = fopen(draft.text, "wbxe");
-    if (!file) return tc_fail(err, TIERCEL_IO_FAILED, "cannot write '%s': %s", path, strerror(errno));
-    const bool written = cairo_surface_write_to_png_stream(cairo_get_target(cr), write_bytes, file) == 0;
-    if (fclose(file) == 0 && written && rename(draft.text, path) == 0) return TIERCEL_OK;
-    const int cause = errno;
-    unlink(draft.text);
-    return tc_fail(err, TIERCEL_IO_FAILED, "cannot write '%s': %s", path, strerror(cause));
+tc_status tc_canvas_png(cairo_t *cr, uint8_t **png, size_t *size, tc_error *err) {
+    buffer file = {0};
+    const bool written = cairo_surface_write_to_png_stream(cairo_get_target(cr), append, &file) == CAIRO_STATUS_SUCCESS;
+    if (!written) tc_free(file.bytes);
+    *png = written ? file.bytes : NULL;
+    *size = file.size;
+    return written ? TIERCEL_OK : tc_out_of_memory(err);
 }

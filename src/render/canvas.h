@@ -43,5 +43,5 @@ void tc_canvas_arrow(cairo_t *cr, tc_point from, tc_point tip);
 void tc_canvas_step(cairo_t *cr, tc_point from, tc_point to); /* a line of the current width that ends in a dot */
 void tc_canvas_diamond(cairo_t *cr, tc_point centre);
 
-/* The file appears whole or not at all. */
-tc_status tc_canvas_save(cairo_t *cr, const char *path, tc_error *err);
+/* The page as the bytes of a PNG file, which the caller ends with tc_free(). */
+tc_status tc_canvas_png(cairo_t *cr, uint8_t **png, size_t *size, tc_error *err);

@@ -77,18 +77,21 @@ static tc_status draw(const tc_plot *plot, cairo_t *cr, const tc_plot_layout *la
     for (int i = 0; i < layout->camera_count; i++) TC_TRY(draw_camera(plot, cr, &layout->cameras[i], err));
     if (layout->has_map) draw_map(plot, cr, &layout->map);
     draw_legend(plot, cr, layout);
-    return TIERCEL_OK;
+    const cairo_status_t drawn = cairo_status(cr);
+    if (drawn == CAIRO_STATUS_NO_MEMORY) return tc_out_of_memory(err);
+    return drawn ? tc_fail(err, TIERCEL_BAD_INPUT, "cannot draw: %s", cairo_status_to_string(drawn)) : TIERCEL_OK;
 }
 
-tc_status tc_plot_write(const tc_plot *plot, const char *path, tc_error *err) {
+tc_status tc_plot_draw(const tc_plot *plot, cairo_t **page, tc_error *err) {
+    *page = NULL;
     tc_plot_layout layout;
     TC_TRY(tc_plot_lay_out(plot, &layout, err));
     cairo_t *rehearsal = open_page(1, 1); /* Only drawing the legend tells how many lines it takes. */
     cairo_t *cr = open_page(layout.width, draw_legend(plot, rehearsal, &layout));
     cairo_destroy(rehearsal);
 
-    tc_status status = draw(plot, cr, &layout, err);
-    if (status == TIERCEL_OK) status = tc_canvas_save(cr, path, err);
-    cairo_destroy(cr);
+    const tc_status status = draw(plot, cr, &layout, err);
+    if (status != TIERCEL_OK) cairo_destroy(cr);
+    *page = status == TIERCEL_OK ? cr : NULL;
     return status;
 }

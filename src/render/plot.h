@@ -37,5 +37,5 @@ typedef struct {
 /* Two columns: the cameras that look ahead and behind, then left and right ones side by side, front to back. */
 tc_status tc_plot_lay_out(const tc_plot *plot, tc_plot_layout *layout, tc_error *err);
 
-/* Writes a PNG file, whole or not at all. */
-tc_status tc_plot_write(const tc_plot *plot, const char *path, tc_error *err);
+/* The caller ends `*page` with cairo_destroy(); on failure it is NULL. */
+tc_status tc_plot_draw(const tc_plot *plot, cairo_t **page, tc_error *err);

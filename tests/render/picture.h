@@ -5,15 +5,14 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "render/plot.h"
 
 enum { WIDTH = 640, HEIGHT = 360, FOCAL = 400, BACKDROP = 0x402010 };
 
 static uint8_t pixels[HEIGHT][WIDTH][3];
-static char folder[] = "/tmp/tiercel-plot-XXXXXX", path[64];
 
 /* Level, 1.5 m above the point 1 m ahead of the origin, and turned left by `degrees`. */
 static inline tiercel_camera camera_at(const char *name, double degrees) {
@@ -38,8 +37,10 @@ typedef struct {
 static inline picture picture_of(const tc_plot *plot) {
     picture p;
     check_ok(tc_plot_lay_out(plot, &p.layout, &test_error));
-    check_ok(tc_plot_write(plot, path, &test_error));
-    p.image = cairo_image_surface_create_from_png(path);
+    cairo_t *page;
+    check_ok(tc_plot_draw(plot, &page, &test_error));
+    p.image = cairo_surface_reference(cairo_get_target(page));
+    cairo_destroy(page);
     assert_int_equal(cairo_image_surface_get_width(p.image), p.layout.width);
     return p;
 }
@@ -73,11 +74,5 @@ static inline tc_point on_map(const picture *p, double x, double y) {
 static inline int set_up(void **state) {
     (void)state;
     for (int i = 0; i < WIDTH * HEIGHT; i++) memcpy(pixels[i / WIDTH][i % WIDTH], "\x40\x20\x10", 3);
-    return !mkdtemp(folder) || snprintf(path, sizeof path, "%s/plot.png", folder) < 0;
-}
-
-static inline int tear_down(void **state) {
-    (void)state;
-    unlink(path);
-    return rmdir(folder);
+    return 0;
 }

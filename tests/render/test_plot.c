@@ -186,9 +186,9 @@ static void failures_name_their_cause(void **state) {
     (void)state;
     tiercel_camera camera = camera_at("front", 0);
     const tc_plot plot = {.title = "test", .cameras = &camera, .camera_count = 1};
-    check_fails(tc_plot_write(&plot, folder, &test_error), TIERCEL_IO_FAILED, "Is a directory");
+    cairo_t *page;
     camera.pixels = NULL;
-    check_fails(tc_plot_write(&plot, path, &test_error), TIERCEL_BAD_INPUT, "no image");
+    check_fails(tc_plot_draw(&plot, &page, &test_error), TIERCEL_BAD_INPUT, "no image");
 }
 
 int main(void) {
@@ -206,5 +206,5 @@ int main(void) {
         cmocka_unit_test(wild_boxes_still_give_a_picture),
         cmocka_unit_test(failures_name_their_cause),
     };
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return cmocka_run_group_tests(tests, set_up, NULL);
 }

@@ -115,5 +115,5 @@ int main(void) {
         cmocka_unit_test(image_boxes_are_scaled_to_their_own_camera),
         cmocka_unit_test(the_map_reaches_an_obstacle),
     };
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return cmocka_run_group_tests(tests, set_up, NULL);
 }

@@ -1,0 +1,59 @@
+#include "render/result_picture.h"
+
+#include "models/frame.h"
+#include "render/instances.h"
+#include "render/scene.h"
+
+static tc_status gather_cameras(const tiercel_frame *frame, bool prompted, tiercel_camera *cameras, int *count,
+                                tc_error *err) {
+    const tc_camera *only = NULL;
+    if (prompted) TC_TRY(tc_frame_find_lone_image(frame, &only, err));
+    for (const tc_camera *camera = frame->cameras; camera < frame->cameras + frame->camera_count; camera++) {
+        if (only && camera != only) continue;
+        if (camera->view.on_device) {
+            return tc_fail(err, TIERCEL_UNSUPPORTED, "cannot draw on %s: its pixels are on the GPU", camera->name);
+        }
+        cameras[(*count)++] = camera->view;
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status draw(const tiercel_frame *frame, const tiercel_result *result, tc_plot plot, double reach_m,
+                      tc_arena *arena, cairo_t **page, tc_error *err) {
+    const bool prompted = tiercel_result_answer(result, 0);
+    tiercel_camera cameras[TC_MAX_CAMERAS];
+    tc_layer layers[TC_SCENE_MAX_LAYERS];
+    tc_scene scene;
+    tc_instances instances;
+    plot.cameras = cameras;
+    plot.layers = layers;
+    TC_TRY(gather_cameras(frame, prompted, cameras, &plot.camera_count, err));
+    if (prompted) {
+        TC_TRY(tc_instances_gather(result, arena, &instances, err));
+        layers[plot.layer_count++] = tc_instances_layer(&instances);
+    } else {
+        TC_TRY(tc_scene_gather(result, arena, &scene, err));
+        plot.layer_count = tc_scene_layers(&scene, layers);
+    }
+    for (int i = 0; reach_m > 0 && i < plot.layer_count; i++) layers[i].reach_m = reach_m;
+    return tc_plot_draw(&plot, page, err);
+}
+
+tc_status tc_result_draw(const tiercel_frame *frame, const tiercel_result *result, const char *title,
+                         const char *notice, double reach_m, cairo_t **page, tc_error *err) {
+    *page = NULL;
+    tc_arena arena = {0};
+    const tc_status status = draw(frame, result, (tc_plot){title, notice}, reach_m, &arena, page, err);
+    tc_arena_release(&arena);
+    return status;
+}
+
+tc_status tc_result_png(const tiercel_frame *frame, const tiercel_result *result, const char *title, const char *notice,
+                        uint8_t **png, size_t *size, tc_error *err) {
+    *png = NULL;
+    cairo_t *page;
+    TC_TRY(tc_result_draw(frame, result, title, notice, 0, &page, err));
+    const tc_status status = tc_canvas_png(page, png, size, err);
+    cairo_destroy(page);
+    return status;
+}
