@@ -41,16 +41,10 @@ tc_status tc_sam3_decode_instances(const tc_sam3_decoding *d, const char *prompt
 typedef struct {
     const tc_sam3_decoding *decoding;
     const float *logits;
-    bool by_query;
     tiercel_instance *instances;
     tc_mask_tracer **tracers; /* for each thread */
     tc_arena *arenas;
 } tracing;
-
-static const float *logits_of(const tracing *t, int64_t instance) {
-    const int64_t side = t->decoding->mask_size;
-    return t->logits + (t->by_query ? t->instances[instance].query : instance) * side * side;
-}
 
 /* Meta resizes the logits, and transformers the probabilities. Without memory the mask has no runs. */
 static void trace(const void *context, int64_t instance, int thread) {
@@ -59,14 +53,13 @@ static void trace(const void *context, int64_t instance, int thread) {
     tc_mask_tracer **tracer = &t->tracers[thread];
     if (!*tracer) *tracer = tc_mask_tracer_create(&t->arenas[thread], d->mask_size, d->width, d->height);
     if (!*tracer) return;
-    t->instances[instance].mask = tc_mask_trace(*tracer, logits_of(t, instance), d->reference == TC_SAM3_TRANSFORMERS);
+    t->instances[instance].mask = tc_mask_trace(*tracer, t->logits + instance * d->mask_size * d->mask_size,
+                                                d->reference == TC_SAM3_TRANSFORMERS);
 }
 
 static tc_status trace_all(const tracing *t, int count, tc_error *err) {
     const tc_sam3_decoding *d = t->decoding;
-    for (int i = 0; i < count; i++) {
-        TC_TRY(tc_check_finite("pred_masks", logits_of(t, i), (int64_t)d->mask_size * d->mask_size, err));
-    }
+    TC_TRY(tc_check_finite("pred_masks", t->logits, (int64_t)count * d->mask_size * d->mask_size, err));
     tc_pool_run(d->pool, count, trace, t);
     for (int i = 0; i < count; i++) {
         tiercel_mask *mask = &t->instances[i].mask;
@@ -76,16 +69,13 @@ static tc_status trace_all(const tracing *t, int count, tc_error *err) {
     return TIERCEL_OK;
 }
 
-tc_status tc_sam3_decode_masks(const tc_sam3_decoding *decoding, const float *logits, bool by_query,
-                               tiercel_instance *instances, int count, tc_error *err) {
+tc_status tc_sam3_decode_masks(const tc_sam3_decoding *decoding, const float *logits, tiercel_instance *instances,
+                               int count, tc_error *err) {
     const int threads = tc_pool_size(decoding->pool);
     tc_arena scratch = {0};
-    const tracing t = {decoding,
-                       logits,
-                       by_query,
-                       instances,
-                       TC_NEW(&scratch, tc_mask_tracer *, threads),
-                       TC_NEW(&scratch, tc_arena, threads)};
+    const tracing t = {decoding, logits,
+
+                       instances, TC_NEW(&scratch, tc_mask_tracer *, threads), TC_NEW(&scratch, tc_arena, threads)};
     const tc_status status = t.tracers && t.arenas ? trace_all(&t, count, err) : tc_out_of_memory(err);
     for (int i = 0; t.arenas && i < threads; i++) tc_arena_release(&t.arenas[i]);
     tc_arena_release(&scratch);

@@ -20,7 +20,7 @@ typedef struct {
 tc_status tc_sam3_decode_instances(const tc_sam3_decoding *decoding, const char *prompt, float presence_logit,
                                    const float *logits, const float *boxes, tc_answer **answer, tc_error *err);
 
-/* Gives masks to `count` instances, from logits of [mask_size, mask_size] each: one for each of these instances, or
- * with `by_query` one for each query. Both steps refuse values that are not finite. */
-tc_status tc_sam3_decode_masks(const tc_sam3_decoding *decoding, const float *logits, bool by_query,
-                               tiercel_instance *instances, int count, tc_error *err);
+/* Gives masks to `count` instances, from logits of [count, mask_size, mask_size]. Both steps refuse values that are not
+ * finite. */
+tc_status tc_sam3_decode_masks(const tc_sam3_decoding *decoding, const float *logits, tiercel_instance *instances,
+                               int count, tc_error *err);
