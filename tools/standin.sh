@@ -1,7 +1,7 @@
 #!/bin/sh
 # Makes full-size stand-ins, each in FOLDER/NAME, unless it is there and current. BEVDet's frame.txt names its frame.
 #
-#     tools/standin.sh PYTHON FOLDER bevdet|meteor|meteor_nan_guard...
+#     tools/standin.sh PYTHON FOLDER bevdet|meteor|meteor_nan_guard|sam3...
 set -eu
 python=$1
 root=$2
@@ -12,7 +12,7 @@ frame=${TIERCEL_TEST_DATA:-}/nuscenes_sample0/frame.json
 frame=$(realpath "$frame")
 
 ingredients() {
-    [ "$1" != bevdet ] || { echo "$frame" && cat "$frame"; }
+    case $1 in bevdet | sam3) echo "$frame" && cat "$frame" ;; esac
     cat "tools/${1%%_*}"/*.py requirements/pins.txt
 }
 
@@ -30,6 +30,7 @@ for name in "$@"; do
         ;;
     meteor) "$python" -m tools.meteor.standin "$folder" ;;
     meteor_nan_guard) "$python" -m tools.meteor.standin "$folder" --nan-guard ;;
+    sam3) "$python" -m tools.sam3.standin "$frame" "$folder" ;;
     *) echo "There is no stand-in named $name" >&2 && exit 2 ;;
     esac
     printf '%s\n' "$recipe" >"$folder/recipe.txt"

@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "models/bevdet/bevdet.h"
 #include "models/meteor/meteor.h"
+#include "models/sam3/sam3.h"
 
-static const tc_model_kind *const kinds[] = {&tc_bevdet, &tc_meteor};
+static const tc_model_kind *const kinds[] = {&tc_bevdet, &tc_meteor, &tc_sam3};
 
 const tc_model_kind *tc_model_kind_at(size_t index) { return index < TC_COUNT(kinds) ? kinds[index] : NULL; }
 

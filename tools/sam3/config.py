@@ -49,6 +49,7 @@ class Config:
     def json(self) -> dict[str, Any]:
         """The arguments of transformers' Sam3Config."""
         backbone = self.vit.json("num_hidden_layers") | {
+            "model_type": "sam3_vit_model",
             "image_size": self.image_size,
             "patch_size": PATCH,
             "pretrain_image_size": self.position_grid * PATCH,

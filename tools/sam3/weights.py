@@ -13,7 +13,7 @@ import numpy as np
 from tools.sam3.config import RELEASED, TINY, Config
 from tools.sam3.shapes import Shape, shapes
 
-TABLES = ("embed.weight", "embedding.weight", "embeddings", "token.weight", "reference_points.weight")
+TABLES = ("embed.weight", "embedding.weight", "token.weight", "reference_points.weight")
 WORDS = ("car", "cone", "person", "road", "traffic", "truck", "visual")  # that the merges spell
 END = "</w>"
 UNMERGED_IDS = 2 * 256 + 2  # each byte, alone and ending a word; and the marks of start and end
@@ -27,6 +27,8 @@ def _range(name: str, shape: Shape) -> tuple[float, float]:
         return 0, 0.1
     if len(shape) == 1:
         return 1, 0.2
+    if name.startswith("vision_encoder.backbone.embeddings"):
+        return 0, 0.001  # so that the first norm's epsilon matters
     if name.endswith(TABLES):
         return 0, 1
     inputs = shape[0] if "scale_layers" in name else math.prod(shape[1:])

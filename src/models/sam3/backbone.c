@@ -1,0 +1,91 @@
+/* The ViT. Its tokens lie window by window from the patches to the last layer: a window is then a reshape, and global
+ * attention does not care about their order. */
+#include <math.h>
+
+#include "models/sam3/parts.h"
+
+enum { COLOURS = 3 };
+
+typedef struct {
+    int row, column;
+} cell;
+
+static cell cell_of(const tc_sam3_config *config, int token) {
+    const int side = config->window, across = config->grid / side;
+    const int window = token / (side * side), inside = token % (side * side);
+    return (cell){window / across * side + inside / side, window % across * side + inside % side};
+}
+
+/* The rotary angles of the first `side` squared tokens, with positions shrunk to span a window. Half of a head's pairs
+ * turn with the column, and half with the row. */
+static tc_value *turns(tc_sam3_scope scope, int side) {
+    const tc_sam3_config *config = scope.config;
+    const int speeds = config->vit.width / config->vit.heads / 4;
+    float *turn;
+    tc_value *table = tc_sam3_table(scope, TC_SHAPE((int64_t)side * side, 2 * (int64_t)speeds, 2), &turn);
+    for (int token = 0; table && token < side * side; token++) {
+        const cell at = cell_of(config, token);
+        for (int pair = 0; pair < 2 * speeds; pair++) {
+            const double position = (double)(pair < speeds ? at.column : at.row) * config->window / side;
+            const double angle = position * pow(config->rope_theta, -(double)(pair % speeds) / speeds);
+            *turn++ = (float)cos(angle);
+            *turn++ = (float)sin(angle);
+        }
+    }
+    return table;
+}
+
+/* The table is tiled over the grid, and not stretched. */
+static tc_value *positions(tc_sam3_scope scope) {
+    tc_composer *c = scope.c;
+    const tc_sam3_config *config = scope.config;
+    const int side = config->position_grid, count = config->grid * config->grid, width = config->vit.width;
+    tc_value *table = tc_sam3_weight(scope, "position_embeddings", TC_SHAPE(1, (int64_t)side * side, width));
+    float *row;
+    tc_value *rows = tc_sam3_table(scope, TC_SHAPE(count), &row);
+    for (int token = 0; rows && token < count; token++) {
+        const cell at = cell_of(config, token);
+        row[token] = (float)(at.row % side * side + at.column % side);
+    }
+    return TC_APPLY(c, TC_OP_GATHER, tc_compose_reshape(c, table, TC_SHAPE(-1, width)),
+                    tc_compose_cast(c, rows, TC_I32));
+}
+
+/* Patches do not overlap, so the convolution is a product once each one's bytes lie together. */
+static tc_value *embed_patches(tc_sam3_scope scope, tc_value *pixels) {
+    tc_composer *c = scope.c;
+    const tc_sam3_config *config = scope.config;
+    const int64_t patch = config->patch_size, side = config->window, across = config->grid / side;
+    const int64_t count = (int64_t)config->grid * config->grid, width = config->vit.width;
+    tc_value *filters = tc_sam3_weight(scope, "weight", TC_SHAPE(width, COLOURS, patch, patch));
+    filters = tc_compose_reshape(c, tc_compose_transpose(c, filters, TC_SHAPE(0, 2, 3, 1)), TC_SHAPE(width, -1));
+
+    pixels = tc_compose_reshape(c, pixels, TC_SHAPE(across, side, patch, across, side, patch * COLOURS));
+    pixels = tc_compose_transpose(c, pixels, TC_SHAPE(0, 3, 1, 4, 2, 5));
+    pixels = tc_compose_reshape(c, pixels, TC_SHAPE(1, count, -1, COLOURS));
+    tc_value *middle = tc_compose_constant(c, TC_F32, TC_SHAPE(COLOURS), (float[]){127.5F, 127.5F, 127.5F});
+    tc_value *colours = tc_compose_cells(c, TC_APPLY(c, TC_OP_NORMALIZE_IMAGE, pixels, middle, middle));
+    return tc_sam3_product(c, tc_compose_reshape(c, colours, TC_SHAPE(count, -1)), filters, NULL);
+}
+
+tc_value *tc_sam3_backbone(tc_sam3_scope root, tc_value *pixels) {
+    tc_composer *c = root.c;
+    const tc_sam3_config *config = root.config;
+    const int side = config->window, across = config->grid / side;
+    tc_sam3_scope scope = tc_sam3_in(root, "vision_encoder.backbone");
+    if (root.reference == TC_SAM3_TRANSFORMERS) scope.epsilon = config->vit_epsilon;
+
+    tc_value *table = positions(tc_sam3_in(scope, "embeddings"));
+    tc_value *x = embed_patches(tc_sam3_in(scope, "embeddings.patch_embeddings.projection"), pixels);
+    x = tc_sam3_norm(tc_sam3_in(scope, "layer_norm"), TC_APPLY(c, TC_OP_ADD, x, table));
+
+    const tc_sam3_memory windowed = {.turns = turns(scope, side), .windows = across * across};
+    const tc_sam3_memory global = {.turns = turns(scope, config->grid)};
+    for (int i = 0; i < config->vit.layers; i++) {
+        const tc_sam3_encoder layer = {config->vit, TC_OP_GELU, "attention",
+                                       config->global_layers >> i & 1 ? global : windowed};
+        x = tc_sam3_encoder_layer(tc_sam3_in(scope, "layers.%d", i), &layer, x);
+    }
+    x = tc_compose_reshape(c, x, TC_SHAPE(across, across, side, side, -1));
+    return tc_compose_reshape(c, tc_compose_transpose(c, x, TC_SHAPE(0, 2, 1, 3, 4)), TC_SHAPE(-1, config->vit.width));
+}
