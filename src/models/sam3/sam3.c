@@ -142,7 +142,7 @@ static tc_status add_masks(inquiry *q, tiercel_instance *instances, int count, t
     lap(q, &q->postprocess_ms);
     tc_fill_input(q->engine, ports->choice, choice);
     TC_TRY(update(q, true, err));
-    return tc_sam3_decode_masks(&q->decoding, output(q, ports->chosen_masks), false, instances, count, err);
+    return tc_sam3_decode_masks(&q->decoding, output(q, ports->chosen_masks), instances, count, err);
 }
 
 static tc_status decode(inquiry *q, const char *text, tc_error *err) {
