@@ -9,6 +9,8 @@
 
 const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_INPUT] = {"--input", "NAME=FILE.npy...", "the inputs of an ONNX graph"},
+    [TC_FLAG_IMAGE] = {"--image", "FILE", "for SAM 3: a JPEG or PNG in place of a frame file"},
+    [TC_FLAG_PROMPT] = {"--prompt", "TEXT", "for SAM 3: what to find, in place of a frame's prompts; may be repeated"},
     [TC_FLAG_DUMP] = {"--dump", "DIR", "write the raw network outputs there, each as NAME.npy"},
     [TC_FLAG_NPZ] = {"--npz", "FILE.npz", "write METEOR's dense heads there"},
     [TC_FLAG_PLOT] = {"--plot", "FILE.png", "draw the result on the camera images and from above"},
@@ -97,7 +99,8 @@ static tc_status set(parser *p, const char *name, const char *value) {
 /* `*value` is already set if the flag came as --flag=value. */
 static tc_status take_value(parser *p, const char *flag, const char **value) {
     if (!*value && p->next < p->end && strncmp(*p->next, "--", 2) != 0) *value = *p->next++;
-    return *value && **value ? TIERCEL_OK : tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs a value", flag);
+    if (*value && **value) return TIERCEL_OK;
+    return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs a value%s", flag, *value ? ", not an empty one" : "");
 }
 
 static tc_status parse_own_flag(parser *p, tc_flag flag, const char *value) {
@@ -170,6 +173,8 @@ static tc_status parse_operands(parser *p) {
     tc_arguments *arguments = p->arguments;
     if (p->operands.count) {
         TC_TRY(parse_subject(p, p->operands.items[0]));
+        const tc_words images = arguments->values[TC_FLAG_IMAGE];
+        for (int i = 0; i < images.count; i++) append(&p->operands, images.items[i]);
         arguments->frames = (tc_words){p->operands.items + 1, p->operands.count - 1};
     }
     if (arguments->flags[TC_FLAG_HELP]) return TIERCEL_OK;
@@ -177,9 +182,13 @@ static tc_status parse_operands(parser *p) {
     if (!p->operands.count && !command->takes_nothing) {
         return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs %s", command->name, command->forms[0]);
     }
+    if ((arguments->flags[TC_FLAG_IMAGE] || arguments->flags[TC_FLAG_PROMPT]) && !tc_is_prompted(arguments)) {
+        return tc_fail(p->err, TIERCEL_BAD_INPUT, "--image and --prompt go with sam3");
+    }
     if (command->takes_more_models) return TIERCEL_OK;
     if (arguments->model && arguments->frames.count < command->min_frames) {
-        return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs a FRAME.json after the model", command->name);
+        return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs a FRAME.json after the model%s", command->name,
+                       tc_is_prompted(arguments) ? ", or --image FILE --prompt TEXT" : "");
     }
     const int most = arguments->model ? command->max_frames : 0;
     if (arguments->frames.count > most) {

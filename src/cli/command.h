@@ -1,6 +1,8 @@
 /* The commands, and what a command line asks of one. */
 #pragma once
 
+#include <string.h>
+
 #include "base/memory.h"
 
 enum { TC_EXIT_DONE = 0, TC_EXIT_FAILED = 1, TC_EXIT_BAD_INPUT = 2 };
@@ -9,6 +11,8 @@ enum { TC_MAX_MODELS = 16 };
 /* The flags that are not settings. */
 typedef enum {
     TC_FLAG_INPUT,
+    TC_FLAG_IMAGE,
+    TC_FLAG_PROMPT,
     TC_FLAG_DUMP,
     TC_FLAG_NPZ,
     TC_FLAG_PLOT,
@@ -41,7 +45,7 @@ typedef struct {
     const char *flags[TC_FLAG_COUNT]; /* the last value given; "" for a switch; NULL if absent */
     tc_words values[TC_FLAG_COUNT];   /* every value given, for a flag that may be repeated */
     tc_words inputs;                  /* each NAME=FILE.npy */
-    tc_words frames;                  /* the operands after the first */
+    tc_words frames;                  /* the operands after the first, and then each --image */
     tc_words settings;                /* the names of those given */
     tiercel_options *options;         /* their values */
     const char *model, *graph;        /* the first operand is one or the other */
@@ -62,9 +66,16 @@ typedef struct {
     int (*run)(tc_arguments *arguments);
 } tc_command;
 
+#define TC_TAKES_PROMPTS (TC_TAKES(IMAGE) | TC_TAKES(PROMPT))
+
+static inline bool tc_is_prompted(const tc_arguments *arguments) {
+    return arguments->model && !strcmp(arguments->model, "sam3");
+}
+
 static inline bool tc_command_takes(const tc_command *command, tc_flag flag) {
     return flag == TC_FLAG_HELP || command->flags >> flag & 1;
 }
 
 extern const tc_command tc_command_run, tc_command_graph, tc_command_bench, tc_command_pull, tc_command_info;
+extern const tc_command tc_command_label;
 extern const tc_command *const tc_commands[]; /* ends with NULL */

@@ -45,8 +45,9 @@ static tc_status prepare_files(tc_arguments *arguments, tc_error *err) {
     const char *plot = arguments->flags[TC_FLAG_PLOT], *dump = arguments->flags[TC_FLAG_DUMP];
     const char *npz = arguments->flags[TC_FLAG_NPZ];
     const char *outputs = tiercel_options_get(arguments->options, arguments->model, "outputs");
-    if (plot && outputs && !lists(outputs, "detections")) {
-        return tc_fail(err, TIERCEL_BAD_INPUT, "--plot draws the detections, which --outputs leaves out");
+    const char *drawn = tc_is_prompted(arguments) ? "instances" : "detections";
+    if (plot && outputs && !lists(outputs, drawn) && !lists(outputs, "masks")) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "--plot draws the %s, which --outputs leaves out", drawn);
     }
     if (plot) TC_TRY(tc_picture_prepare(plot, err));
     if (dump) TC_TRY(prepare_dump(arguments, outputs, dump, err));
@@ -111,12 +112,13 @@ static int run(tc_arguments *arguments) {
 const tc_command tc_command_run = {
     .name = "run",
     .summary = "Run a model on frames",
-    .forms = {"MODEL FRAME.json... [--plot FILE.png] [--dump DIR] [--npz FILE.npz]"},
+    .forms = {"MODEL FRAME.json... [--plot FILE.png] [--dump DIR] [--npz FILE.npz]",
+              "sam3 --image FILE --prompt TEXT... [--plot FILE.png] [--dump DIR]"},
     .details =
         "Runs the frames in order and prints one JSON line for each. A bad frame is reported and the rest still "
         "run. --plot, --dump and --npz show the last frame. Without --weights, the released weights are downloaded "
         "once; --weights demo is a small shipped BEVDet that knows rendered scenes only.",
-    .flags = TC_TAKES(PLOT) | TC_TAKES(DUMP) | TC_TAKES(NPZ) | TC_TAKES(SET),
+    .flags = TC_TAKES_PROMPTS | TC_TAKES(PLOT) | TC_TAKES(DUMP) | TC_TAKES(NPZ) | TC_TAKES(SET),
     .takes_model = true,
     .min_frames = 1,
     .max_frames = INT_MAX,

@@ -6,7 +6,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/image_folder.h"
 #include "formats/npy.h"
+#include "models/frame.h"
 
 static bool was_given(const tc_arguments *arguments, const char *name, const char *alias) {
     const tc_words given = arguments->settings;
@@ -111,17 +113,44 @@ tc_status tc_subject_describe(const tc_subject *subject, json_t **out, tc_error 
     return *out ? TIERCEL_OK : tc_out_of_memory(err);
 }
 
-tc_status tc_frame_read(const tc_arguments *arguments, const char *path, tiercel_frame **out, tc_error *err) {
-    TC_TRY(tiercel_frame_load(path, out, err));
+tc_status tc_frame_apply_flags(const tc_arguments *arguments, tiercel_frame *frame, tc_error *err) {
     const tiercel_setting *setting;
     for (size_t i = 0; (setting = tiercel_setting_at(arguments->model, i)); i++) {
         if (!setting->per_call || !was_given(arguments, setting->name, setting->alias)) continue;
         const char *value = tiercel_options_get(arguments->options, arguments->model, setting->name);
-        const tc_status status = tiercel_frame_set_param(*out, setting->name, value, err);
-        if (status == TIERCEL_OK) continue;
-        tiercel_frame_free(*out);
-        *out = NULL;
-        return status;
+        TC_TRY(tiercel_frame_set_param(frame, setting->name, value, err));
     }
+    const tc_words prompts = arguments->values[TC_FLAG_PROMPT];
+    if (prompts.count) tiercel_frame_clear_prompts(frame);
+    for (int i = 0; i < prompts.count; i++)
+        TC_TRY(tiercel_frame_add_prompt(frame, prompts.items[i], NULL, NULL, 0, err));
     return TIERCEL_OK;
+}
+
+static tc_status load_lone_image(const tc_arguments *arguments, const char *path, tiercel_frame *frame, tc_error *err) {
+    if (!arguments->flags[TC_FLAG_PROMPT]) return tc_fail(err, TIERCEL_BAD_INPUT, "say what to find, with --prompt");
+    return tc_frame_load_image(frame, TC_LONE_CAMERA, path, err);
+}
+
+static tc_status fill_frame(const tc_arguments *arguments, const char *path, tiercel_frame *frame, tc_error *err) {
+    const tc_words images = arguments->values[TC_FLAG_IMAGE];
+    const bool prompted = tc_is_prompted(arguments);
+    const bool is_image =
+        prompted && (tc_has_image_ending(path) || tc_find_name(path, images.items, images.count) >= 0);
+    if (prompted && tc_is_folder(path)) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "'%s' is a folder; `tiercel label` takes one", path);
+    }
+    TC_TRY(is_image ? load_lone_image(arguments, path, frame, err) : tc_frame_load(frame, path, err));
+    TC_TRY(tc_frame_apply_flags(arguments, frame, err));
+    const tc_camera *camera;
+    return prompted ? tc_frame_find_prompted(frame, &camera, err) : TIERCEL_OK; /* before gigabytes are loaded */
+}
+
+tc_status tc_frame_read(const tc_arguments *arguments, const char *path, tiercel_frame **out, tc_error *err) {
+    TC_TRY(tiercel_frame_create(out, err));
+    const tc_status status = fill_frame(arguments, path, *out, err);
+    if (status == TIERCEL_OK) return TIERCEL_OK;
+    tiercel_frame_free(*out);
+    *out = NULL;
+    return status;
 }

@@ -29,5 +29,8 @@ tc_status tc_subject_run(const tc_subject *subject, const tiercel_frame *frame, 
 /* The library's description of it. The caller owns `*out`. */
 tc_status tc_subject_describe(const tc_subject *subject, json_t **out, tc_error *err);
 
-/* Reads a frame file. Per-call settings on the command line win over the file's. */
+/* Gives a frame the command line's per-call settings and prompts, which win over its own. */
+tc_status tc_frame_apply_flags(const tc_arguments *arguments, tiercel_frame *frame, tc_error *err);
+
+/* Reads a frame file, or for SAM 3 an image, and applies the flags. On failure `*out` is NULL. */
 tc_status tc_frame_read(const tc_arguments *arguments, const char *path, tiercel_frame **out, tc_error *err);

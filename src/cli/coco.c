@@ -1,0 +1,117 @@
+#include "cli/coco.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "vision/mask.h"
+
+/* As in COCO's own files, the box is the mask's, and not the one that the network predicts. */
+static json_t *annotation_json(const tiercel_instance *instance, size_t answer) {
+    int64_t bounds[4];
+    tc_mask_bounds(&instance->mask, bounds);
+    return json_pack("{s:I, s:o, s:I, s:o, s:i, s:o}", "category_id", (json_int_t)answer + 1, "segmentation",
+                     tc_mask_json(&instance->mask), "area", (json_int_t)tc_mask_area(&instance->mask), "bbox",
+                     tc_json_integers(bounds, 4), "iscrowd", 0, "score", tc_json_float(instance->score));
+}
+
+json_t *tc_coco_entry(const char *file_name, const tiercel_camera *image, const tiercel_result *result) {
+    json_t *annotations = json_array();
+    for (size_t answer = 0; tiercel_result_answer(result, answer); answer++) {
+        const tiercel_instance *instance;
+        for (size_t i = 0; (instance = tiercel_result_instance(result, answer, i)); i++) {
+            if (tc_mask_area(&instance->mask))
+                annotations = tc_json_append(annotations, annotation_json(instance, answer));
+        }
+    }
+    return json_pack("{s:{s:s, s:i, s:i}, s:o}", "image", "file_name", file_name, "width", (int)image->width, "height",
+                     (int)image->height, "annotations", annotations);
+}
+
+typedef struct {
+    FILE *file;
+    int64_t count; /* of the items in the list that is open */
+} writer;
+
+/* Takes `value`. */
+static tc_status put(writer *w, const char *before, json_t *value, tc_error *err) {
+    char *text;
+    TC_TRY(tc_json_write(value, &text, err));
+    fputs(before, w->file);
+    fputs(text, w->file);
+    tc_free(text);
+    return TIERCEL_OK;
+}
+
+static void open_list(writer *w, const char *before) {
+    fputs(before, w->file);
+    w->count = 0;
+}
+
+/* Takes `members`, and gives the item the next id. */
+static tc_status put_item(writer *w, json_t *members, tc_error *err) {
+    json_t *item = tc_json_merge(json_pack("{s:I}", "id", (json_int_t)++w->count), members);
+    return put(w, w->count > 1 ? ",\n" : "\n", item, err);
+}
+
+static tc_status put_image(writer *w, json_t *entry, int image_id, tc_error *err) {
+    (void)image_id;
+    return put_item(w, json_incref(json_object_get(entry, "image")), err);
+}
+
+static tc_status put_annotations(writer *w, json_t *entry, int image_id, tc_error *err) {
+    size_t i;
+    json_t *annotation;
+    json_array_foreach(json_object_get(entry, "annotations"), i, annotation) {
+        TC_TRY(put_item(w, tc_json_merge(json_pack("{s:i}", "image_id", image_id), json_incref(annotation)), err));
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status put_entries(writer *w, const tc_coco *coco, tc_status put_part(writer *, json_t *, int, tc_error *),
+                             tc_error *err) {
+    for (int i = 0; i < coco->keys.count; i++) {
+        json_t *entry;
+        TC_TRY(tc_journal_read(coco->journal, coco->keys.items[i], &entry, err));
+        const tc_status status = put_part(w, entry, i + 1, err);
+        json_decref(entry);
+        TC_TRY(status);
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status put_all(writer *w, const tc_coco *coco, tc_error *err) {
+    TC_TRY(put(w, "{\"info\": ", json_incref(coco->info), err));
+    open_list(w, ",\n\"licenses\": [],\n\"categories\": [");
+    for (int i = 0; i < coco->categories.count; i++) {
+        const char *name = coco->categories.items[i];
+        TC_TRY(put_item(w, json_pack("{s:s, s:s}", "name", name, "supercategory", name), err));
+    }
+    open_list(w, "],\n\"images\": [");
+    TC_TRY(put_entries(w, coco, put_image, err));
+    open_list(w, "],\n\"annotations\": [");
+    TC_TRY(put_entries(w, coco, put_annotations, err));
+    fputs("]}\n", w->file);
+    return TIERCEL_OK;
+}
+
+static tc_status cannot_write(const char *path, tc_error *err) {
+    return tc_fail(err, TIERCEL_IO_FAILED, "cannot write '%s': %s", path, strerror(errno));
+}
+
+tc_status tc_coco_write(const tc_coco *coco, const char *path, int64_t *annotation_count, tc_error *err) {
+    tc_path draft;
+    TC_TRY(tc_path_format(&draft, err, "%s.%d.part", path, (int)getpid()));
+    writer w = {fopen(draft.text, "we")};
+    if (!w.file) return cannot_write(path, err);
+    tc_status status = put_all(&w, coco, err);
+    /* On the disk for certain, since the journal goes next. */
+    if (status == TIERCEL_OK &&
+        (fflush(w.file) || ferror(w.file) || fsync(fileno(w.file)) || rename(draft.text, path))) {
+        status = cannot_write(path, err);
+    }
+    fclose(w.file);
+    if (status != TIERCEL_OK) unlink(draft.text);
+    *annotation_count = w.count;
+    return status;
+}

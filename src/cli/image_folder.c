@@ -1,0 +1,60 @@
+#include "cli/image_folder.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+bool tc_has_image_ending(const char *name) {
+    const char *ending = strrchr(name, '.');
+    return ending && (!strcasecmp(ending, ".jpg") || !strcasecmp(ending, ".jpeg") || !strcasecmp(ending, ".png"));
+}
+
+bool tc_is_folder(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+static tc_status walk(FTS *tree, size_t folder_length, tc_arena *arena, tc_words *names, int *others, tc_error *err) {
+    int capacity = 0;
+    for (FTSENT *entry; (entry = fts_read(tree));) {
+        if (entry->fts_level && entry->fts_name[0] == '.') {
+            fts_set(tree, entry, FTS_SKIP);
+        } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS) {
+            return tc_fail(err, TIERCEL_BAD_INPUT, "cannot read '%s': %s", entry->fts_path, strerror(entry->fts_errno));
+        } else if (entry->fts_info == FTS_D || entry->fts_info == FTS_DP) {
+            continue;
+        } else if (!entry->fts_level) {
+            return tc_fail(err, TIERCEL_BAD_INPUT, "'%s' is not a folder", entry->fts_path);
+        } else if (tc_has_image_ending(entry->fts_name)) {
+            const char *name = entry->fts_path + folder_length;
+            name += strspn(name, "/");
+            names->items = tc_arena_grow(arena, names->items, names->count, &capacity, sizeof *names->items);
+            name = tc_arena_text(arena, name, strlen(name));
+            if (!names->items || !name) return tc_out_of_memory(err);
+            names->items[names->count++] = name;
+        } else {
+            ++*others;
+        }
+    }
+    return TIERCEL_OK;
+}
+
+static int by_text(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
+
+tc_status tc_list_images(const char *folder, tc_arena *arena, tc_words *names, int *others, tc_error *err) {
+    *names = (tc_words){0};
+    *others = 0;
+    size_t length = strlen(folder);
+    while (length > 1 && folder[length - 1] == '/') length--;
+    char *root = tc_arena_text(arena, folder, length);
+    FTS *tree = root ? fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL) : NULL;
+    if (!tree) return tc_fail(err, TIERCEL_BAD_INPUT, "cannot read '%s': %s", folder, strerror(errno));
+    const tc_status status = walk(tree, length, arena, names, others, err);
+    fts_close(tree);
+    TC_TRY(status);
+    if (!names->count) return tc_fail(err, TIERCEL_BAD_INPUT, "'%s' holds no .jpg, .jpeg or .png file", folder);
+    qsort(names->items, names->count, sizeof *names->items, by_text);
+    return TIERCEL_OK;
+}
