@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/capture.h"
-#include "engine/engine.h"
+#include "engine/timeline.h"
 
 enum { TC_STAGES = TC_RATE_ALL + 1 };
 
@@ -11,7 +11,11 @@ typedef struct {
     const tc_node *node;
     int lane;
     void *done; /* an event, for other lanes to wait for */
-    double ms;
+
+    /* Of a watched engine's last run. */
+    void *start, *end; /* timed events */
+    double start_ms, end_ms;
+    int launches;
 } tc_step;
 
 /* Steps that are timed together: one region's run within a stage. */
@@ -25,7 +29,8 @@ typedef struct {
 typedef struct {
     tc_span *spans;
     int span_count;
-    void *recording; /* on a device with a queue */
+    void *recording, *timed_recording; /* on a device with a queue */
+    double start_ms;                   /* of a watched engine's last run */
 } tc_trace;
 
 typedef struct {
@@ -71,16 +76,42 @@ struct tc_engine {
     unsigned due;   /* those of them that this run includes */
     tc_mark marks[TC_MARKS];
     tc_engine_times times;
+    tc_timeline *timeline; /* NULL unless it is watched */
     int faults;
 };
 
 /* ---- trace.c */
 
-tc_status tc_traces_capture(tc_engine *engine, bool time_programs, tc_error *err);
+tc_status tc_traces_capture(tc_engine *engine, tc_error *err);
 tc_status tc_trace_replay(tc_engine *engine, unsigned rates, tc_error *err);
 
 /* Once the replay has finished, adds its launches and times to the engine's. */
 tc_status tc_trace_account(tc_engine *engine, unsigned rates, tc_error *err);
+
+/* The one place that launches programs. */
+tc_status tc_step_launch(tc_engine *engine, const tc_step *step, tc_error *err);
+
+/* Records what `enqueue` queues. Sets `*recording`, which the engine holds, only if all goes well. */
+typedef tc_status tc_enqueue_fn(tc_engine *engine, const tc_trace *trace, tc_error *err);
+tc_status tc_trace_record(tc_engine *engine, const tc_trace *trace, tc_enqueue_fn *enqueue, void **recording,
+                          tc_error *err);
+tc_status tc_signal_new(tc_engine *engine, bool timed, void **event, tc_error *err);
+
+/* ---- timed_trace.c */
+
+tc_status tc_timed_traces_record(tc_engine *engine, tc_error *err);
+tc_status tc_timed_trace_replay(tc_engine *engine, unsigned rates, tc_error *err);
+
+/* Once the replay has finished, adds its programs to the timeline and sets the times of its spans. */
+tc_status tc_timed_trace_read(tc_engine *engine, const tc_trace *trace, tc_error *err);
+
+/* ---- timeline.c */
+
+/* Around work for the device. They do nothing unless the engine is watched. */
+tc_status tc_device_work_begin(tc_engine *engine, tc_interval interval, tc_error *err);
+tc_status tc_device_work_end(tc_engine *engine, tc_error *err);
+
+void tc_timeline_add_run(tc_timeline *timeline, tc_program_run run);
 
 /* ---- ports.c */
 

@@ -21,13 +21,13 @@ static tc_status compile_nodes(tc_engine *engine, tc_error *err) {
     return TIERCEL_OK;
 }
 
-static tc_status cut_spans(tc_engine *engine, bool time_programs, tc_error *err) {
+static tc_status cut_spans(tc_engine *engine, tc_error *err) {
     tc_span *span = TC_NEW(&engine->graph->arena, tc_span, engine->step_count);
     if (!span) return tc_out_of_memory(err);
     for (tc_step *step = engine->steps, *end = step + engine->step_count; step < end; step += span++->count) {
         const tc_node *first = step->node;
         *span = (tc_span){step, 1};
-        for (const tc_step *next = step + 1; !time_programs && next < end; next++, span->count++) {
+        for (const tc_step *next = step + 1; next < end; next++, span->count++) {
             if (next->node->rates != first->rates || next->node->region != first->region) break;
         }
         tc_trace *trace = &engine->traces[first->rates];
@@ -67,14 +67,13 @@ static tc_status allocate_scratch(tc_engine *engine, tc_error *err) {
     return TIERCEL_OK;
 }
 
-/* The one place that launches programs. */
-static tc_status launch(tc_engine *engine, const tc_step *step, tc_error *err) {
+tc_status tc_step_launch(tc_engine *engine, const tc_step *step, tc_error *err) {
     TC_TRY_IN(step->program.launch(engine->device, step->program.args, engine->scratch[step->lane], err), err,
               "node '%s' (%s)", step->node->name, step->node->op->name);
     return TIERCEL_OK;
 }
 
-static tc_status signal_new(tc_engine *engine, bool timed, void **event, tc_error *err) {
+tc_status tc_signal_new(tc_engine *engine, bool timed, void **event, tc_error *err) {
     TC_TRY(tc_capture_event(&engine->capture, timed, event, err));
     return engine->queue->signal(engine->device, *event, timed, err);
 }
@@ -93,23 +92,23 @@ static tc_status await_lanes(tc_engine *engine, const tc_span *span, const tc_st
 
 static tc_status record_span(tc_engine *engine, tc_span *span, tc_error *err) {
     void *fork;
-    TC_TRY(signal_new(engine, false, &fork, err));
+    TC_TRY(tc_signal_new(engine, false, &fork, err));
     unsigned forked = 1;
     for (tc_step *step = span->steps; step < span->steps + span->count; step++) {
         engine->queue->use_lane(engine->device, step->lane);
         if (!(forked >> step->lane & 1)) TC_TRY(engine->queue->await(engine->device, fork, err));
         forked |= 1U << step->lane;
         TC_TRY(await_lanes(engine, span, step, err));
-        TC_TRY(launch(engine, step, err));
-        TC_TRY(signal_new(engine, false, &step->done, err));
+        TC_TRY(tc_step_launch(engine, step, err));
+        TC_TRY(tc_signal_new(engine, false, &step->done, err));
     }
     engine->queue->use_lane(engine->device, 0);
     TC_TRY(await_lanes(engine, span, NULL, err));
-    return signal_new(engine, true, &span->end, err);
+    return tc_signal_new(engine, true, &span->end, err);
 }
 
 static tc_status record_spans(tc_engine *engine, const tc_trace *trace, tc_error *err) {
-    TC_TRY(signal_new(engine, true, &trace->spans[0].start, err));
+    TC_TRY(tc_signal_new(engine, true, &trace->spans[0].start, err));
     for (int i = 0; i < trace->span_count; i++) {
         if (i) trace->spans[i].start = trace->spans[i - 1].end;
         TC_TRY(record_span(engine, &trace->spans[i], err));
@@ -117,34 +116,38 @@ static tc_status record_spans(tc_engine *engine, const tc_trace *trace, tc_error
     return TIERCEL_OK;
 }
 
-static tc_status record(tc_engine *engine, tc_trace *trace, tc_error *err) {
+tc_status tc_trace_record(tc_engine *engine, const tc_trace *trace, tc_enqueue_fn *enqueue, void **recording,
+                          tc_error *err) {
     TC_TRY(engine->queue->begin_trace(engine->device, err));
-    const tc_status recorded = record_spans(engine, trace, err);
+    const tc_status recorded = enqueue(engine, trace, err);
+    void *made;
     tc_error later; /* The first failure is the one to report. */
-    tc_status ended = engine->queue->end_trace(engine->device, &trace->recording, recorded ? &later : err);
-    if (!ended) ended = tc_capture_hold(&engine->capture, TC_HOLD_TRACE, trace->recording, recorded ? &later : err);
+    tc_status ended = engine->queue->end_trace(engine->device, &made, recorded ? &later : err);
+    if (!ended) ended = tc_capture_hold(&engine->capture, TC_HOLD_TRACE, made, recorded ? &later : err);
+    if (!recorded && !ended) *recording = made;
     return recorded ? recorded : ended;
 }
 
-tc_status tc_traces_capture(tc_engine *engine, bool time_programs, tc_error *err) {
+tc_status tc_traces_capture(tc_engine *engine, tc_error *err) {
     TC_TRY(compile_nodes(engine, err));
-    TC_TRY(cut_spans(engine, time_programs, err));
+    TC_TRY(cut_spans(engine, err));
     for (const tc_trace *trace = engine->traces; trace < engine->traces + TC_STAGES; trace++) {
         for (int i = 0; i < trace->span_count; i++) choose_lanes(engine, &trace->spans[i]);
     }
     TC_TRY(allocate_scratch(engine, err));
     for (tc_trace *trace = engine->traces; engine->queue && trace < engine->traces + TC_STAGES; trace++) {
-        if (trace->span_count) TC_TRY(record(engine, trace, err));
+        if (trace->span_count) TC_TRY(tc_trace_record(engine, trace, record_spans, &trace->recording, err));
     }
     return TIERCEL_OK;
 }
 
 tc_status tc_trace_replay(tc_engine *engine, unsigned rates, tc_error *err) {
     const tc_trace *trace = &engine->traces[rates];
+    if (engine->timeline) return tc_timed_trace_replay(engine, rates, err);
     if (trace->recording) return engine->queue->replay(engine->device, trace->recording, err);
     for (tc_span *span = trace->spans; span && span < trace->spans + trace->span_count; span++) {
         const double start = tc_now_ms();
-        for (int i = 0; i < span->count; i++) TC_TRY(launch(engine, &span->steps[i], err));
+        for (int i = 0; i < span->count; i++) TC_TRY(tc_step_launch(engine, &span->steps[i], err));
         span->ms = tc_now_ms() - start;
     }
     return TIERCEL_OK;
@@ -152,10 +155,11 @@ tc_status tc_trace_replay(tc_engine *engine, unsigned rates, tc_error *err) {
 
 tc_status tc_trace_account(tc_engine *engine, unsigned rates, tc_error *err) {
     const tc_trace *trace = &engine->traces[rates];
+    if (engine->timeline) TC_TRY(tc_timed_trace_read(engine, trace, err));
     for (int i = 0; i < trace->span_count; i++) {
         tc_span *span = &trace->spans[i];
-        if (engine->queue) TC_TRY(engine->queue->elapsed(engine->device, span->start, span->end, &span->ms, err));
-        if (span->count == 1) span->steps->ms = span->ms;
+        if (engine->queue && !engine->timeline)
+            TC_TRY(engine->queue->elapsed(engine->device, span->start, span->end, &span->ms, err));
         engine->times.launches += span->count;
         engine->times.region_ms[span->steps->node->region] += span->ms;
         engine->times.stages |= 1U << rates;

@@ -7,6 +7,12 @@
 #include "models/result.h"
 #include "models/settings.h"
 
+/* A device's measured rates; 0 until a profile needs one. */
+typedef struct {
+    double flop_per_ms[TC_BF16X3 + 1]; /* by precision */
+    double bytes_per_ms;
+} tc_limits;
+
 typedef struct {
     pthread_mutex_t lock; /* held through every public call */
     tc_arena arena;       /* for all that lives as long as this does */
@@ -17,6 +23,7 @@ typedef struct {
     tc_device *device;
     tc_engine *engine;
     const char *precision; /* the policy in force, spelled in full */
+    tc_limits limits;
 } tc_runtime;
 
 /* Reads the settings. Whether or not it succeeds, the caller ends with tc_runtime_end(). */
