@@ -19,7 +19,7 @@ const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_SCENE] = {"--scene", "NAME", "only this scene; may be repeated"},
     [TC_FLAG_RESUME] = {"--resume", NULL, "keep the results that are there, and go on after them"},
     [TC_FLAG_OVERWRITE] = {"--overwrite", NULL, "replace the files that are there"},
-    [TC_FLAG_RUNS] = {"--runs", "N", "how many runs to time; default: 10"},
+    [TC_FLAG_RUNS] = {"--runs", "N", "how many runs to time; default: 10 for bench, 1 for profile"},
     [TC_FLAG_WARMUP] = {"--warmup", "N", "how many runs to make first, untimed; default: 1"},
     [TC_FLAG_HOST] = {"--host", "HOST", "the address to listen on; default: 127.0.0.1, which is this machine only"},
     [TC_FLAG_PORT] = {"--port", "N", "the port to listen on, or 0 for any free one; default: 20000"},
@@ -28,6 +28,9 @@ const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_MAX_QUEUE] = {"--max-queue", "N", "frames arriving, waiting or running, for each model; default: 16"},
     [TC_FLAG_IDLE_TIMEOUT] = {"--idle-timeout", "SECONDS", "how long a client may be silent; default: 30"},
     [TC_FLAG_JSON] = {"--json", NULL, "print one JSON object in place of text"},
+    [TC_FLAG_PROGRAMS] = {"--programs", NULL, "list every program, and not only the largest sinks"},
+    [TC_FLAG_TRACE] = {"--trace", "FILE.json", "write a trace there, for Perfetto"},
+    [TC_FLAG_COMPARE] = {"--compare", "OLD.json", "show what changed from a profile that was saved with --json"},
     [TC_FLAG_SET] = {"--set", "NAME=VALUE", "give any setting by its name"},
     [TC_FLAG_HELP] = {"--help", NULL, "print this help"},
 };

@@ -1,4 +1,3 @@
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,17 +28,9 @@ static tc_status prepare(tc_arguments *arguments, trial *t, tc_error *err) {
     return arguments->model ? tc_frame_read(arguments, arguments->frames.items[0], &t->frame, err) : TIERCEL_OK;
 }
 
-/* The next frame of a drive round a wide bend, so that a model with a history has to move it, as on the road. */
-static tc_status drive_on(tiercel_frame *frame, int step, tc_error *err) {
-    const double radius_m = 200, speed_m_s = 8, time_s = 0.5 * step, yaw = speed_m_s * time_s / radius_m;
-    const double c = cos(yaw), s = sin(yaw);
-    const double pose[16] = {c, -s, 0, radius_m * s, s, c, 0, radius_m * (1 - c), 0, 0, 1, 0, 0, 0, 0, 1};
-    return tiercel_frame_set_stream(frame, "bench", false, &time_s, pose, err);
-}
-
 static tc_status time_runs(const tc_subject *subject, trial *t, tc_error *err) {
     for (int run = -t->warmup; run < t->runs; run++) {
-        if (t->frame) TC_TRY(drive_on(t->frame, run + t->warmup, err));
+        if (t->frame) TC_TRY(tc_frame_drive_on(t->frame, run + t->warmup, err));
         tiercel_result *result;
         const double start = tc_now_ms();
         TC_TRY(tc_subject_run(subject, t->frame, &result, err));

@@ -29,6 +29,9 @@ typedef enum {
     TC_FLAG_MAX_QUEUE,
     TC_FLAG_IDLE_TIMEOUT,
     TC_FLAG_JSON,
+    TC_FLAG_PROGRAMS,
+    TC_FLAG_TRACE,
+    TC_FLAG_COMPARE,
     TC_FLAG_SET, /* also stands for each setting's own flag */
     TC_FLAG_HELP,
     TC_FLAG_COUNT,
@@ -76,6 +79,6 @@ static inline bool tc_command_takes(const tc_command *command, tc_flag flag) {
     return flag == TC_FLAG_HELP || command->flags >> flag & 1;
 }
 
-extern const tc_command tc_command_run, tc_command_graph, tc_command_bench, tc_command_pull, tc_command_info;
-extern const tc_command tc_command_label;
+extern const tc_command tc_command_run, tc_command_label, tc_command_graph, tc_command_bench, tc_command_profile,
+    tc_command_pull, tc_command_info;
 extern const tc_command *const tc_commands[]; /* ends with NULL */

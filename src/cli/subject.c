@@ -1,5 +1,6 @@
 #include "cli/subject.h"
 
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -153,4 +154,11 @@ tc_status tc_frame_read(const tc_arguments *arguments, const char *path, tiercel
     tiercel_frame_free(*out);
     *out = NULL;
     return status;
+}
+
+tc_status tc_frame_drive_on(tiercel_frame *frame, int step, tc_error *err) {
+    const double radius_m = 200, speed_m_s = 8, time_s = 0.5 * step, yaw = speed_m_s * time_s / radius_m;
+    const double c = cos(yaw), s = sin(yaw);
+    const double pose[16] = {c, -s, 0, radius_m * s, s, c, 0, radius_m * (1 - c), 0, 0, 1, 0, 0, 0, 0, 1};
+    return tiercel_frame_set_stream(frame, "bench", false, &time_s, pose, err);
 }

@@ -34,3 +34,6 @@ tc_status tc_frame_apply_flags(const tc_arguments *arguments, tiercel_frame *fra
 
 /* Reads a frame file, or for SAM 3 an image, and applies the flags. On failure `*out` is NULL. */
 tc_status tc_frame_read(const tc_arguments *arguments, const char *path, tiercel_frame **out, tc_error *err);
+
+/* Makes it frame `step` of a drive round a wide bend, so that a model with a history has to move it, as on the road. */
+tc_status tc_frame_drive_on(tiercel_frame *frame, int step, tc_error *err);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "engine/internal.h"
+#include "graph/cost.h"
 #include "passes/passes.h"
 
 #define EVERY_STAGE (~0U)
@@ -18,7 +19,7 @@ static tc_status make_slots(tc_engine *engine, tc_rate rate, int count, tc_error
 static tc_status build(tc_engine *engine, const tc_engine_options *options, tc_error *err) {
     TC_TRY(tc_run_passes(engine->graph, &engine->device->target, err));
     TC_TRY(tc_capture_begin(&engine->capture, engine->graph, engine->device, err));
-    TC_TRY(tc_traces_capture(engine, options->time_programs, err));
+    TC_TRY(tc_traces_capture(engine, err));
     TC_TRY(tc_ports_bind(engine, options->ahead_input, err));
     TC_TRY(make_slots(engine, TC_RATE_RIG, options->rig_slots, err));
     TC_TRY(make_slots(engine, TC_RATE_PROMPT, options->prompt_slots, err));
@@ -100,6 +101,7 @@ static tc_status settle(tc_engine *engine, tc_status status) {
 }
 
 static tc_status start(tc_engine *engine, bool with_choice, tc_error *err) {
+    tc_engine_host_phase(engine, TC_NO_PHASE);
     engine->due = engine->stale & (with_choice ? EVERY_STAGE : ~tc_stages_with(TC_RATE_CHOICE | TC_RATE_DEFERRED));
     engine->times = (tc_engine_times){0};
     return settle(engine, enqueue(engine, err));
@@ -123,6 +125,7 @@ static tc_status await_times(tc_engine *engine, tc_error *err) {
 
 tc_status tc_engine_finish(tc_engine *engine, tc_error *err) {
     TC_TRY(settle(engine, await_times(engine, err)));
+    tc_engine_host_phase(engine, TC_PHASE_POSTPROCESS);
     TC_TRY(tc_ports_check(engine, err));
     engine->stale &= ~engine->due;
     return TIERCEL_OK;
@@ -150,8 +153,8 @@ tc_status tc_engine_save(tc_engine *engine, tc_rate rate, int slot, tc_error *er
     TC_TRY(find_slot(engine, rate, slot, &memory, err));
     if (engine->stale >> rate & 1) return tc_fail(err, TIERCEL_BAD_INPUT, "a stage must run before it can be saved");
     engine->slots[rate].filled[slot] = true;
-    return engine->device->ops->copy(engine->device, memory, engine->capture.segments[rate],
-                                     engine->capture.plan.bytes[rate], err);
+    return tc_engine_copy(engine, TC_PHASE_DEVICE_COPY, rate == TC_RATE_RIG ? "save rig" : "save prompt", memory,
+                          engine->capture.segments[rate], engine->capture.plan.bytes[rate], err);
 }
 
 tc_status tc_engine_restore(tc_engine *engine, tc_rate rate, int slot, tc_error *err) {
@@ -161,8 +164,8 @@ tc_status tc_engine_restore(tc_engine *engine, tc_rate rate, int slot, tc_error 
     engine->stale = (engine->stale | tc_stages_with(rate)) & ~(1U << rate);
     for (int i = 0; i < engine->graph->inputs.count; i++)
         engine->inputs[i].pending &= engine->graph->inputs.at[i].value->rates != rate;
-    return engine->device->ops->copy(engine->device, engine->capture.segments[rate], memory,
-                                     engine->capture.plan.bytes[rate], err);
+    return tc_engine_copy(engine, TC_PHASE_DEVICE_COPY, rate == TC_RATE_RIG ? "restore rig" : "restore prompt",
+                          engine->capture.segments[rate], memory, engine->capture.plan.bytes[rate], err);
 }
 
 bool tc_engine_has_saved(const tc_engine *engine, tc_rate rate, int slot) { return engine->slots[rate].filled[slot]; }
@@ -185,5 +188,6 @@ tc_engine_facts tc_engine_describe(const tc_engine *engine) {
 
 tc_program_facts tc_engine_program(const tc_engine *engine, int index) {
     const tc_step *step = &engine->steps[index];
-    return (tc_program_facts){step->node, step->program.kernel, step->lane, step->ms};
+    const double flop = step->program.flop > 0 ? step->program.flop : tc_node_cost(step->node).flop;
+    return (tc_program_facts){step->node, step->program.kernel, step->lane, flop, step->program.on_host};
 }

@@ -71,14 +71,14 @@ tc_tensor tc_engine_write(tc_engine *engine, int input) {
 
 tc_tensor tc_engine_read(const tc_engine *engine, int output) { return engine->outputs[output].host; }
 
-static tc_status send(tc_engine *engine, const tc_binding *binding, tc_error *err) {
-    return engine->device->ops->copy(engine->device, binding->device, binding->host.data,
-                                     tc_tensor_bytes(&binding->host), err);
+static tc_status send(tc_engine *engine, int input, const tc_binding *binding, tc_error *err) {
+    return tc_engine_copy(engine, TC_PHASE_UPLOAD, engine->graph->inputs.at[input].name, binding->device,
+                          binding->host.data, tc_tensor_bytes(&binding->host), err);
 }
 
 tc_status tc_ports_upload(tc_engine *engine, tc_error *err) {
     for (int i = 0; i < engine->graph->inputs.count; i++) {
-        if (engine->inputs[i].pending) TC_TRY(send(engine, &engine->inputs[i], err));
+        if (engine->inputs[i].pending) TC_TRY(send(engine, i, &engine->inputs[i], err));
         engine->inputs[i].pending = false;
     }
     return TIERCEL_OK;
@@ -94,8 +94,8 @@ tc_status tc_ports_download(tc_engine *engine, tc_error *err) {
     for (int i = 0; engine->queue && i < engine->graph->outputs.count; i++) {
         const tc_binding *output = &engine->outputs[i];
         if (!is_new(engine, i)) continue;
-        TC_TRY(engine->device->ops->copy(engine->device, output->host.data, output->device,
-                                         tc_tensor_bytes(&output->host), err));
+        TC_TRY(tc_engine_copy(engine, TC_PHASE_READBACK, engine->graph->outputs.at[i].name, output->host.data,
+                              output->device, tc_tensor_bytes(&output->host), err));
     }
     return TIERCEL_OK;
 }
@@ -105,7 +105,7 @@ void *tc_engine_ahead(const tc_engine *engine) { return engine->ahead.binding.ho
 tc_status tc_engine_send_ahead(tc_engine *engine, tc_error *err) {
     engine->queue->use_lane(engine->device, AHEAD_LANE);
     tc_status status = engine->queue->await(engine->device, engine->ahead.taken, err);
-    if (!status) status = send(engine, &engine->ahead.binding, err);
+    if (!status) status = send(engine, engine->ahead.input, &engine->ahead.binding, err);
     engine->queue->use_lane(engine->device, 0);
     return status;
 }
@@ -114,8 +114,8 @@ tc_status tc_engine_send_ahead(tc_engine *engine, tc_error *err) {
 tc_status tc_engine_take_ahead(tc_engine *engine, tc_error *err) {
     const tc_ahead *ahead = &engine->ahead;
     void *input = tc_engine_write_on_device(engine, ahead->input);
-    TC_TRY(engine->device->ops->copy(engine->device, input, ahead->binding.device,
-                                     tc_tensor_bytes(&ahead->binding.host), err));
+    TC_TRY(tc_engine_copy(engine, TC_PHASE_DEVICE_COPY, "pixels sent ahead", input, ahead->binding.device,
+                          tc_tensor_bytes(&ahead->binding.host), err));
     return engine->queue->signal(engine->device, ahead->taken, false, err);
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -64,7 +65,8 @@ static void update_view(tc_camera *camera) {
     tc_pose_to_matrix(&given->pose, view->T_ref_from_camera);
 }
 
-static tc_status set_image(tiercel_frame *frame, const char *name, tc_image image, bool owned, tc_error *err) {
+static tc_status set_image(tiercel_frame *frame, const char *name, tc_image image, bool owned, double decode_ms,
+                           tc_error *err) {
     tc_camera *camera;
     TC_TRY(find_or_add(frame, name, &camera, err));
     if (camera->view.pixels != image.pixels) { /* A caller may hand back the pixels that it was shown. */
@@ -74,6 +76,7 @@ static tc_status set_image(tiercel_frame *frame, const char *name, tc_image imag
     camera->view =
         (tiercel_camera){camera->name, image.pixels, image.row_stride, image.format, image.width, image.height};
     camera->view.on_device = image.on_device;
+    camera->decode_ms = decode_ms;
     update_view(camera);
     static atomic_ullong versions;
     frame->images_version = ++versions;
@@ -91,13 +94,14 @@ tc_status tc_frame_borrow_image(tiercel_frame *frame, const char *name, tc_image
         return tc_fail(err, TIERCEL_BAD_INPUT, "row_stride is %zd, but a row has %zu bytes",
                        (ptrdiff_t)image.row_stride, row_bytes);
     }
-    return set_image(frame, name, image, false, err);
+    return set_image(frame, name, image, false, 0, err);
 }
 
 tc_status tc_frame_decode_image(tiercel_frame *frame, const char *name, const void *bytes, size_t size, tc_error *err) {
     tc_image image;
+    const double start = tc_now_ms();
     TC_TRY(tc_image_decode(bytes, size, &image, err));
-    const tc_status status = set_image(frame, name, image, true, err);
+    const tc_status status = set_image(frame, name, image, true, tc_now_ms() - start, err);
     if (status != TIERCEL_OK) tc_free((void *)image.pixels);
     return status;
 }

@@ -15,6 +15,7 @@ typedef struct {
     char name[TC_MAX_CAMERA_NAME + 1];
     tc_calibration calibration;
     bool owns_pixels;
+    double decode_ms; /* 0 for an image that came as pixels */
 } tc_camera;
 
 struct tiercel_frame {

@@ -1,5 +1,7 @@
 #include "models/pixel_feed.h"
 
+#include "engine/timeline.h"
+
 static size_t tap_bytes(const tc_pixel_feed *feed) {
     return tc_sampler_tap_count(feed->sampler) * sizeof(tc_image_tap);
 }
@@ -25,18 +27,18 @@ static void pick_on_host(const tc_pixel_feed *feed, const tc_camera *const *came
 }
 
 static tc_status pick_on_device(tc_pixel_feed *feed, int camera, const tc_image *image, uint8_t *all, tc_error *err) {
-    tc_device *device = feed->runtime->device;
+    tc_engine *engine = feed->runtime->engine;
     tc_image_sampling sampling = tc_sampler_describe(feed->sampler, camera, image, all);
     tc_image_tap *taps = feed->device_taps + camera * tc_sampler_tap_count(feed->sampler);
     if (feed->device_sizes[camera].width != image->width || feed->device_sizes[camera].height != image->height) {
         feed->device_sizes[camera].width = 0;
-        TC_TRY(device->ops->copy(device, taps, sampling.rows, tap_bytes(feed), err));
+        TC_TRY(tc_engine_copy(engine, TC_PHASE_UPLOAD, "resizing taps", taps, sampling.rows, tap_bytes(feed), err));
         feed->device_sizes[camera].width = image->width;
         feed->device_sizes[camera].height = image->height;
     }
     sampling.rows = taps;
     sampling.columns = taps + sampling.row_count;
-    return device->ops->queue->sample_image(device, &sampling, err);
+    return tc_engine_sample_image(engine, &sampling, err);
 }
 
 static tc_status pick_all_on_device(tc_pixel_feed *feed, const tc_camera *const *cameras, tc_error *err) {

@@ -49,6 +49,7 @@ struct CUevent_st {
 namespace {
 
 std::vector<work> queued;
+uint64_t graph_nodes_run, timers_run;
 uint64_t era; /* Each wait empties the queue, and so makes all earlier points void. */
 
 void run_shuffled(const std::vector<work> &nodes) {
@@ -85,6 +86,9 @@ bool all_lead_to(const std::vector<work> &nodes, std::set<size_t> reached) {
 }
 
 } // namespace
+
+/* How many nodes of captured graphs have run, other than timers. */
+extern "C" uint64_t tc_emulator_nodes_run() { return graph_nodes_run; }
 
 void emulator::enqueue(cudaStream_t stream, std::function<void()> run) {
     require(stream, "the default stream would wait for the host program's");
@@ -135,6 +139,7 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
     if (fails_now()) return cudaErrorLaunchFailure;
     if (external || !stream->end.capture) {
         emulator::enqueue(stream, [ms = event->ms] {
+            timers_run++;
             *ms =
                 std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
         });
@@ -167,6 +172,24 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*
     if (fails_now()) return cudaErrorMemoryAllocation;
     cudaDeviceSynchronize(); /* so that the stream has no place in the queue to remember */
     stream->end = {new CUgraph_st{{}, {stream}}, 0, {}};
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *captureStatus_out,
+                                     unsigned long long * /*id_out*/, cudaGraph_t *graph_out,
+                                     const cudaGraphNode_t ** /*dependencies_out*/,
+#if CUDART_VERSION >= 13000
+                                     const cudaGraphEdgeData ** /*edgeData_out*/,
+#endif
+                                     size_t * /*numDependencies_out*/) {
+    *graph_out = stream->end.capture;
+    *captureStatus_out = *graph_out ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+    return fails_now() ? cudaErrorStreamCaptureInvalidated : cudaSuccess;
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes) {
+    require(!nodes, "nodes are only counted here");
+    *numNodes = graph->nodes.size();
     return cudaSuccess;
 }
 
@@ -204,7 +227,11 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t /*graphExec*/, cudaStream_t /*stream
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
     if (fails_now()) return cudaErrorLaunchFailure;
-    emulator::enqueue(stream, [nodes = graphExec->nodes] { run_shuffled(*nodes); });
+    emulator::enqueue(stream, [nodes = graphExec->nodes] {
+        const uint64_t timers_before = timers_run;
+        run_shuffled(*nodes);
+        graph_nodes_run += nodes->size() - (timers_run - timers_before);
+    });
     return cudaSuccess;
 }
 

@@ -218,6 +218,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     job->job.scratch_bytes = (POINTS * (job->input_stride + job->product_stride) + made) * sizeof(float);
     job->job.run = run_block;
     *program = tc_cpu_job_program(cpu, &job->job);
+    program->flop = 2.0 * POINTS * (double)(job->tiles * filters.depth * filters.columns);
     return TIERCEL_OK;
 }
 

@@ -50,6 +50,23 @@ static tc_status begin_trace(tc_device *device, tc_error *err) {
     return TIERCEL_OK;
 }
 
+static tc_status count_recorded(tc_device *device, int *nodes, tc_error *err) {
+    cudaStream_t stream = tc_cuda_stream(tc_cuda_enter(device));
+    enum cudaStreamCaptureStatus capturing;
+    cudaGraph_t graph;
+    size_t count;
+#if CUDART_VERSION >= 13000
+    TC_CUDA_TRY(cudaStreamGetCaptureInfo(stream, &capturing, NULL, &graph, NULL, NULL, NULL), err);
+#else
+    TC_CUDA_TRY(cudaStreamGetCaptureInfo(stream, &capturing, NULL, &graph, NULL, NULL), err);
+#endif
+    if (capturing != cudaStreamCaptureStatusActive)
+        return tc_fail(err, TIERCEL_DEVICE_FAULT, "the capture of a CUDA graph has been broken off");
+    TC_CUDA_TRY(cudaGraphGetNodes(graph, NULL, &count), err);
+    *nodes = (int)count;
+    return TIERCEL_OK;
+}
+
 static tc_status instantiate(const tc_cuda *cuda, cudaGraph_t graph, cudaGraphExec_t *executable, tc_error *err) {
     TC_CUDA_TRY(cudaGraphInstantiateWithFlags(executable, graph, 0), err);
     TC_CUDA_TRY(cudaGraphUpload(*executable, cuda->lanes[0]), err); /* or the first replay would be slower */
@@ -115,6 +132,7 @@ const tc_queue_ops tc_cuda_queue = {
     .elapsed = elapsed,
     .begin_trace = begin_trace,
     .end_trace = end_trace,
+    .count_recorded = count_recorded,
     .replay = replay,
     .sample_image = sample_image,
     .wait = wait_for_lanes,
