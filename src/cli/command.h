@@ -28,6 +28,12 @@ typedef enum {
     TC_FLAG_MAX_CONNECTIONS,
     TC_FLAG_MAX_QUEUE,
     TC_FLAG_IDLE_TIMEOUT,
+    TC_FLAG_GATES,
+    TC_FLAG_FREEZE,
+    TC_FLAG_AGAINST,
+    TC_FLAG_POLICY,
+    TC_FLAG_AMONG,
+    TC_FLAG_HOLD_OUT,
     TC_FLAG_JSON,
     TC_FLAG_PROGRAMS,
     TC_FLAG_TRACE,
@@ -80,5 +86,5 @@ static inline bool tc_command_takes(const tc_command *command, tc_flag flag) {
 }
 
 extern const tc_command tc_command_run, tc_command_label, tc_command_graph, tc_command_bench, tc_command_profile,
-    tc_command_pull, tc_command_info;
+    tc_command_verify, tc_command_tune, tc_command_pull, tc_command_info;
 extern const tc_command *const tc_commands[]; /* ends with NULL */

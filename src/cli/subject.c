@@ -28,27 +28,32 @@ void tc_subject_offer_other_weights(const tc_release *release) {
     tc_console_say("to try things out, --weights demo is a small shipped model that knows rendered scenes only");
 }
 
-static tc_status load_model(const tc_arguments *arguments, const char *path, tc_subject *subject, tc_error *err) {
-    TC_TRY(tiercel_options_set(arguments->options, "weights", path, err));
-    const double start = tc_now_ms();
-    TC_TRY(tiercel_model_open(arguments->model, arguments->options, &subject->model, err));
-    subject->load_ms = tc_now_ms() - start;
-    return TIERCEL_OK;
-}
-
-static int open_model(const tc_arguments *arguments, tc_subject *subject) {
+int tc_subject_find_weights(const tc_arguments *arguments, tc_weights *weights) {
     tc_error err;
     const tc_release *release;
     tc_status status = tc_subject_release(arguments, &release, &err);
     if (status != TIERCEL_OK) return tc_console_report(status, &err);
 
-    tc_weights weights = {0};
     const char *given = tiercel_options_get(arguments->options, arguments->model, "weights");
-    status = tc_hub_obtain(release, given, &tc_console_listener, &weights, &err);
-    if (status == TIERCEL_OK) status = load_model(arguments, weights.path.text, subject, &err);
+    status = tc_hub_obtain(release, given, &tc_console_listener, weights, &err);
+    if (status == TIERCEL_OK) status = tiercel_options_set(arguments->options, "weights", weights->path.text, &err);
     const int code = tc_console_report(status, &err);
-    if (weights.source == TC_WEIGHTS_MISSING) tc_subject_offer_other_weights(release);
+    if (weights->source == TC_WEIGHTS_MISSING) tc_subject_offer_other_weights(release);
+    return code;
+}
+
+static int open_model(const tc_arguments *arguments, tc_subject *subject) {
+    tc_weights weights = {0};
+    int code = tc_subject_find_weights(arguments, &weights);
+    if (code != TC_EXIT_DONE) return code;
+
+    tc_error err;
+    const double start = tc_now_ms();
+    const tc_status status = tiercel_model_open(arguments->model, arguments->options, &subject->model, &err);
+    subject->load_ms = tc_now_ms() - start;
+    code = tc_console_report(status, &err);
     if (status != TIERCEL_BAD_MODEL) return code;
+    const tc_release *release = tc_release_find(arguments->model);
     if (weights.source == TC_WEIGHTS_CACHED) {
         tc_console_say("`tiercel pull %s` checks the cached files and replaces a damaged one", release->model);
     } else if (!was_given(arguments, "weights", "weights_dir")) {
@@ -75,13 +80,17 @@ static tc_status read_input(const char *word, tc_arena *arena, tiercel_tensor *i
     return TIERCEL_OK;
 }
 
+tc_status tc_subject_read_inputs(tc_arguments *arguments, tiercel_tensor **inputs, tc_error *err) {
+    *inputs = TC_NEW(&arguments->arena, tiercel_tensor, arguments->inputs.count + 1);
+    if (!*inputs) return tc_out_of_memory(err);
+    for (int i = 0; i < arguments->inputs.count; i++)
+        TC_TRY(read_input(arguments->inputs.items[i], &arguments->arena, &(*inputs)[i], err));
+    return TIERCEL_OK;
+}
+
 static tc_status open_graph(tc_arguments *arguments, tc_subject *subject, tc_error *err) {
     const size_t count = subject->input_count = arguments->inputs.count;
-    subject->inputs = TC_NEW(&arguments->arena, tiercel_tensor, count + 1);
-    if (!subject->inputs) return tc_out_of_memory(err);
-    for (size_t i = 0; i < count; i++) {
-        TC_TRY(read_input(arguments->inputs.items[i], &arguments->arena, &subject->inputs[i], err));
-    }
+    TC_TRY(tc_subject_read_inputs(arguments, &subject->inputs, err));
     const double start = tc_now_ms();
     TC_TRY(tiercel_graph_open(arguments->graph, subject->inputs, count, arguments->options, &subject->graph, err));
     subject->load_ms = tc_now_ms() - start;

@@ -19,6 +19,11 @@ tc_status tc_subject_release(const tc_arguments *arguments, const tc_release **r
 /* Tells how else to get going, after a download has failed and been reported. */
 void tc_subject_offer_other_weights(const tc_release *release);
 
+/* The first steps of opening. One downloads the weights if it must, sets the option `weights` to their path, and
+ * returns an exit code, having reported any failure. The other reads each --input. */
+int tc_subject_find_weights(const tc_arguments *arguments, tc_weights *weights);
+tc_status tc_subject_read_inputs(tc_arguments *arguments, tiercel_tensor **inputs, tc_error *err);
+
 /* Downloads the weights if it must, before any device is opened. Returns an exit code, having reported any failure. */
 int tc_subject_open(tc_arguments *arguments, tc_subject *subject);
 void tc_subject_close(tc_subject *subject); /* Accepts a zeroed struct. */

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "devices/cpu/cpu.h"
 #include "devices/module.h"
+#include "passes/policy_file.h"
 
 static tc_status open_cpu(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err) {
     if (ordinal) return tc_fail(err, TIERCEL_BAD_INPUT, "there is only one; threads sets how much of it is used");
@@ -41,20 +42,27 @@ static const device_kind kinds[] = {
 
 const char *tc_device_kind(int index) { return index < TC_COUNT(kinds) ? kinds[index].name : NULL; }
 
-static tc_status read_policy(const device_kind *kind, const char *text, tc_policy *policy, tc_error *err) {
-    TC_TRY(tc_policy_parse(text, kind->usual, policy, err));
-    const unsigned lacking = tc_policy_precisions(policy) & ~kind->precisions;
-    if (!lacking) return TIERCEL_OK;
-    return tc_fail(err, TIERCEL_UNSUPPORTED, "device %s cannot compute in %s", kind->name,
-                   tc_precision_name((tc_precision)__builtin_ctz(lacking)));
-}
+static bool is_automatic(const tc_device_options *options) { return !options->name || !strcmp(options->name, "auto"); }
 
+/* Emulation is slow, so it is only for a device that was asked for by name. */
 static tc_status open_kind(const device_kind *kind, int ordinal, const tc_device_options *options, tc_device **out,
                            tc_error *err) {
     tc_policy policy;
-    TC_TRY_IN(read_policy(kind, options->precision, &policy, err), err, "precision");
+    TC_TRY_IN(tc_policy_read(options->precision, kind->usual, &policy, err), err, "precision");
+    const unsigned lacking = tc_policy_precisions(&policy) & ~kind->precisions;
+    if (lacking && is_automatic(options)) {
+        return tc_fail(err, TIERCEL_UNSUPPORTED,
+                       "precision: device %s cannot compute in %s; set device to %s to have the rounding emulated",
+                       kind->name, tc_precision_name((tc_precision)__builtin_ctz(lacking)), kind->name);
+    }
     TC_TRY_IN(kind->open(options, ordinal, out, err), err, "device %s", kind->name);
     (*out)->target.policy = policy;
+    (*out)->target.emulates = lacking;
+    if (lacking) {
+        tc_log_write(
+            options->log, TIERCEL_LOG_WARNING,
+            "precision: the CPU only emulates a GPU's rounding, which shows its accuracy and is slower than fp32");
+    }
     return TIERCEL_OK;
 }
 
@@ -75,7 +83,7 @@ static tc_status open_best(const tc_device_options *options, tc_device **out, tc
 
 tc_status tc_device_open(const tc_device_options *options, tc_device **out, tc_error *err) {
     *out = NULL;
-    if (!options->name || !strcmp(options->name, "auto")) return open_best(options, out, err);
+    if (is_automatic(options)) return open_best(options, out, err);
 
     char name[32] = "";
     const char *number = options->name;

@@ -8,8 +8,6 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-enum { MAX_JSON_BYTES = 256 << 20 };
-
 typedef struct {
     const char *at;
     size_t size;
@@ -101,8 +99,8 @@ static tc_status parse(span text, tc_arena *arena, json_t **out, tc_error *err) 
 tc_status tc_json_parse(const void *bytes, size_t size, json_t **out, tc_error *err) {
     *out = NULL;
     if (!size) return tc_fail(err, TIERCEL_BAD_INPUT, "not valid JSON: it is empty");
-    if (size > MAX_JSON_BYTES) {
-        return tc_fail(err, TIERCEL_BAD_INPUT, "over the limit of %d MiB for JSON", MAX_JSON_BYTES >> 20);
+    if (size > TC_MAX_JSON_BYTES) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "over the limit of %d MiB for JSON", TC_MAX_JSON_BYTES >> 20);
     }
     tc_arena arena = {0};
     const tc_status status = parse((span){bytes, size}, &arena, out, err);

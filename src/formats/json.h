@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 
+enum { TC_MAX_JSON_BYTES = 256 << 20 };
+
 /* UTF-8, or UTF-16 with a byte-order mark. A doubled key is an error. The bare NaN and Infinity that Python writes
  * become strings, so that whoever reads the field can refuse it by name. The caller ends `*out` with json_decref(). */
 tc_status tc_json_parse(const void *bytes, size_t size, json_t **out, tc_error *err);

@@ -119,13 +119,13 @@ static tc_status load(tiercel_graph *bare, const char *path, tensor_list example
     TC_TRY(tc_runtime_begin(runtime, &tc_bare_graph_settings, options, err));
     TC_TRY(tc_onnx_import(path, &(tc_onnx_options){bind_inputs, &examples, &runtime->log}, &runtime->graph, err));
     TC_TRY(remember_inputs(bare, err));
+    TC_TRY(tc_graph_cut_regions(runtime->graph, err)); /* now, so that a policy holds for any choice of outputs */
     if (runtime->settings.at[TC_SET_OUTPUTS].text) {
         const char **names;
         int count;
         TC_TRY(tc_runtime_list_outputs(runtime, &names, &count, err));
         TC_TRY(tc_graph_select_outputs(runtime->graph, names, count, err));
     }
-    TC_TRY(tc_graph_cut_regions(runtime->graph, err));
     return tc_runtime_compile(runtime, &(tc_engine_options){0}, err);
 }
 

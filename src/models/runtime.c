@@ -4,10 +4,13 @@
 
 #include "base/text.h"
 #include "devices/devices.h"
+#include "passes/policy_file.h"
+#include "passes/probes.h"
 
 tc_status tc_runtime_begin(tc_runtime *runtime, const tc_setting_table *table, const tiercel_options *options,
                            tc_error *err) {
     *runtime = (tc_runtime){.lock = PTHREAD_MUTEX_INITIALIZER, .log = options ? options->log : (tc_log){0}};
+    runtime->probed = options && options->probed;
     tc_settings_check_environment(table, &runtime->log);
     return tc_settings_load(table, options, &runtime->arena, &runtime->settings, err);
 }
@@ -37,6 +40,9 @@ tc_status tc_runtime_compile(tc_runtime *runtime, const tc_engine_options *optio
     runtime->precision = tc_policy_text(&runtime->device->target.policy, &runtime->arena);
     if (!runtime->precision) return tc_out_of_memory(err);
     tc_graph *graph = runtime->graph;
+    TC_TRY(tc_graph_hash_of(graph, &runtime->graph_hash, err));
+    TC_TRY(tc_policy_check_graph(&runtime->device->target.policy, &runtime->graph_hash, err));
+    if (runtime->probed) TC_TRY(tc_add_probes(graph, err));
     runtime->graph = NULL;
     return tc_engine_create(graph, runtime->device, options, &runtime->engine, err);
 }
@@ -63,8 +69,13 @@ void tc_runtime_add_times(const tc_runtime *runtime, tiercel_result *result) {
     tc_result_add_time(result, "download", times->download_ms);
 }
 
+static json_t *precision_json(const tc_runtime *runtime) {
+    json_t *emulated = runtime->device->target.emulates ? json_true() : NULL;
+    return json_pack("{s:s, s:o*}", "precision", runtime->precision, "emulated", emulated);
+}
+
 json_t *tc_runtime_meta(const tc_runtime *runtime) {
-    return json_pack("{s:s, s:s}", "device", runtime->device->name, "precision", runtime->precision);
+    return tc_json_merge(json_pack("{s:s}", "device", runtime->device->name), precision_json(runtime));
 }
 
 json_t *tc_runtime_json(const tc_runtime *runtime) {
@@ -72,8 +83,9 @@ json_t *tc_runtime_json(const tc_runtime *runtime) {
     const tc_engine_facts facts = tc_engine_describe(runtime->engine);
     json_t *object = json_pack("{s:s, s:{s:s, s:o}}", "version", TIERCEL_VERSION_TEXT, "device", "name",
                                runtime->device->name, "description", tc_json_text(runtime->device->description));
-    object = tc_json_put(object, "precision", json_string(runtime->precision));
+    object = tc_json_merge(object, precision_json(runtime));
     object = tc_json_put(object, "settings", tc_settings_json(&runtime->settings));
+    object = tc_json_put(object, "graph_hash", json_string(runtime->graph_hash.text));
     object = tc_json_put(object, "regions", tc_json_texts(graph->regions + 1, graph->region_count - 1));
     object = tc_json_put(object, "programs", json_integer(facts.program_count));
     return tc_json_put(object, "memory_bytes",

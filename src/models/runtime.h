@@ -24,6 +24,8 @@ typedef struct {
     tc_engine *engine;
     const char *precision; /* the policy in force, spelled in full */
     tc_limits limits;
+    tc_graph_hash graph_hash;
+    bool probed;
 } tc_runtime;
 
 /* Reads the settings. Whether or not it succeeds, the caller ends with tc_runtime_end(). */

@@ -12,9 +12,9 @@
 
 static const tiercel_setting device_rows[TC_SET_OUTPUTS] = {
     [TC_SET_DEVICE] = {"device", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "auto", "auto, cpu or cuda[:N]"},
-    [TC_SET_PRECISION] =
-        {"precision", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "default",
-         "fp32; on a GPU also tf32, fp16 (its default), bf16 or bf16x3, and by region, as in fp16,encode=bf16x3"},
+    [TC_SET_PRECISION] = {"precision", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "default",
+                          "fp32 (the CPU's default), tf32, fp16 (a GPU's), bf16 or bf16x3, which the CPU emulates; by "
+                          "region, as in fp16,encode=bf16x3; or a policy file"},
     [TC_SET_THREADS] = {"threads", TIERCEL_SETTING_INTEGER, TC_AT_LOAD, "[0, 1024]", "0",
                         "host threads; 0 is every usable core", .alias = "host_threads"},
     [TC_SET_CPU_ISA] = {"cpu_isa", TIERCEL_SETTING_CHOICE, TC_AT_LOAD, "auto|avx512|avx2|portable", "auto",

@@ -31,6 +31,7 @@ const tiercel_setting *tc_setting_row(const tc_setting_table *table, int index);
 struct tiercel_options {
     json_t *values; /* names to strings */
     tc_log log;
+    bool probed; /* for `verify`: see passes/probes.h */
 };
 
 typedef struct {

@@ -8,5 +8,6 @@ tc_status tc_run_passes(tc_graph *graph, const tc_target *target, tc_error *err)
     TC_TRY(tc_pass_chains(graph, err));
     TC_TRY(tc_pass_layout(graph, target, err));
     TC_TRY(tc_pass_stages(graph, err));
-    return tc_pass_precision(graph, &target->policy, err);
+    TC_TRY(tc_pass_precision(graph, &target->policy, err));
+    return target->emulates ? tc_pass_emulate(graph, err) : TIERCEL_OK;
 }

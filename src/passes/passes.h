@@ -28,3 +28,6 @@ tc_status tc_pass_stages(tc_graph *graph, tc_error *err);
 
 /* Gives each node its precision, and narrows the values that may be stored in 16 bits. Needs the rates. */
 tc_status tc_pass_precision(tc_graph *graph, const tc_policy *policy, tc_error *err);
+
+/* Turns what the precision pass decided into Narrow nodes, so that float32 kernels give its rounding. */
+tc_status tc_pass_emulate(tc_graph *graph, tc_error *err);

@@ -10,14 +10,14 @@ static const char *const names[] = {
 
 const char *tc_precision_name(tc_precision precision) { return names[precision]; }
 
-static tc_status find_precision(const char *name, tc_precision usual, tc_precision *precision, tc_error *err) {
-    const int found = strcmp(name, "default") ? tc_find_name(name, names, TC_COUNT(names)) : (int)usual;
+tc_status tc_precision_find(const char *name, tc_precision *precision, tc_error *err) {
+    const int found = tc_find_name(name, names, TC_COUNT(names));
     if (found < 0) return tc_unknown_name(err, "precision", name, names, TC_COUNT(names));
     *precision = (tc_precision)found;
     return TIERCEL_OK;
 }
 
-static tc_status add_exception(tc_policy *policy, const char *region, tc_precision precision, tc_error *err) {
+tc_status tc_policy_add_exception(tc_policy *policy, const char *region, tc_precision precision, tc_error *err) {
     for (int i = 0; i < policy->exception_count; i++) {
         if (!strcmp(policy->exceptions[i].region, region))
             return tc_fail(err, TIERCEL_BAD_INPUT, "region '%s' is given twice", region);
@@ -35,11 +35,12 @@ tc_status tc_policy_parse(const char *text, tc_precision usual, tc_policy *polic
     bool has_whole = false;
     for (char item[128]; text && tc_next_item(&text, ',', item, sizeof item);) {
         char *equals = strchr(item, '=');
+        const char *name = equals ? equals + 1 : item;
         tc_precision precision = usual;
-        TC_TRY(find_precision(equals ? equals + 1 : item, usual, &precision, err));
+        if (strcmp(name, "default") != 0) TC_TRY(tc_precision_find(name, &precision, err));
         if (equals) {
             *equals = '\0';
-            TC_TRY(add_exception(policy, item, precision, err));
+            TC_TRY(tc_policy_add_exception(policy, item, precision, err));
             continue;
         }
         if (has_whole) return tc_fail(err, TIERCEL_BAD_INPUT, "two precisions are given for the whole graph");
@@ -56,6 +57,13 @@ const char *tc_policy_text(const tc_policy *policy, tc_arena *arena) {
                                names[policy->exceptions[i].precision]);
     }
     return text;
+}
+
+tc_precision tc_policy_at(const tc_policy *policy, const char *region) {
+    for (int i = 0; i < policy->exception_count; i++) {
+        if (!strcmp(policy->exceptions[i].region, region)) return policy->exceptions[i].precision;
+    }
+    return policy->whole;
 }
 
 unsigned tc_policy_precisions(const tc_policy *policy) {

@@ -102,9 +102,10 @@ static void passes_the_suite(void **state) {
         }
     }
     check_context("after the suite");
-    for (int m = 0; tc_cpu_methods[m]; m++)
-        check(uses[m] > 3 || tc_cpu_methods[m] == &tc_cpu_strassen, "the suite hardly tries '%s'",
-              tc_cpu_methods[m]->name);
+    for (int m = 0; tc_cpu_methods[m]; m++) {
+        const bool has_own_test = tc_cpu_methods[m] == &tc_cpu_strassen || tc_cpu_methods[m] == &tc_cpu_narrow;
+        check(uses[m] > 3 || has_own_test, "the suite hardly tries '%s'", tc_cpu_methods[m]->name);
+    }
     close_test_device(&one);
     close_test_device(&several);
 }

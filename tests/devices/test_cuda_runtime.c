@@ -235,8 +235,6 @@ static void a_missing_gpu_is_named(void **state) {
                 "two precisions");
     check_fails(tc_device_open(&(tc_device_options){"cuda", "a=fp16,a=bf16"}, &device, &test_error), TIERCEL_BAD_INPUT,
                 "'a' is given twice");
-    check_fails(tc_device_open(&(tc_device_options){"cpu", "fp32,a=fp16"}, &device, &test_error), TIERCEL_UNSUPPORTED,
-                "device cpu cannot compute in fp16");
 }
 
 int main(void) {

@@ -26,6 +26,7 @@ const tc_cpu_method *const tc_cpu_methods[] = {
     &tc_cpu_attention,
     &tc_cpu_layer_norm,
     &tc_cpu_group_norm,
+    &tc_cpu_narrow,
     &tc_cpu_reference,
     NULL,
 };

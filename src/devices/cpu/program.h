@@ -24,7 +24,7 @@ typedef struct {
 extern const tc_cpu_method tc_cpu_winograd, tc_cpu_conv, tc_cpu_strassen, tc_cpu_matmul, tc_cpu_elementwise,
     tc_cpu_copy, tc_cpu_pool, tc_cpu_resize, tc_cpu_channel_softmax, tc_cpu_row_softmax, tc_cpu_normalize,
     tc_cpu_bev_pool, tc_cpu_warp_history, tc_cpu_store, tc_cpu_accumulate, tc_cpu_lift, tc_cpu_labels, tc_cpu_attention,
-    tc_cpu_layer_norm, tc_cpu_group_norm, tc_cpu_reference;
+    tc_cpu_layer_norm, tc_cpu_group_norm, tc_cpu_narrow, tc_cpu_reference;
 
 /* In order of preference. The last accepts every node; NULL follows it. */
 extern const tc_cpu_method *const tc_cpu_methods[];

@@ -1,0 +1,141 @@
+#include "accuracy/frozen.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "accuracy/packed_tensor.h"
+#include "base/numbers.h"
+
+const tc_document_kind tc_frozen_kind = {"tiercel-reference", 1};
+
+/* ---- Writing */
+
+static json_t *entries_json(const tc_entries *entries) {
+    json_t *object = json_object();
+    for (int i = 0; object && i < entries->count; i++) {
+        json_t *key = tc_json_text(entries->at[i].name);
+        object = tc_json_put(object, json_string_value(key), tc_tensor_pack(&entries->at[i].tensor));
+        json_decref(key);
+    }
+    return object;
+}
+
+tc_status tc_frozen_write(const char *path, const tc_recording *reference, tc_gates gates, tc_error *err) {
+    json_t *bounds = json_object(), *frames = json_array();
+    for (const tc_gate *gate = gates.at; gate < gates.at + gates.count; gate++)
+        bounds = tc_json_put(bounds, gate->name, isnan(gate->bound) ? json_string("off") : json_real(gate->bound));
+    for (const tc_record *f = reference->frames; f < reference->frames + reference->frame_count; f++) {
+        frames = tc_json_append(frames, json_pack("{s:o, s:s, s:o, s:o}", "name", tc_json_text(f->name), "fingerprint",
+                                                  f->fingerprint, "outputs", entries_json(&f->outputs), "probes",
+                                                  entries_json(&f->probes)));
+    }
+    json_t *members = json_pack("{s:o, s:O, s:o}", "gates", bounds, "about", reference->about, "frames", frames);
+    return tc_document_write(path, &tc_frozen_kind, members, err);
+}
+
+/* ---- Reading */
+
+static tc_status read_entries(tc_field object, tc_arena *arena, tc_entries *entries, tc_error *err) {
+    if (!json_is_object(object.value)) return tc_field_expected(object, "an object", err);
+    const char *name;
+    json_t *value;
+    json_object_foreach(object.value, name, value) {
+        TC_TRY(tc_tensor_unpack(tc_field_get(object, name), name, entries, arena, err));
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status read_text(tc_field field, tc_arena *arena, const char **text, tc_error *err) {
+    TC_TRY(tc_field_text(field, text, err));
+    *text = tc_arena_text(arena, *text, strlen(*text));
+    return *text ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
+static tc_status read_frames(tc_field list, tc_recording *reference, tc_error *err) {
+    tc_arena *arena = &reference->arena;
+    reference->frame_count = (int)json_array_size(list.value);
+    if (!reference->frame_count) return tc_field_expected(list, "a list of at least one frame", err);
+    reference->frames = TC_NEW(arena, tc_record, reference->frame_count);
+    if (!reference->frames) return tc_out_of_memory(err);
+    for (int i = 0; i < reference->frame_count; i++) {
+        const tc_field frame = tc_field_at(list, i);
+        tc_record *record = &reference->frames[i];
+        TC_TRY(read_text(tc_field_get(frame, "name"), arena, &record->name, err));
+        TC_TRY(read_text(tc_field_get(frame, "fingerprint"), arena, &record->fingerprint, err));
+        TC_TRY(read_entries(tc_field_get(frame, "outputs"), arena, &record->outputs, err));
+        TC_TRY(read_entries(tc_field_get(frame, "probes"), arena, &record->probes, err));
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status read_bounds(tc_field bounds, tc_gates gates, tc_error *err) {
+    if (!json_is_object(bounds.value)) return tc_field_expected(bounds, "an object", err);
+    for (int i = 0; i < gates.count; i++) gates.at[i].bound = NAN;
+    const char *name;
+    json_t *value;
+    json_object_foreach(bounds.value, name, value) {
+        tc_gate *gate;
+        double bound;
+        TC_TRY_AT(tc_gates_find(gates, name, &gate, err), bounds, err);
+        if (json_is_string(value) && !strcmp(json_string_value(value), "off")) continue;
+        TC_TRY(tc_field_number(tc_field_get(bounds, name), &bound, err));
+        TC_TRY_AT(tc_gate_set_bound(gate, bound, err), bounds, err);
+    }
+    return TIERCEL_OK;
+}
+
+static const char *subject_name(const char *model) { return model && *model ? model : "a bare graph"; }
+
+static tc_status read_fields(tc_field root, const tc_task *task, tc_recording *reference, tc_gates *gates,
+                             tc_error *err) {
+    static const char *const keys[] = {"format", "version", "gates", "about", "frames"};
+    TC_TRY(tc_field_object(root, keys, TC_COUNT(keys), err));
+    const tc_field about = tc_field_get(root, "about");
+    if (!json_is_object(about.value)) return tc_field_expected(about, "an object", err);
+    reference->about = json_incref(about.value);
+    const char *frozen = subject_name(tc_recording_fact(reference, "model"));
+    if (strcmp(frozen, subject_name(task->model)) != 0)
+        return tc_fail(err, TIERCEL_BAD_INPUT, "it was frozen from %s, not from %s", frozen, subject_name(task->model));
+    TC_TRY(read_frames(tc_field_get(root, "frames"), reference, err));
+    TC_TRY(tc_task_gates(task, reference, &reference->arena, gates, err));
+    return read_bounds(tc_field_get(root, "gates"), *gates, err);
+}
+
+tc_status tc_frozen_read(const char *path, const tc_task *task, tc_recording *reference, tc_gates *gates,
+                         tc_error *err) {
+    *reference = (tc_recording){0};
+    json_t *root;
+    TC_TRY(tc_document_read(path, &tc_frozen_kind, &root, err));
+    const tc_status status = read_fields((tc_field){root}, task, reference, gates, err);
+    json_decref(root);
+    TC_TRY_IN(status, err, "'%s'", path);
+    return TIERCEL_OK;
+}
+
+/* ---- Checking */
+
+static bool is_same_setting(const json_t *a, const json_t *b) {
+    if (json_is_number(a) && json_is_number(b)) return (float)json_number_value(a) == (float)json_number_value(b);
+    return json_equal(a, b);
+}
+
+tc_status tc_frozen_check_run(const tc_recording *reference, const tc_recording *got, const tc_log *log,
+                              tc_error *err) {
+    for (int i = 0; i < got->frame_count; i++) {
+        if (!strcmp(got->frames[i].fingerprint, reference->frames[i].fingerprint)) continue;
+        return tc_fail(err, TIERCEL_BAD_INPUT,
+                       "%s holds other data than the frozen file's frame %d, which was %s; give the same frames in "
+                       "the same order, or freeze again",
+                       got->frames[i].name, i + 1, reference->frames[i].name);
+    }
+    if (strcmp(tc_recording_fact(reference, "graph_hash"), tc_recording_fact(got, "graph_hash")) != 0)
+        tc_log_write(log, TIERCEL_LOG_WARNING, "the reference was frozen from a network of another structure");
+    const json_t *now = json_object_get(got->about, "settings");
+    const char *name;
+    json_t *then;
+    json_object_foreach(json_object_get(reference->about, "settings"), name, then) {
+        if (!is_same_setting(then, json_object_get(now, name)))
+            tc_log_write(log, TIERCEL_LOG_WARNING, "the reference was frozen with another %s", name);
+    }
+    return TIERCEL_OK;
+}

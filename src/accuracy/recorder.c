@@ -1,0 +1,203 @@
+#include "accuracy/recorder.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "accuracy/fingerprint.h"
+#include "devices/devices.h"
+#include "models/bare_graph.h"
+#include "models/model.h"
+#include "passes/probes.h"
+
+enum { TIMED_RUNS = 9 };
+
+/* One load, of a model or else a graph. */
+typedef struct {
+    tc_workload *workload;
+    const tc_take *take;
+    tc_recording *recording;
+    tiercel_model *model;
+    tiercel_graph *graph;
+    const tc_runtime *runtime;
+} session;
+
+/* ---- The workload */
+
+static void say_once(void *user, tiercel_log_level level, const char *message) {
+    const tc_workload *workload = user;
+    if (json_object_get(workload->said, message)) return;
+    json_object_set_new_nocheck(workload->said, message, json_null());
+    tc_log_write(&workload->options->log, level, "%s", message);
+}
+
+/* Here, unlike in a run, emulation is what `auto` should come to without a GPU. So the device gets its name first. */
+static tc_status name_device(tc_workload *workload, const char *given, tc_error *err) {
+    tc_pool *pool;
+    tc_device *device;
+    TC_TRY(tc_pool_create(1, &pool, err));
+    const tc_log quiet = {0};
+    const tc_status status = tc_device_open(&(tc_device_options){given, .pool = pool, .log = &quiet}, &device, err);
+    if (status == TIERCEL_OK) {
+        snprintf(workload->device, sizeof workload->device, "%s", strcmp(given, "auto") ? given : device->name);
+        workload->on_cpu = !strcmp(device->name, "cpu");
+    }
+    tc_device_close(device);
+    tc_pool_free(pool);
+    return status;
+}
+
+static tc_status make_gates(const tc_workload *workload, tc_recording *reference, tc_gates *gates, tc_error *err) {
+    TC_TRY(tc_task_gates(workload->task, reference, &reference->arena, gates, err));
+    TC_TRY_IN(tc_gates_adjust(*gates, workload->bounds, err), err, "gates");
+    return TIERCEL_OK;
+}
+
+/* A model's gates are known beforehand, so a slip in their bounds need not wait for a run. */
+static tc_status check_bounds(const tc_workload *workload, tc_error *err) {
+    tc_recording none = {0};
+    const tc_status status = workload->graph ? TIERCEL_OK : make_gates(workload, &none, &(tc_gates){0}, err);
+    tc_recording_release(&none);
+    return status;
+}
+
+tc_status tc_workload_begin(tc_workload *workload, tc_error *err) {
+    workload->said = json_object();
+    if (!workload->said) return tc_out_of_memory(err);
+    TC_TRY(check_bounds(workload, err));
+    return name_device(workload, tiercel_options_get(workload->options, workload->task->model, "device"), err);
+}
+
+void tc_workload_end(tc_workload *workload) { json_decref(workload->said); }
+
+/* ---- Loading */
+
+static tc_status open_with(session *s, tiercel_options *options, tc_error *err) {
+    const tc_workload *w = s->workload;
+    const char *precision = s->take->is_reference ? "fp32" : s->take->precision;
+    TC_TRY(tiercel_options_set(options, "device", s->take->is_reference ? "cpu" : w->device, err));
+    if (precision) TC_TRY(tiercel_options_set(options, "precision", precision, err));
+    if (w->task->outputs) TC_TRY(tiercel_options_set(options, "outputs", w->task->outputs, err));
+    TC_TRY(w->graph ? tiercel_graph_open(w->graph, w->inputs, w->input_count, options, &s->graph, err)
+                    : tiercel_model_open(w->task->model, options, &s->model, err));
+    s->runtime = w->graph ? &s->graph->runtime : &s->model->runtime;
+    return TIERCEL_OK;
+}
+
+static tc_status open_session(session *s, tc_error *err) {
+    tiercel_options options = {json_copy(s->workload->options->values), {say_once, s->workload}, s->take->probed};
+    const tc_status status = options.values ? open_with(s, &options, err) : tc_out_of_memory(err);
+    json_decref(options.values);
+    return status;
+}
+
+static json_t *about_json(const session *s) {
+    const tc_runtime *runtime = s->runtime;
+    const tc_graph *graph = tc_engine_graph(runtime->engine);
+    json_t *settings = tc_settings_json(&runtime->settings);
+    for (int i = 0; i <= TC_SET_MAX_STREAMS && i < runtime->settings.table->count; i++)
+        json_object_del(settings, tc_setting_row(runtime->settings.table, i)->name);
+    json_t *about = json_pack("{s:s?, s:s, s:s}", "model", s->workload->task->model, "graph_hash",
+                              runtime->graph_hash.text, "tiercel", tiercel_version());
+    about = tc_json_merge(about, tc_runtime_meta(runtime));
+    about = tc_json_put(about, "regions", tc_json_texts(graph->regions + 1, graph->region_count - 1));
+    return tc_json_put(about, "settings", settings);
+}
+
+/* ---- Running */
+
+static const tiercel_tensor *inputs_of(const tc_workload *workload, int index) {
+    return workload->inputs + index * workload->input_count;
+}
+
+static tc_status run(const session *s, int index, const tiercel_frame *frame, tiercel_result **result, tc_error *err) {
+    if (frame) return tiercel_model_run(s->model, frame, result, err);
+    return tiercel_graph_run(s->graph, inputs_of(s->workload, index), s->workload->input_count, result, err);
+}
+
+/* From the engine, where they also are after a run that gave no result. */
+static tc_status record_probes(const session *s, tc_record *record, tc_error *err) {
+    const tc_graph *graph = tc_engine_graph(s->runtime->engine);
+    for (int i = 0; i < graph->outputs.count; i++) {
+        const char *name = tc_probe_name(graph->outputs.at[i].name);
+        const tc_tensor samples = tc_engine_read(s->runtime->engine, i);
+        if (name) TC_TRY(tc_entries_copy(&record->probes, &s->recording->arena, name, &samples, err));
+    }
+    return TIERCEL_OK;
+}
+
+/* A frame with a new time is one that no model takes from a cache. */
+static tc_status time_runs(const session *s, int index, tiercel_frame *frame, tc_error *err) {
+    double ms[TIMED_RUNS];
+    for (int i = 0; i < TIMED_RUNS; i++) {
+        static const double at_rest[16] = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
+        if (frame) TC_TRY(tiercel_frame_set_stream(frame, "timing", false, &(double){0.5 * i}, at_rest, err));
+        tiercel_result *result;
+        TC_TRY(run(s, index, frame, &result, err));
+        ms[i] = tiercel_result_ms(result, "device");
+        tiercel_result_free(result);
+    }
+    *s->take->device_ms = tc_median(ms, TIMED_RUNS);
+    return TIERCEL_OK;
+}
+
+static tc_status record_run(const session *s, int index, tiercel_frame *frame, tc_error *err) {
+    const tc_workload *w = s->workload;
+    tc_recording *recording = s->recording;
+    tc_record *record = &recording->frames[recording->frame_count++];
+    const uint32_t sum =
+        frame ? tc_frame_fingerprint(frame) : tc_inputs_fingerprint(inputs_of(w, index), w->input_count);
+    *record = (tc_record){w->frame_names[index], tc_arena_format(&recording->arena, "%08" PRIx32, sum)};
+    if (!record->fingerprint) return tc_out_of_memory(err);
+
+    tiercel_result *result;
+    tc_status status = run(s, index, frame, &result, err);
+    if (status == TIERCEL_OK) status = w->task->record(result, &record->outputs, &recording->arena, err);
+    tiercel_result_free(result);
+    if (status == TIERCEL_OK && s->take->device_ms && index == s->take->frame_count - 1)
+        status = time_runs(s, index, frame, err);
+
+    /* That the numbers overflowed is a finding. That the device failed is not. */
+    if (status == TIERCEL_DEVICE_FAULT && !s->take->is_reference && !tc_engine_faults(s->runtime->engine)) {
+        recording->fault = tc_arena_format(&recording->arena, "%s", err->message);
+        status = recording->fault ? TIERCEL_OK : tc_out_of_memory(err);
+    }
+    return status == TIERCEL_OK ? record_probes(s, record, err) : status;
+}
+
+static tc_status record_frames(const session *s, tc_error *err) {
+    const tc_workload *w = s->workload;
+    tc_recording *recording = s->recording;
+    recording->about = about_json(s);
+    recording->policy = s->runtime->device->target.policy;
+    recording->frames = TC_NEW(&recording->arena, tc_record, s->take->frame_count);
+    if (!recording->about || !recording->frames) return tc_out_of_memory(err);
+    if (s->take->costs) *s->take->costs = tc_model_costs(s->runtime->engine);
+
+    for (int i = 0; i < s->take->frame_count && !recording->fault; i++) {
+        tiercel_frame *frame = NULL;
+        if (!w->graph) TC_TRY(w->read_frame(w->user, w->frame_names[i], &frame, err));
+        const tc_status status = record_run(s, i, frame, err);
+        tiercel_frame_free(frame);
+        TC_TRY_IN(status, err, "%s", w->frame_names[i]);
+    }
+    return TIERCEL_OK;
+}
+
+tc_status tc_record_take(tc_workload *workload, const tc_take *take, tc_recording *recording, tc_error *err) {
+    *recording = (tc_recording){0};
+    session s = {workload, take, recording};
+    tc_status status = open_session(&s, err);
+    if (status == TIERCEL_OK) status = record_frames(&s, err);
+    tiercel_model_close(s.model);
+    tiercel_graph_close(s.graph);
+    return status;
+}
+
+tc_status tc_record_reference(tc_workload *workload, tc_take take, tc_recording *reference, tc_gates *gates,
+                              tc_error *err) {
+    take.is_reference = true;
+    take.frame_count = workload->frame_count;
+    TC_TRY(tc_record_take(workload, &take, reference, err));
+    return make_gates(workload, reference, gates, err);
+}

@@ -1,0 +1,83 @@
+#include "passes/probes.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+
+enum { PROBE_SAMPLES = 1024 };
+enum { CHOSEN = 1, WANTED = 2 };
+
+static const char prefix[] = "tiercel/probe/";
+
+static bool is_prime(int64_t number) {
+    for (int64_t factor = 2; factor * factor <= number; factor++) {
+        if (number % factor == 0) return false;
+    }
+    return true;
+}
+
+int64_t tc_sample_step(int64_t count, int64_t most) {
+    if (count <= most) return 1;
+    int64_t step = tc_ceil_div(count, most);
+    while (!is_prime(step) || count % step == 0) step++;
+    return step;
+}
+
+const char *tc_probe_name(const char *output) {
+    return strncmp(output, prefix, strlen(prefix)) ? NULL : output + strlen(prefix);
+}
+
+/* What follows a choice of the largest is not probed: two near-equals that swap places would look like a great error.
+ */
+static void mark(const tc_graph *graph, uint8_t *marks) {
+    for (int n = 0; n < graph->nodes.count; n++) {
+        const tc_node *node = graph->nodes.at[n];
+        const tc_opcode code = node->op->code;
+        bool chosen =
+            code == TC_OP_TOP_K || code == TC_OP_ARG_MAX || code == TC_OP_ARG_MIN || node->rates & TC_RATE_CHOICE;
+        for (int i = 0; i < node->input_count; i++) chosen |= node->inputs[i] && marks[node->inputs[i]->id] & CHOSEN;
+        for (int i = 0; i < node->output_count; i++) marks[node->outputs[i]->id] = chosen ? CHOSEN : 0;
+        for (int i = 0; i < node->input_count; i++) {
+            const tc_value *input = node->inputs[i];
+            if (input && input->producer && (chosen || input->producer->region != node->region))
+                marks[input->id] |= WANTED;
+        }
+    }
+    for (int i = 0; i < graph->outputs.count; i++) marks[graph->outputs.at[i].value->id] |= WANTED;
+}
+
+static tc_status add_probe(tc_graph *graph, tc_value *value, tc_error *err) {
+    const tc_node *maker = value->producer;
+    const char *name = tc_arena_format(&graph->arena, "%s%s: %s %s", prefix, graph->regions[maker->region], value->name,
+                                       tc_shape_text(&value->shape).text);
+    if (!name) return tc_out_of_memory(err);
+    if (tc_graph_output(graph, name)) return TIERCEL_OK; /* The values of one part of a model may share a name. */
+
+    const int64_t count = tc_shape_count(&value->shape);
+    int64_t range[] = {0, count, 0, tc_sample_step(count, PROBE_SAMPLES)}; /* Slice's start, end, axis and step */
+    tc_value *in[1 + TC_COUNT(range)], *samples;
+    TC_TRY(tc_rewrite_reshape(graph, maker, value, TC_SHAPE(count), &in[0], err));
+    for (int i = 0; i < TC_COUNT(range); i++)
+        TC_TRY(tc_graph_copy_constant(graph, "range", &(tc_tensor){TC_I64, TC_SHAPE(1), &range[i]}, &in[1 + i], err));
+    const tc_node_spec slice = {tc_op_get(TC_OP_SLICE), .inputs = in, .input_count = TC_COUNT(in)};
+    TC_TRY(tc_rewrite_add(graph, maker, slice, &samples, err));
+    return tc_graph_add_output(graph, name, samples, err);
+}
+
+tc_status tc_add_probes(tc_graph *graph, tc_error *err) {
+    TC_TRY(tc_pass_rates(graph, err));
+    uint8_t *marks = TC_NEW(&graph->arena, uint8_t, graph->values.count);
+    if (!marks) return tc_out_of_memory(err);
+    mark(graph, marks);
+    for (int n = 0, count = graph->nodes.count; n < count; n++) {
+        const tc_node *node = graph->nodes.at[n];
+        for (int i = 0; i < node->output_count; i++) {
+            tc_value *value = node->outputs[i];
+            if (marks[value->id] == WANTED && value->dtype == TC_F32 && tc_shape_count(&value->shape))
+                TC_TRY(add_probe(graph, value, err));
+        }
+    }
+    return tc_graph_sort(graph, err);
+}
