@@ -17,6 +17,7 @@ const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_OUT] = {"--out", "PATH",
                      "FILE.jsonl, FILE.json (nuScenes), FILE.mcap, FILE.mp4 or FOLDER/; may be repeated"},
     [TC_FLAG_SCENE] = {"--scene", "NAME", "only this scene; may be repeated"},
+    [TC_FLAG_SHARE] = {"--share", "K/N", "deal the scenes into N runs of about equal length, and take the Kth"},
     [TC_FLAG_RESUME] = {"--resume", NULL, "keep the results that are there, and go on after them"},
     [TC_FLAG_OVERWRITE] = {"--overwrite", NULL, "replace the files that are there"},
     [TC_FLAG_RUNS] = {"--runs", "N", "how many runs to time; default: 10 for bench, 1 for profile"},

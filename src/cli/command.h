@@ -18,6 +18,7 @@ typedef enum {
     TC_FLAG_PLOT,
     TC_FLAG_OUT,
     TC_FLAG_SCENE,
+    TC_FLAG_SHARE,
     TC_FLAG_RESUME,
     TC_FLAG_OVERWRITE,
     TC_FLAG_RUNS,
