@@ -23,10 +23,23 @@ tiercel_status tiercel_frame_load(const char *path, tiercel_frame **out, tiercel
 
 tiercel_status tiercel_frame_parse(const char *json, size_t size, const char *folder, tiercel_frame **out,
                                    tiercel_error *err) {
+    return tiercel_frame_parse_over(NULL, json, size, folder, out, err);
+}
+
+static tc_status inherit(tiercel_frame *frame, const tiercel_frame *base, tc_error *err) {
+    for (const tc_camera *camera = base->cameras; camera < base->cameras + base->camera_count; camera++) {
+        TC_TRY(tc_frame_calibrate(frame, camera->name, &camera->calibration, err));
+    }
+    return json_object_update(frame->params, base->params) ? tc_out_of_memory(err) : TIERCEL_OK;
+}
+
+tiercel_status tiercel_frame_parse_over(const tiercel_frame *base, const char *json, size_t size, const char *folder,
+                                        tiercel_frame **out, tiercel_error *err) {
     TC_ENTER_OUT(out, err);
     TC_REQUIRE(json, err);
     TC_TRY(tc_frame_create(out, err));
-    const tc_status status = tc_frame_parse(*out, json, size, folder, err);
+    tc_status status = base ? inherit(*out, base, err) : TIERCEL_OK;
+    if (status == TIERCEL_OK) status = tc_frame_parse(*out, json, size, folder, err);
     return TC_KEEP_IF_OK(status, out, tc_frame_free);
 }
 

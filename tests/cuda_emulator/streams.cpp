@@ -1,9 +1,11 @@
 /* Streams, events and graphs: work is a graph of dependencies, run in a random order when the host waits. */
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <memory>
 #include <random>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "cuda_emulator/emulator.h"
@@ -49,7 +51,11 @@ struct CUevent_st {
 namespace {
 
 std::vector<work> queued;
+<<<<<<< Updated upstream
 uint64_t graph_nodes_run, timers_run;
+=======
+std::vector<std::function<void()>> default_stream;
+>>>>>>> Stashed changes
 uint64_t era; /* Each wait empties the queue, and so makes all earlier points void. */
 
 void run_shuffled(const std::vector<work> &nodes) {
@@ -105,7 +111,18 @@ cudaError_t cudaDeviceSynchronize() {
     return cudaSuccess;
 }
 
+/* The host program's own work on the legacy default stream, which is done only when that stream is waited for. */
+extern "C" void tc_emulator_copy_later(void *to, const void *from, size_t size) {
+    const auto *bytes = static_cast<const char *>(from);
+    default_stream.emplace_back(
+        [to, copy = std::vector<char>(bytes, bytes + size)] { memcpy(to, copy.data(), copy.size()); });
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    if (stream == cudaStreamLegacy) {
+        for (const auto &run : std::exchange(default_stream, {})) run();
+        return cudaSuccess;
+    }
     require(!stream->end.capture, "a stream cannot be waited for while it is captured");
     cudaDeviceSynchronize();
     return fails_now() ? cudaErrorLaunchFailure : cudaSuccess;

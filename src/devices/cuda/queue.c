@@ -105,6 +105,7 @@ static tc_status sample_image(tc_device *device, const tc_image_sampling *sampli
     if (!can_reach(cuda, sampling->pixels) || !can_reach(cuda, last)) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "the pixels do not lie in the memory of GPU %d", cuda->ordinal);
     }
+    TC_CUDA_TRY(cudaStreamSynchronize(cudaStreamLegacy), err); /* The caller may still be making them there. */
     return tc_cuda_launch(cuda, &tc_cuda_sample_image, (int64_t)sampling->row_count * sampling->column_count, sampling,
                           err);
 }
