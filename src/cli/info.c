@@ -1,6 +1,9 @@
+#include "cli/arguments.h"
 #include "cli/console.h"
+#include "cli/drive_flags.h"
 #include "cli/outline.h"
 #include "cli/subject.h"
+#include "drives/describe.h"
 
 /* Takes `facts`, which is NULL if building it ran out of memory. */
 static tc_status print_facts(const tc_arguments *arguments, json_t *facts, tc_error *err) {
@@ -51,8 +54,26 @@ static tc_status describe_subject(const tc_arguments *arguments, const tc_subjec
     return print_facts(arguments, facts, err);
 }
 
+static tc_status describe_drive(const tc_arguments *arguments, tc_error *err) {
+    tc_drive_options options;
+    json_t *facts;
+    TC_TRY(tc_drive_flags_read(arguments, &options, err));
+    TC_TRY(tc_drive_describe(arguments->drive, &options, &facts, err));
+    return print_facts(arguments, facts, err);
+}
+
+static tc_status refuse_drive_flags(const tc_arguments *arguments, tc_error *err) {
+    for (tc_flag flag = 0; flag < TC_FLAG_COUNT; flag++) {
+        if (!arguments->flags[flag] || !(TC_TAKES_DRIVE_FLAGS >> flag & 1)) continue;
+        return tc_fail(err, TIERCEL_BAD_INPUT, "%s goes with a DRIVE", tc_flag_defs[flag].name);
+    }
+    return TIERCEL_OK;
+}
+
 static int info(tc_arguments *arguments) {
     tc_error err;
+    if (arguments->drive) return tc_console_report(describe_drive(arguments, &err), &err);
+    if (refuse_drive_flags(arguments, &err) != TIERCEL_OK) return tc_console_report(err.status, &err);
     if (!arguments->model && !arguments->graph) return tc_console_report(describe_machine(arguments, &err), &err);
     bool missing = false;
     const tc_status status = arguments->model ? describe_if_missing(arguments, &missing, &err) : TIERCEL_OK;
@@ -67,13 +88,15 @@ static int info(tc_arguments *arguments) {
 
 const tc_command tc_command_info = {
     .name = "info",
-    .summary = "Describe the devices, a model or a graph",
-    .forms = {"[MODEL] [--json]", "FILE.onnx [--input NAME=FILE.npy...] [--json]"},
+    .summary = "Describe the devices, a model, a graph or a recorded drive",
+    .forms = {"[MODEL | DRIVE] [--json]", "FILE.onnx [--input NAME=FILE.npy...] [--json]"},
     .details = "Alone, lists the models and the devices. With a model or a graph, loads it and describes it. It "
-               "downloads nothing. A graph needs --input only for the inputs whose shapes its file leaves open.",
-    .flags = TC_TAKES(INPUT) | TC_TAKES(JSON) | TC_TAKES(SET),
+               "downloads nothing. A graph needs --input only for the inputs whose shapes its file leaves open. "
+               "With a drive, shows its scenes and cameras, how those map to each model's, and what is missing.",
+    .flags = TC_TAKES(INPUT) | TC_TAKES(JSON) | TC_TAKES(SET) | TC_TAKES_DRIVE_FLAGS,
     .takes_model = true,
     .takes_graph = true,
+    .takes_drive = true,
     .takes_nothing = true,
     .run = info,
 };

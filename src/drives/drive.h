@@ -17,9 +17,11 @@ typedef struct {
     const char *const *cameras;
     int camera_count;
 
-    const char *camera_map;  /* "CAM_FRONT=/camera0/image_raw,CAM_BACK=camera5" */
-    const char *calibration; /* files or folders, between commas, that prevail over the drive's own calibration */
-    bool trust_calibration;  /* what looks like a mistake in it is then only a warning */
+    const char *camera_map; /* "CAM_FRONT=/camera0/image_raw,CAM_BACK=camera5" */
+
+    const char *const *calibrations; /* files or folders that prevail over the drive's own calibration */
+    int calibration_count;
+    bool trust_calibration; /* what looks like a mistake is then only a warning */
 
     /* For bags. */
     const char *ego_frame; /* default: base_link */

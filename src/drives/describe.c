@@ -1,0 +1,159 @@
+#include "drives/describe.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "drives/index.h"
+#include "models/meteor/cameras.h"
+
+enum { FORMAT = 1 };
+
+static const char *const bevdet_cameras[] = {"CAM_FRONT_LEFT", "CAM_FRONT", "CAM_FRONT_RIGHT",
+                                             "CAM_BACK_LEFT",  "CAM_BACK",  "CAM_BACK_RIGHT"};
+
+static const struct {
+    const char *name;
+    const char *const *cameras;
+    int camera_count;
+    bool needs_speed;
+} models[] = {
+    {"bevdet", bevdet_cameras, TC_COUNT(bevdet_cameras), false},
+    {"meteor", tc_meteor_camera_names, TC_METEOR_CAMERAS, true},
+};
+
+typedef struct {
+    json_t *head, *scenes, *cameras;
+    struct {
+        json_t *mapping, *problems;
+        int frames;
+    } fit[TC_COUNT(models)];
+} survey;
+
+static json_t *rounded(double number, double steps) { return json_real(round(number * steps) / steps + 0.0); }
+
+static json_t *source_json(const tc_source *source) {
+    const tc_calibration calibration = tc_source_calibration(source);
+    const double *position = calibration.pose.translation, field = tc_source_field_deg(source);
+    return json_pack("{s:o, s:i, s:o, s:o, s:o, s:o}", "name", tc_json_text(source->name), "images",
+                     source->image_count, "size",
+                     source->width ? json_pack("[i, i]", source->width, source->height) : json_null(), "field_deg",
+                     field > 0 ? rounded(field, 10) : json_null(), "yaw_deg",
+                     calibration.has_pose ? rounded(tc_source_yaw_deg(source), 10) : json_null(), "position",
+                     calibration.has_pose ? json_pack("[o, o, o]", rounded(position[0], 1000),
+                                                      rounded(position[1], 1000), rounded(position[2], 1000))
+                                          : json_null());
+}
+
+static json_t *mapping_json(const tc_mapping *mapping) {
+    json_t *list = json_array();
+    for (const tc_slot *slot = mapping->slots; slot < mapping->slots + mapping->count; slot++) {
+        list = tc_json_append(list, json_pack("{s:s, s:o, s:s*}", "camera", slot->name, "source",
+                                              tc_json_text(slot->source ? slot->source->name : NULL), "by",
+                                              slot->source ? slot->chosen_by : NULL));
+    }
+    return list;
+}
+
+static json_t *scene_json(const tc_indexed_scene *scene) {
+    const int count = scene->view.frame_count;
+    json_t *duration = json_null();
+    if (count && scene->frames[0].moment.has_time && scene->frames[count - 1].moment.has_time) {
+        duration = rounded(
+            ((double)scene->frames[count - 1].moment.time_ns - (double)scene->frames[0].moment.time_ns) / 1e9, 1000);
+    }
+    return json_pack("{s:s, s:i, s:o}", "name", scene->view.name, "frames", count, "duration_s", duration);
+}
+
+/* As a set, since the scenes of a drive tend to share them. */
+static void note_problems(json_t *set, json_t *problems) {
+    for (size_t i = 0; i < json_array_size(problems); i++) {
+        json_object_set_new(set, json_string_value(json_array_get(problems, i)), json_true());
+    }
+}
+
+/* This does not stop a replay, as a data set is often downloaded in part. */
+static bool lacks_images(const tc_mapping *mapping) {
+    for (const tc_slot *slot = mapping->slots; slot < mapping->slots + mapping->count; slot++) {
+        if (slot->source && !slot->source->width && !slot->source->unreadable) return true;
+    }
+    return false;
+}
+
+static tc_status try_model(survey *s, int model, tc_drive *drive, tc_indexed_scene *scene, tc_error *err) {
+    tc_drive_options options = *drive->options;
+    options.cameras = models[model].cameras;
+    options.camera_count = models[model].camera_count;
+    json_t *problems = json_array();
+    const tc_status status = problems ? tc_scene_prepare(drive, scene, &options, problems, err) : tc_out_of_memory(err);
+    if (models[model].needs_speed && scene->view.frame_count && !scene->speed_origin) {
+        json_array_append_new(problems, json_string("the drive has no speed, nor times and poses to derive it from"));
+    }
+    if (status == TIERCEL_OK && lacks_images(&scene->mapping)) {
+        json_array_append_new(problems, json_string("the image files of a camera are all missing or damaged"));
+    }
+    if (!json_array_size(problems)) s->fit[model].frames += scene->view.frame_count;
+    if (!s->fit[model].problems) {
+        s->fit[model].problems = json_object();
+        s->fit[model].mapping = mapping_json(&scene->mapping);
+    }
+    note_problems(s->fit[model].problems, problems);
+    json_decref(problems);
+    return status;
+}
+
+static tc_status survey_scene(void *user, tc_drive *drive, tc_indexed_scene *scene, tc_error *err) {
+    survey *s = user;
+    for (int model = 0; model < TC_COUNT(models); model++) TC_TRY(try_model(s, model, drive, scene, err));
+    TC_TRY(tc_scene_prepare(drive, scene, &(tc_drive_options){0}, NULL, err));
+    s->scenes = tc_json_append(s->scenes, scene_json(scene));
+    if (s->head) return TIERCEL_OK;
+    s->head = json_pack("{s:i, s:s, s:o, s:o}", "format", FORMAT, "kind", scene->reader->kind, "pose",
+                        tc_json_text(scene->pose_origin), "speed", tc_json_text(scene->speed_origin));
+    for (int i = 0; i < scene->source_count; i++)
+        s->cameras = tc_json_append(s->cameras, source_json(&scene->sources[i]));
+    return s->head ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
+/* Takes all that the survey holds. */
+static json_t *survey_json(survey *s) {
+    json_t *facts = tc_json_put(tc_json_put(s->head, "scenes", s->scenes), "cameras", s->cameras);
+    for (int model = 0; model < TC_COUNT(models); model++) {
+        json_t *problems = json_array(), *unused;
+        const char *problem;
+        json_object_foreach(s->fit[model].problems, problem, unused) {
+            problems = tc_json_append(problems, json_pack("{s:s}", "problem", problem));
+        }
+        json_decref(s->fit[model].problems);
+        facts = tc_json_put(facts, models[model].name,
+                            json_pack("{s:i, s:o, s:o}", "frames", s->fit[model].frames, "mapping",
+                                      s->fit[model].mapping, "problems", problems));
+    }
+    return facts;
+}
+
+/* One map serves all the models. */
+static tc_status check_camera_map(const tc_drive_options *options, tc_error *err) {
+    const char *names[TC_MAX_CAMERAS];
+    tc_drive_options all = {names, .camera_map = options->camera_map};
+    for (int model = 0; model < TC_COUNT(models); model++) {
+        for (int i = 0; i < models[model].camera_count; i++) {
+            const char *name = models[model].cameras[i];
+            if (tc_find_name(name, names, all.camera_count) < 0) names[all.camera_count++] = name;
+        }
+    }
+    return tc_camera_map_check(&all, err);
+}
+
+tc_status tc_drive_describe(const char *path, const tc_drive_options *options, json_t **out, tc_error *err) {
+    *out = NULL;
+    TC_TRY(check_camera_map(options, err));
+    survey s = {.scenes = json_array(), .cameras = json_array()};
+    tc_drive *drive;
+    const tc_status status = tc_drive_index(path, options, survey_scene, &s, &drive, err);
+    tc_drive_close(drive);
+    json_t *facts = survey_json(&s);
+    if (status != TIERCEL_OK) return json_decref(facts), status;
+    *out = facts;
+    return facts ? TIERCEL_OK : tc_out_of_memory(err);
+}

@@ -1,0 +1,122 @@
+#include "drives/index.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "drives/image_size.h"
+
+static const char *unique_name(tc_drive *drive, const char *wanted) {
+    json_t *utf8 = tc_json_text(wanted);
+    const char *stem = json_string_value(utf8), *name = stem ? tc_arena_format(&drive->arena, "%s", stem) : NULL;
+    for (int copy = 2; name && json_object_get(drive->scene_names, name); copy++) {
+        name = tc_arena_format(&drive->arena, "%s-%d", stem, copy);
+    }
+    json_decref(utf8);
+    return name && !json_object_set_new(drive->scene_names, name, json_true()) ? name : NULL;
+}
+
+tc_status tc_drive_add_scene(tc_drive *drive, const tc_reader *reader, const char *name, tc_indexed_scene **out,
+                             tc_error *err) {
+    tc_indexed_scene *scene = TC_NEW(&drive->arena, tc_indexed_scene, 1);
+    tc_indexed_scene **scenes =
+        tc_arena_grow(&drive->arena, drive->scenes, drive->scene_count, &drive->scene_capacity, sizeof scene);
+    name = unique_name(drive, name);
+    if (!scene || !scenes || !name) return tc_out_of_memory(err);
+    *scene = (tc_indexed_scene){.view.name = name, .reader = reader};
+    drive->scenes = scenes;
+    *out = scenes[drive->scene_count++] = scene;
+    return TIERCEL_OK;
+}
+
+tc_status tc_scene_find_or_add_source(tc_drive *drive, tc_indexed_scene *scene, const char *name, int *index,
+                                      tc_error *err) {
+    for (*index = 0; *index < scene->source_count; ++*index) {
+        if (!strcasecmp(scene->sources[*index].name, name)) return TIERCEL_OK;
+    }
+    if (scene->source_count == TC_MAX_SOURCES) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "there are over %d cameras", TC_MAX_SOURCES);
+    }
+    tc_source *sources =
+        tc_arena_grow(&drive->arena, scene->sources, scene->source_count, &scene->source_capacity, sizeof *sources);
+    name = tc_arena_format(&drive->arena, "%s", name);
+    if (!sources || !name) return tc_out_of_memory(err);
+    scene->sources = sources;
+    sources[scene->source_count++] = (tc_source){.name = name, .frame_id = ""};
+    return TIERCEL_OK;
+}
+
+tc_status tc_scene_add_frame(tc_drive *drive, tc_indexed_scene *scene, const tc_drive_moment *moment, const void *data,
+                             tc_error *err) {
+    tc_indexed_frame frame = {*moment, data};
+    tc_indexed_frame *frames =
+        tc_arena_grow(&drive->arena, scene->frames, scene->view.frame_count, &scene->frame_capacity, sizeof frame);
+    if (moment->name) frame.moment.name = tc_arena_format(&drive->arena, "%s", moment->name);
+    if (!frames || (moment->name && !frame.moment.name)) return tc_out_of_memory(err);
+    scene->frames = frames;
+    frames[scene->view.frame_count++] = frame;
+    return TIERCEL_OK;
+}
+
+void tc_source_count_file(tc_source *source, const char *path) {
+    tc_file file;
+    tc_error reported_with_its_frame;
+    source->image_count++;
+    if (source->width || tc_file_map(path, TIERCEL_BAD_INPUT, &file, &reported_with_its_frame)) return;
+    tc_image_peek_size(file.bytes, file.size, &source->width, &source->height);
+    tc_file_unmap(&file);
+}
+
+void tc_moment_set_pose(tc_drive_moment *moment, const tc_pose *pose) {
+    moment->has_pose = true;
+    moment->pose = *pose;
+    moment->yaw = atan2(pose->rotation[1][0], pose->rotation[0][0]);
+}
+
+static bool is_placed(const tc_drive_moment *moment) { return moment->has_time && moment->has_pose; }
+
+/* As METEOR's training data has it: the way since the frame before, seen from above, over the time that it took. */
+static double speed_between(const tc_drive_moment *before, const tc_drive_moment *after) {
+    const double *from = before->pose.translation, *to = after->pose.translation;
+    const double seconds = (double)((long double)after->time_ns - before->time_ns) / 1e9;
+    return hypot(to[0] - from[0], to[1] - from[1]) / fmax(seconds, 1e-3);
+}
+
+void tc_scene_derive_speeds(tc_indexed_scene *scene) {
+    const int count = scene->view.frame_count;
+    for (int i = 0; i < count; i++) {
+        tc_drive_moment *moment = &scene->frames[i].moment;
+        if (moment->has_speed || !is_placed(moment)) continue;
+        if (i > 0 && is_placed(&scene->frames[i - 1].moment)) {
+            moment->speed = speed_between(&scene->frames[i - 1].moment, moment);
+        } else if (i + 1 < count && is_placed(&scene->frames[i + 1].moment)) {
+            moment->speed = speed_between(moment, &scene->frames[i + 1].moment);
+        } else if (count > 1) {
+            continue;
+        }
+        moment->has_speed = true;
+        if (!scene->speed_origin) scene->speed_origin = "derived from the poses";
+    }
+}
+
+void tc_drive_warn(tc_drive *drive, const char *format, ...) {
+    char text[sizeof(tc_error){0}.message];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (json_object_get(drive->warnings, text)) return;
+    json_object_set_new_nocheck(drive->warnings, text, json_true());
+    tc_log_write(&drive->options->log, TIERCEL_LOG_WARNING, "%s", text);
+}
+
+void tc_scene_warn_of_gaps(tc_drive *drive, const tc_indexed_scene *scene, const int *lacking, const char *reason) {
+    for (int slot = 0; slot < scene->mapping.count; slot++) {
+        if (!lacking[slot]) continue;
+        tc_drive_warn(drive, "%s: %d frame%s left out, as %s has no image %s", scene->view.name, lacking[slot],
+                      lacking[slot] == 1 ? " is" : "s are", scene->mapping.slots[slot].source->name, reason);
+    }
+}

@@ -1,0 +1,9 @@
+/* A JSON list of records, read one at a time: nuScenes' longest is over a gigabyte. */
+#pragma once
+
+#include "formats/field.h"
+
+typedef tc_status tc_record_fn(void *user, tc_field record, tc_error *err);
+
+/* Reads FOLDER/NAME.json. Errors name the file and the record. */
+tc_status tc_table_for_each(const char *folder, const char *name, tc_record_fn *take, void *user, tc_error *err);

@@ -1,0 +1,15 @@
+/* Calibration that the user keeps beside a drive: camera_info.yaml, Autoware's sensor-kit files, and Tiercel's own. */
+#pragma once
+
+#include "drives/drive.h"
+#include "drives/rig/source.h"
+
+typedef struct tc_calibration_files tc_calibration_files;
+
+/* Reads all that `options->calibrations` names. The result lives in `arena`. */
+tc_status tc_calibration_files_load(const tc_drive_options *options, const tc_log *log, tc_arena *arena,
+                                    tc_calibration_files **out, tc_error *err);
+
+/* Sets `given` in each source that the files speak of. */
+tc_status tc_calibration_files_apply(const tc_calibration_files *files, tc_source *sources, int count,
+                                     const tc_log *log, tc_error *err);

@@ -1,0 +1,217 @@
+#include "drives/ros/contents.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "drives/folder.h"
+#include "drives/image_size.h"
+#include "drives/ros/raw_image.h"
+
+enum { IMAGE_HEAD = 1024, MOST_TOPICS = 1 << 16, MOST_PROBES = 16 };
+
+typedef struct {
+    tc_drive *drive;
+    tc_arena *arena;
+    tc_bag_contents *contents;
+    tc_bag_file *file;
+} gatherer;
+
+static tc_status keep_first(const gatherer *g, const char **kept, const char *text, tc_error *err) {
+    if (!*kept) *kept = tc_arena_format(g->arena, "%s", text);
+    return *kept ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
+static tc_status take_topic(void *user, const char *name, const char *type_name, const char *serialisation, int *number,
+                            tc_error *err) {
+    const gatherer *g = user;
+    tc_bag_contents *c = g->contents;
+    const tc_ros_type type = strcmp(serialisation, "cdr") == 0 ? tc_ros_type_of(type_name) : TC_ROS_OTHER;
+    for (*number = 0; *number < c->topic_count; ++*number) {
+        if (c->topics[*number].type == type && !strcmp(c->topics[*number].name, name)) return TIERCEL_OK;
+    }
+    if (c->topic_count == MOST_TOPICS) return tc_fail(err, TIERCEL_BAD_INPUT, "there are over %d topics", MOST_TOPICS);
+    c->topics = tc_arena_grow(g->arena, c->topics, c->topic_count, &c->topic_capacity, sizeof *c->topics);
+    if (!c->topics) return tc_out_of_memory(err);
+    tc_topic *topic = &c->topics[c->topic_count++];
+    topic->type = type;
+    TC_TRY(keep_first(g, &topic->name, name, err));
+    return keep_first(g, &topic->type_name, type_name, err);
+}
+
+/* ---- Messages. One that is damaged is counted, and leaves nothing behind. */
+
+static bool wants_probe(const tc_topic *topic) { return !topic->width && topic->shot_count < MOST_PROBES; }
+
+static tc_status probe_image(const gatherer *g, tc_topic *topic, tc_cdr cdr, tc_error *err) {
+    const tc_ros_image image = tc_ros_read_image(&cdr, topic->type);
+    const tc_encoding *encoding;
+    tc_error fault;
+    if (cdr.bytes.overrun) return TIERCEL_OK;
+    if (topic->type == TC_ROS_COMPRESSED_IMAGE) {
+        tc_error_set(&fault, TIERCEL_BAD_INPUT, "its images are '%.60s', and only JPEG and PNG can be decoded",
+                     image.encoding.text);
+        if (!strstr(image.encoding.text, "compressedDepth"))
+            tc_image_peek_size(image.data, image.size, &topic->width, &topic->height);
+    } else if (!tc_encoding_find(image.encoding.text, &encoding, &fault) &&
+               !tc_image_check_size(image.width, image.height, &fault)) {
+        topic->width = (int)image.width;
+        topic->height = (int)image.height;
+    }
+    if (topic->width) return topic->unreadable = NULL, TIERCEL_OK;
+    return keep_first(g, &topic->unreadable, fault.message, err);
+}
+
+static tc_status take_image(const gatherer *g, tc_topic *topic, const tc_cdr *cdr, tc_shot shot, tc_error *err) {
+    if (wants_probe(topic)) TC_TRY(probe_image(g, topic, *cdr, err));
+    topic->shots = tc_arena_grow(g->arena, topic->shots, topic->shot_count, &topic->shot_capacity, sizeof shot);
+    if (!topic->shots) return tc_out_of_memory(err);
+    topic->shots[topic->shot_count++] = shot;
+    return TIERCEL_OK;
+}
+
+static void take_camera_info(tc_topic *topic, tc_cdr *cdr) {
+    const tc_lens lens = tc_ros_read_camera_info(cdr);
+    topic->damaged_count += cdr->bytes.overrun;
+    if (cdr->bytes.overrun || lens.raw[0] == 0) return; /* That is how a driver says that it has no calibration. */
+    for (int i = 0; i < 9; i++) topic->lens_changes |= topic->has_lens && lens.raw[i] != topic->lens.raw[i];
+    if (!topic->has_lens) topic->lens = lens;
+    topic->has_lens = true;
+}
+
+static tc_status take_odometry(const gatherer *g, tc_topic *topic, tc_cdr *cdr, int64_t time_ns, tc_error *err) {
+    tc_ros_placement placement = tc_ros_read_placement(cdr, time_ns);
+    placement.sample.speed = tc_ros_read_speed(cdr);
+    if (cdr->bytes.overrun || !tc_pose_sample_is_valid(&placement.sample)) return topic->damaged_count++, TIERCEL_OK;
+    topic->has_speed |= placement.sample.speed != 0;
+    TC_TRY(keep_first(g, &topic->child_frame, placement.child.text, err));
+    return tc_track_add(&topic->track, &placement.sample, g->arena, err);
+}
+
+/* Some drivers leave the stamp at zero. */
+static tc_ros_header read_header(tc_cdr *cdr, int64_t recorded_ns) {
+    tc_ros_header header = tc_ros_read_header(cdr);
+    if (!header.time_ns) header.time_ns = recorded_ns;
+    return header;
+}
+
+static tc_status take_transforms(const gatherer *g, tc_topic *topic, tc_cdr *cdr, int64_t recorded_ns, tc_error *err) {
+    tc_transforms *tree = &g->contents->transforms;
+    bool sound = true;
+    for (uint32_t left = tc_cdr_u32(cdr); left && !cdr->bytes.overrun; left--) {
+        const tc_ros_header header = read_header(cdr, recorded_ns);
+        const tc_ros_placement link = tc_ros_read_placement(cdr, header.time_ns);
+        if (cdr->bytes.overrun || !tc_pose_sample_is_valid(&link.sample)) {
+            sound = false;
+        } else if (tc_has_ending(topic->name, "tf_static")) {
+            const tc_pose pose = tc_pose_of_sample(&link.sample);
+            TC_TRY(tc_transforms_fix(tree, header.frame_id.text, link.child.text, &pose, err));
+        } else {
+            TC_TRY(tc_transforms_add(tree, header.frame_id.text, link.child.text, &link.sample, err));
+        }
+    }
+    topic->damaged_count += !sound || cdr->bytes.overrun;
+    return TIERCEL_OK;
+}
+
+static tc_status take_message(void *user, int number, int64_t recorded_ns, tc_message_place place, tc_error *err) {
+    const gatherer *g = user;
+    tc_topic *topic = &g->contents->topics[number];
+    if (topic->type == TC_ROS_OTHER) return TIERCEL_OK;
+    const bool is_image = topic->type == TC_ROS_IMAGE || topic->type == TC_ROS_COMPRESSED_IMAGE;
+    tc_file bytes;
+    const tc_status status =
+        tc_bag_file_fetch(g->file, place, is_image && !wants_probe(topic) ? IMAGE_HEAD : place.size, &bytes, err);
+    if (status == TIERCEL_BAD_INPUT) return topic->damaged_count++, TIERCEL_OK;
+    TC_TRY(status);
+    tc_cdr cdr = tc_cdr_open(bytes.bytes, bytes.size);
+    if (topic->type == TC_ROS_TF) return take_transforms(g, topic, &cdr, recorded_ns, err);
+
+    const tc_ros_header header = read_header(&cdr, recorded_ns);
+    if (cdr.bytes.overrun) return topic->damaged_count++, TIERCEL_OK;
+    TC_TRY(keep_first(g, &topic->frame_id, header.frame_id.text, err));
+    if (is_image) return take_image(g, topic, &cdr, (tc_shot){header.time_ns, g->file->path, place}, err);
+    if (topic->type == TC_ROS_ODOMETRY) return take_odometry(g, topic, &cdr, header.time_ns, err);
+    take_camera_info(topic, &cdr);
+    return TIERCEL_OK;
+}
+
+/* ---- Files */
+
+static tc_status scan_file(gatherer *g, const char *path, tc_error *err) {
+    const char *kept = tc_arena_format(&g->drive->arena, "%s", path);
+    TC_TRY(kept ? tc_bag_file_open(kept, &g->file, err) : tc_out_of_memory(err));
+    const tc_status status =
+        tc_bag_file_scan(g->file, &(tc_bag_visitor){take_topic, take_message, g, g->drive->options->log}, err);
+    tc_bag_file_close(g->file);
+    return status;
+}
+
+/* A split bag's last file may be no more than a name after a power loss, so one bad file among others is a warning. */
+static tc_status scan_files(gatherer *g, tc_paths files, tc_error *err) {
+    tc_error first_fault = {0};
+    for (int i = 0; i < files.count; i++) {
+        const char *path = files.paths[i];
+        if (!tc_is_bag_file(path) && !tc_has_ending(path, ".mcap") && !tc_has_ending(path, ".db3")) continue;
+        const tc_status status = scan_file(g, path, err);
+        if (status != TIERCEL_BAD_INPUT) {
+            TC_TRY(status);
+        } else if (first_fault.status) {
+            tc_drive_warn(g->drive, "%s", err->message);
+        } else {
+            first_fault = *err;
+        }
+    }
+    if (first_fault.status && !g->contents->topic_count) return *err = first_fault, TIERCEL_BAD_INPUT;
+    if (first_fault.status) tc_drive_warn(g->drive, "%s", first_fault.message);
+    return TIERCEL_OK;
+}
+
+static void warn_of_missing_files(tc_drive *drive, const char *folder) {
+    tc_path path;
+    tc_error not_needed;
+    json_t *metadata;
+    if (tc_path_format(&path, &not_needed, "%s/metadata.yaml", folder) ||
+        tc_tree_load(path.text, &metadata, &not_needed))
+        return;
+    const json_t *listed =
+        json_object_get(json_object_get(metadata, "rosbag2_bagfile_information"), "relative_file_paths");
+    for (size_t i = 0; i < json_array_size(listed); i++) {
+        const char *name = json_string_value(json_array_get(listed, i));
+        if (name && strrchr(name, '/')) name = strrchr(name, '/') + 1;
+        if (!name || tc_folder_has(folder, name) || tc_has_ending(name, ".zstd")) continue;
+        tc_drive_warn(drive, "%s lists %s, which is missing", path.text, name);
+    }
+    json_decref(metadata);
+}
+
+static int compare_shots(const void *first, const void *second) {
+    const tc_shot *a = first, *b = second;
+    if (a->time_ns != b->time_ns) return a->time_ns < b->time_ns ? -1 : 1;
+    return tc_shot_compare_places(a, b);
+}
+
+tc_status tc_bag_contents_read(tc_drive *drive, const char *path, tc_bag_contents *contents, tc_error *err) {
+    gatherer g = {drive, &drive->scratch, contents};
+    *contents = (tc_bag_contents){.transforms.arena = g.arena};
+    tc_paths files;
+    TC_TRY(tc_folder_list(path, g.arena, &files, err));
+    TC_TRY(scan_files(&g, files, err));
+    warn_of_missing_files(drive, path);
+    tc_transforms_sort(&contents->transforms);
+    for (int i = 0; i < contents->topic_count; i++) {
+        tc_topic *topic = &contents->topics[i];
+        tc_track_sort(&topic->track);
+        if (topic->shot_count) qsort(topic->shots, topic->shot_count, sizeof *topic->shots, compare_shots);
+        if (!topic->damaged_count) continue;
+        tc_drive_warn(drive, "%s: damaged messages are left out of %s: %" PRId64, path, topic->name,
+                      topic->damaged_count);
+    }
+    return TIERCEL_OK;
+}
+
+int tc_shot_compare_places(const tc_shot *a, const tc_shot *b) {
+    if (a->path != b->path) return strverscmp(a->path, b->path);
+    if (a->place.chunk != b->place.chunk) return a->place.chunk < b->place.chunk ? -1 : 1;
+    return (a->place.offset > b->place.offset) - (a->place.offset < b->place.offset);
+}

@@ -1,0 +1,50 @@
+/* The ROS 2 messages that a drive is read from. Their layouts have been the same in every distribution. */
+#pragma once
+
+#include "drives/rig/lens.h"
+#include "drives/ros/cdr.h"
+#include "drives/ros/transforms.h"
+
+typedef enum {
+    TC_ROS_OTHER,
+    TC_ROS_IMAGE,
+    TC_ROS_COMPRESSED_IMAGE,
+    TC_ROS_CAMERA_INFO,
+    TC_ROS_TF,
+    TC_ROS_ODOMETRY
+} tc_ros_type;
+
+tc_ros_type tc_ros_type_of(const char *name);
+
+typedef struct {
+    int64_t time_ns;
+    tc_short_text frame_id; /* without a leading slash */
+} tc_ros_header;
+
+tc_ros_header tc_ros_read_header(tc_cdr *cdr);
+
+/* Each of these reads what follows the header. */
+
+typedef struct {
+    tc_short_text encoding; /* of a compressed image, its `format` */
+    uint32_t width, height, row_stride;
+    bool big_endian;
+    const uint8_t *data;
+    uint32_t size;
+} tc_ros_image;
+
+tc_ros_image tc_ros_read_image(tc_cdr *cdr, tc_ros_type type);
+
+/* For the images as they are published: with the region of interest and the binning applied. */
+tc_lens tc_ros_read_camera_info(tc_cdr *cdr);
+
+/* One entry of a TFMessage, or the start of an Odometry. */
+typedef struct {
+    tc_short_text child;
+    tc_pose_sample sample;
+} tc_ros_placement;
+
+tc_ros_placement tc_ros_read_placement(tc_cdr *cdr, int64_t time_ns);
+
+/* What follows an Odometry's placement: the speed along x. */
+double tc_ros_read_speed(tc_cdr *cdr);

@@ -1,0 +1,20 @@
+/* The pixel encodings of sensor_msgs/Image. */
+#pragma once
+
+#include "vision/image.h"
+
+typedef struct tc_encoding tc_encoding;
+
+typedef struct {
+    const tc_encoding *encoding;
+    uint32_t width, height, row_stride;
+    bool big_endian;
+} tc_raw_layout;
+
+tc_status tc_encoding_find(const char *name, const tc_encoding **out, tc_error *err);
+
+/* Both give OpenCV's pixels, as RGB, with 16 bits first cut to 8. The caller ends `image->pixels` with tc_free(). */
+tc_status tc_raw_image_convert(const uint8_t *bytes, size_t size, tc_raw_layout layout, tc_image *image, tc_error *err);
+
+/* From a Bayer mosaic that was stored as a grey file. */
+tc_status tc_raw_image_demosaic(const tc_image *mosaic, const tc_encoding *encoding, tc_image *image, tc_error *err);

@@ -1,0 +1,82 @@
+/* read_drive DRIVE CAMERA,... [NAME=VALUE]...: one JSON line for each frame, with all that a model would be given. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "drives/drive.h"
+
+static json_t *numbers_json(const double *numbers, int count) {
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++) list = tc_json_append(list, json_real(numbers[i]));
+    return list;
+}
+
+static json_t *camera_json(const tiercel_camera *camera) {
+    const uint32_t checksum = crc32_z(0, camera->pixels, camera->height * camera->row_stride);
+    return json_pack("{s:[i, i], s:I, s:o, s:o}", "size", camera->width, camera->height, "crc", (json_int_t)checksum,
+                     "intrinsics", numbers_json(camera->intrinsics, 9), "mounting",
+                     numbers_json(camera->T_ref_from_camera, 16));
+}
+
+static json_t *frame_json(const tiercel_frame *frame) {
+    json_t *cameras = json_object();
+    for (int i = 0; i < frame->camera_count; i++) {
+        cameras = tc_json_put(cameras, frame->cameras[i].name, camera_json(&frame->cameras[i].view));
+    }
+    double pose[16];
+    tc_pose_to_matrix(&frame->stream.pose, pose);
+    return json_pack("{s:o, s:b, s:o, s:f, s:o, s:O}", "cameras", cameras, "reset", frame->stream.reset, "pose",
+                     frame->stream.has_pose ? numbers_json(pose, 16) : json_null(), "yaw", frame->stream.yaw, "speed",
+                     frame->has_ego_speed ? json_real(frame->ego_speed) : json_null(), "params", frame->params);
+}
+
+static void print_frame(tc_drive *drive, int scene, int index) {
+    const tc_drive_moment *moment = tc_drive_moment_at(drive, scene, index);
+    tc_error err;
+    tc_drive_packet *packet;
+    tiercel_frame *frame = NULL;
+    if (tc_drive_read(drive, scene, index, &packet, &err) == TIERCEL_OK) tc_drive_decode(packet, &frame, &err);
+    json_t *line =
+        json_pack("{s:s, s:o, s:o}", "scene", tc_drive_scene_at(drive, scene)->name, "name", tc_json_text(moment->name),
+                  "time_ns", moment->has_time ? json_integer(moment->time_ns) : json_null());
+    line = frame ? tc_json_merge(line, frame_json(frame)) : tc_json_put(line, "error", tc_json_text(err.message));
+    json_dumpf(line, stdout, 0);
+    putchar('\n');
+    json_decref(line);
+    tc_frame_free(frame);
+    tc_drive_packet_free(packet);
+}
+
+static void print_message(void *unused, tiercel_log_level level, const char *message) {
+    (void)unused, (void)level;
+    fprintf(stderr, "%s\n", message);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 3 || argc > TC_MAX_CAMERAS) return 1;
+    const char *cameras[TC_MAX_CAMERAS], *calibrations[TC_MAX_CAMERAS];
+    tc_drive_options options = {cameras, .calibrations = calibrations, .log = {print_message}};
+    for (char *name = strtok(argv[2], ","); name; name = strtok(NULL, ",")) cameras[options.camera_count++] = name;
+    for (int i = 3; i < argc; i++) {
+        char *value = argv[i];
+        const char *name = strsep(&value, "=");
+        if (!strcmp(name, "camera_map")) options.camera_map = value;
+        if (!strcmp(name, "calibration")) calibrations[options.calibration_count++] = value;
+        if (!strcmp(name, "trust_calibration")) options.trust_calibration = true;
+        if (!strcmp(name, "ego_frame")) options.ego_frame = value;
+        if (!strcmp(name, "odometry")) options.odometry = value;
+        if (!strcmp(name, "sync_ms")) options.sync_ms = (int)strtol(value, NULL, 10);
+    }
+    tc_error err;
+    tc_drive *drive;
+    if (tc_drive_open(argv[1], &options, &drive, &err) != TIERCEL_OK) {
+        print_message(NULL, TIERCEL_LOG_ERROR, err.message);
+        return err.status == TIERCEL_BAD_INPUT ? 2 : 1;
+    }
+    for (int scene = 0; scene < tc_drive_scene_count(drive); scene++) {
+        for (int i = 0; i < tc_drive_scene_at(drive, scene)->frame_count; i++) print_frame(drive, scene, i);
+    }
+    tc_drive_close(drive);
+    return 0;
+}

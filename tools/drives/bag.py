@@ -1,0 +1,150 @@
+"""Writes a rendered drive as a ROS 2 bag, with the `rosbags` library."""
+
+import argparse
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
+
+from tools.drives.recording import Frame, Recording, quaternion_wxyz, read_image, read_recording
+from tools.scenes.rig import Camera
+
+STORE = get_typestore(Stores.ROS2_HUMBLE)
+
+
+class Message(NamedTuple):
+    topic: str
+    time_ns: int
+    content: Any
+
+
+def _make(name: str, *values: Any, **fields: Any) -> Any:
+    package, kind = name.split("/")
+    return STORE.types[f"{package}/msg/{kind}"](*values, **fields)
+
+
+def header(time_ns: int, frame_id: str) -> Any:
+    return _make("std_msgs/Header", _make("builtin_interfaces/Time", *divmod(time_ns, 10**9)), frame_id)
+
+
+def _rotation(transform: np.ndarray) -> Any:
+    w, x, y, z = quaternion_wxyz(transform)
+    return _make("geometry_msgs/Quaternion", x, y, z, w)
+
+
+def transforms(time_ns: int, links: Iterable[tuple[str, str, np.ndarray]]) -> Any:
+    """Each link is a parent, a child, and the transform from the child to the parent."""
+    stamped = [
+        _make(
+            "geometry_msgs/TransformStamped",
+            header(time_ns, parent),
+            child,
+            _make("geometry_msgs/Transform", _make("geometry_msgs/Vector3", *pose[:3, 3]), _rotation(pose)),
+        )
+        for parent, child, pose in links
+    ]
+    return _make("tf2_msgs/TFMessage", stamped)
+
+
+def odometry(time_ns: int, pose: np.ndarray, speed: float, child: str = "base_link") -> Any:
+    place = _make("geometry_msgs/Pose", _make("geometry_msgs/Point", *pose[:3, 3]), _rotation(pose))
+    twist = _make("geometry_msgs/Twist", *(_make("geometry_msgs/Vector3", x, 0.0, 0.0) for x in (speed, 0.0)))
+    return _make(
+        "nav_msgs/Odometry",
+        header(time_ns, "map"),
+        child,
+        _make("geometry_msgs/PoseWithCovariance", place, np.zeros(36)),
+        _make("geometry_msgs/TwistWithCovariance", twist, np.zeros(36)),
+    )
+
+
+def camera_info(stamp: Any, camera: Camera) -> Any:
+    return _make(
+        "sensor_msgs/CameraInfo",
+        header=stamp,
+        width=camera.size[0],
+        height=camera.size[1],
+        distortion_model="plumb_bob",
+        d=np.zeros(5),
+        k=camera.intrinsics.flatten(),
+        r=np.eye(3).flatten(),
+        p=np.hstack([camera.intrinsics, np.zeros((3, 1))]).flatten(),
+        binning_x=0,
+        binning_y=0,
+        roi=_make("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False),
+    )
+
+
+def compressed_image(stamp: Any, file: bytes, kind: str = "jpeg") -> Any:
+    return _make("sensor_msgs/CompressedImage", stamp, kind, np.frombuffer(file, np.uint8))
+
+
+def raw_image(stamp: Any, encoding: str, size: tuple[int, int], rows: np.ndarray, padding: int = 0) -> Any:
+    """`rows` has an entry for each row of bytes, and `padding` more follow each."""
+    data = np.pad(np.ascontiguousarray(rows).reshape(len(rows), -1).view(np.uint8), [(0, 0), (0, padding)])
+    big_endian = int(rows.dtype.byteorder == ">")
+    return _make("sensor_msgs/Image", stamp, size[1], size[0], encoding, big_endian, data.shape[1], data.flatten())
+
+
+def _camera_messages(number: int, camera: Camera, frame: Frame, image: Path, raw: bool) -> Iterator[Message]:
+    stamp, topic = header(frame.time_ns, f"camera{number}/camera_optical_link"), f"/sensing/camera/camera{number}"
+    yield Message(f"{topic}/camera_info", frame.time_ns, camera_info(stamp, camera))
+    if raw:
+        yield Message(f"{topic}/image_raw", frame.time_ns, raw_image(stamp, "bgr8", camera.size, read_image(image)))
+    else:
+        yield Message(f"{topic}/image_raw/compressed", frame.time_ns, compressed_image(stamp, image.read_bytes()))
+
+
+def messages_of(recording: Recording, raw: bool = False) -> Iterator[Message]:
+    """With Autoware's topics, whose names say nothing of where a camera looks."""
+    start = recording.frames[0].time_ns
+    mounts = [
+        ("base_link", f"camera{number}/camera_optical_link", camera.ego_from_camera)
+        for number, camera in enumerate(recording.rig.values())
+    ]
+    yield Message("/tf_static", start, transforms(start, mounts))
+    for frame in recording.frames:
+        time_ns, pose = frame.time_ns, frame.world_from_ego
+        yield Message("/tf", time_ns, transforms(time_ns, [("map", "base_link", pose)]))
+        yield Message("/localization/kinematic_state", time_ns, odometry(time_ns, pose, frame.speed))
+        for number, (name, camera) in enumerate(recording.rig.items()):
+            yield from _camera_messages(number, camera, frame, frame.images[name], raw)
+
+
+def write_bag(
+    out: Path, messages: Iterable[Message], storage: str = "mcap", compression: str = "none", little_endian: bool = True
+) -> Path:
+    """`compression` is rosbag2's mode. Returns the storage file."""
+    writer = Writer(out, version=8, storage_plugin=StoragePlugin[storage.upper()])
+    writer.set_compression(CompressionMode[compression.upper()], CompressionFormat.ZSTD)
+    connections = {}
+    with writer:
+        for topic, time_ns, content in messages:
+            kind = content.__msgtype__
+            if topic not in connections:
+                connections[topic] = writer.add_connection(topic, kind, typestore=STORE)
+            writer.write(connections[topic], time_ns, STORE.serialize_cdr(content, kind, little_endian=little_endian))
+    return next(path for path in out.iterdir() if path.name != "metadata.yaml")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_argument("frames", type=Path, metavar="FRAMES", help="a folder of frame files, such as demo/drive")
+    parser.add_argument("--storage", choices=["mcap", "sqlite3"], default="mcap")
+    parser.add_argument("--compression", choices=["none", "storage", "message"], default="none")
+    parser.add_argument("--raw", action="store_true", help="write Image messages, not CompressedImage")
+    args = parser.parse_args()
+    if args.out.exists():
+        parser.error(f"{args.out} exists already")
+    try:
+        write_bag(args.out, messages_of(read_recording(args.frames), args.raw), args.storage, args.compression)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+
+
+if __name__ == "__main__":
+    main()
