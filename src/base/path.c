@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 tc_status tc_path_format(tc_path *path, tc_error *err, const char *format, ...) {
@@ -18,11 +19,20 @@ tc_status tc_path_format(tc_path *path, tc_error *err, const char *format, ...) 
     return tc_fail(err, TIERCEL_BAD_INPUT, "the path '%.80s...' is too long", path->text);
 }
 
+bool tc_is_folder(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+bool tc_has_ending(const char *text, const char *ending) {
+    const size_t length = strlen(text), tail = strlen(ending);
+    return length >= tail && !strcasecmp(text + length - tail, ending);
+}
+
 static tc_status make_folder(const char *folder, tc_error *err) {
     if (mkdir(folder, 0777) == 0) return TIERCEL_OK;
     const int cause = errno;
-    struct stat facts;
-    if (stat(folder, &facts) == 0 && S_ISDIR(facts.st_mode)) return TIERCEL_OK;
+    if (tc_is_folder(folder)) return TIERCEL_OK;
     return tc_fail(err, TIERCEL_IO_FAILED, "cannot create the folder '%s': %s", folder,
                    cause == EEXIST ? "a file has that name" : strerror(cause));
 }

@@ -12,6 +12,9 @@ typedef struct {
 
 tc_status tc_path_format(tc_path *path, tc_error *err, const char *format, ...) TC_PRINTF(3);
 
+bool tc_is_folder(const char *path);
+bool tc_has_ending(const char *text, const char *ending); /* in any case */
+
 /* Creates the folders that lead to `path`: all that stands before its last slash. */
 tc_status tc_path_make_parents(const tc_path *path, tc_error *err);
 

@@ -3,9 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "drives/drive.h"
 
 const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_INPUT] = {"--input", "NAME=FILE.npy...", "the inputs of an ONNX graph"},
@@ -20,6 +23,17 @@ const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_SHARE] = {"--share", "K/N", "deal the scenes into N runs of about equal length, and take the Kth"},
     [TC_FLAG_RESUME] = {"--resume", NULL, "keep the results that are there, and go on after them"},
     [TC_FLAG_OVERWRITE] = {"--overwrite", NULL, "replace the files that are there"},
+    [TC_FLAG_CAMERAS] = {"--cameras", "NAME=SOURCE,...",
+                         "which topic or channel is which camera; default: by name or direction"},
+    [TC_FLAG_CALIBRATION] = {"--calibration", "PATH",
+                             "a camera_info.yaml, a sensor-kit file or a folder of them; may be repeated"},
+    [TC_FLAG_TRUST_CALIBRATION] = {"--trust-calibration", NULL,
+                                   "only warn of what looks like a mistake in the calibration"},
+    [TC_FLAG_EGO_FRAME] = {"--ego-frame", "FRAME", "the vehicle's frame in a bag or a sensor kit; default: base_link"},
+    [TC_FLAG_ODOMETRY] = {"--odometry", "TOPIC", "take a bag's pose and speed from this topic"},
+    [TC_FLAG_SYNC_MS] = {"--sync-ms", "N",
+                         "how far in time a bag's images may be from the front camera's; default: " TC_TEXT_OF(
+                             TC_DRIVE_SYNC_MS)},
     [TC_FLAG_RUNS] = {"--runs", "N", "how many runs to time; default: 10 for bench, 1 for profile"},
     [TC_FLAG_WARMUP] = {"--warmup", "N", "how many runs to make first, untimed; default: 1"},
     [TC_FLAG_HOST] = {"--host", "HOST", "the address to listen on; default: 127.0.0.1, which is this machine only"},
@@ -55,11 +69,6 @@ tc_flag_name tc_setting_flag(const char *setting) {
     snprintf(flag.text, sizeof flag.text, "--%s", setting);
     for (char *c = flag.text; (c = strchr(c, '_'));) *c = '-';
     return flag;
-}
-
-static bool ends_with(const char *text, const char *ending) {
-    const size_t length = strlen(text), tail = strlen(ending);
-    return length >= tail && strcasecmp(text + length - tail, ending) == 0;
 }
 
 static void append(tc_words *words, const char *word) { words->items[words->count++] = word; }
@@ -134,7 +143,7 @@ static tc_status parse_own_flag(parser *p, tc_flag flag, const char *value) {
         return name ? set(p, name, equals + 1) : tc_out_of_memory(p->err);
     }
     append(&arguments->inputs, value);
-    while (p->next < p->end && **p->next != '-' && strchr(*p->next, '=') && ends_with(*p->next, ".npy")) {
+    while (p->next < p->end && **p->next != '-' && strchr(*p->next, '=') && tc_has_ending(*p->next, ".npy")) {
         append(&arguments->inputs, *p->next++);
     }
     return TIERCEL_OK;
@@ -160,11 +169,11 @@ static tc_status parse_flag(parser *p, const char *word) {
 
 static tc_status parse_subject(parser *p, const char *word) {
     const tc_command *command = p->command;
-    if (!command->takes_model || (command->takes_graph && ends_with(word, ".onnx"))) {
+    if (!command->takes_model || (command->takes_graph && tc_has_ending(word, ".onnx"))) {
         p->arguments->graph = word;
         return TIERCEL_OK;
     }
-    if (ends_with(word, ".onnx")) {
+    if (tc_has_ending(word, ".onnx")) {
         return tc_fail(
             p->err, TIERCEL_BAD_INPUT,
             "%s takes a model's name, not '%s': its file goes in --weights, and `tiercel graph` runs a bare graph",
@@ -173,8 +182,13 @@ static tc_status parse_subject(parser *p, const char *word) {
     const char *models[TC_MAX_MODELS];
     int count = 0;
     while (count < TC_MAX_MODELS && (models[count] = tiercel_model_name_at(count))) count++;
-    if (tc_find_name(word, models, count) < 0) return tc_unknown_name(p->err, "model", word, models, count);
-    p->arguments->model = word;
+    if (tc_find_name(word, models, count) >= 0) {
+        p->arguments->model = word;
+    } else if (command->takes_drive && (strpbrk(word, "/.") || access(word, F_OK) == 0)) {
+        p->arguments->drive = word;
+    } else {
+        return tc_unknown_name(p->err, "model", word, models, count);
+    }
     return TIERCEL_OK;
 }
 

@@ -21,6 +21,12 @@ typedef enum {
     TC_FLAG_SHARE,
     TC_FLAG_RESUME,
     TC_FLAG_OVERWRITE,
+    TC_FLAG_CAMERAS,
+    TC_FLAG_CALIBRATION,
+    TC_FLAG_TRUST_CALIBRATION,
+    TC_FLAG_EGO_FRAME,
+    TC_FLAG_ODOMETRY,
+    TC_FLAG_SYNC_MS,
     TC_FLAG_RUNS,
     TC_FLAG_WARMUP,
     TC_FLAG_HOST,
@@ -52,13 +58,13 @@ typedef struct {
 } tc_words;
 
 typedef struct {
-    const char *flags[TC_FLAG_COUNT]; /* the last value given; "" for a switch; NULL if absent */
-    tc_words values[TC_FLAG_COUNT];   /* every value given, for a flag that may be repeated */
-    tc_words inputs;                  /* each NAME=FILE.npy */
-    tc_words frames;                  /* the operands after the first, and then each --image */
-    tc_words settings;                /* the names of those given */
-    tiercel_options *options;         /* their values */
-    const char *model, *graph;        /* the first operand is one or the other */
+    const char *flags[TC_FLAG_COUNT];  /* the last value given; "" for a switch; NULL if absent */
+    tc_words values[TC_FLAG_COUNT];    /* every value given, for a flag that may be repeated */
+    tc_words inputs;                   /* each NAME=FILE.npy */
+    tc_words frames;                   /* the operands after the first, and then each --image */
+    tc_words settings;                 /* the names of those given */
+    tiercel_options *options;          /* their values */
+    const char *model, *graph, *drive; /* the first operand is one of these */
     tc_arena arena;
 } tc_arguments;
 
@@ -68,7 +74,7 @@ typedef struct {
     const char *forms[2]; /* what may follow the name */
     const char *details;
     uint64_t flags; /* TC_TAKES() of each */
-    bool takes_model, takes_graph, takes_nothing;
+    bool takes_model, takes_graph, takes_drive, takes_nothing;
     bool takes_more_models;     /* in place of frames; the command checks them, and the settings */
     int min_frames, max_frames; /* after a model */
 

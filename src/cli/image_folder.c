@@ -4,16 +4,10 @@
 #include <fts.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 bool tc_has_image_ending(const char *name) {
     const char *ending = strrchr(name, '.');
     return ending && (!strcasecmp(ending, ".jpg") || !strcasecmp(ending, ".jpeg") || !strcasecmp(ending, ".png"));
-}
-
-bool tc_is_folder(const char *path) {
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
 static tc_status walk(FTS *tree, size_t folder_length, tc_arena *arena, tc_words *names, int *others, tc_error *err) {

@@ -1,10 +1,10 @@
 /* The images in a folder. */
 #pragma once
 
+#include "base/path.h"
 #include "cli/command.h"
 
 bool tc_has_image_ending(const char *name); /* .jpg, .jpeg or .png, in any case */
-bool tc_is_folder(const char *path);
 
 /* Their paths below `folder`, sorted, in `arena`. Goes into subfolders, but not hidden or linked ones. `*others` counts
  * the files that are neither hidden nor such images. */

@@ -104,7 +104,7 @@ static void swap_bytes(const tc_tensor *tensor) {
     }
 }
 
-static tc_status read_array(const tc_file *file, tc_arena *arena, tc_tensor *tensor, tc_error *err) {
+tc_status tc_npy_parse(const tc_file *file, tc_arena *arena, tc_tensor *tensor, tc_error *err) {
     array a = {0};
     TC_TRY(parse_file(file, arena, &a, err));
     const tc_shape *shape = &a.tensor.shape;
@@ -124,7 +124,7 @@ static tc_status read_array(const tc_file *file, tc_arena *arena, tc_tensor *ten
 tc_status tc_npy_read(const char *path, tc_arena *arena, tc_tensor *tensor, tc_error *err) {
     tc_file file;
     TC_TRY(tc_file_map(path, TIERCEL_BAD_INPUT, &file, err));
-    const tc_status status = read_array(&file, arena, tensor, err);
+    const tc_status status = tc_npy_parse(&file, arena, tensor, err);
     tc_file_unmap(&file);
     if (status != TIERCEL_OK) tc_error_prefix(err, "'%s'", path);
     return status;

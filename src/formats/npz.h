@@ -1,7 +1,11 @@
-/* NumPy's .npz files: a ZIP of .npy files, here without compression. */
+/* NumPy's .npz files: a ZIP of .npy files. They are written without compression. */
 #pragma once
 
+#include "base/memory.h"
 #include "graph/tensor.h"
+
+/* One array, stored or deflated, as tc_npy_read() gives it. If there is none of that name, `tensor->data` is NULL. */
+tc_status tc_npz_read(const char *path, const char *name, tc_arena *arena, tc_tensor *tensor, tc_error *err);
 
 /* The file appears whole or not at all. */
 tc_status tc_npz_write(const char *path, const char *const *names, const tc_tensor *tensors, int count, tc_error *err);

@@ -96,7 +96,8 @@ static tc_status read_member(tc_file file, tc_bytes *entry, tc_arena *arena, tc_
     *member = (tc_zip_member){tc_arena_text(arena, (const char *)name, name_size),
                               {find_content(file, offset, size), size},
                               method || flags & ENCRYPTED,
-                              crc};
+                              crc,
+                              full_size};
     if (!member->name) return tc_out_of_memory(err);
     return member->content.bytes ? TIERCEL_OK : damaged(member->name, err);
 }

@@ -11,6 +11,7 @@ typedef struct {
     tc_file content; /* as it is stored, within the archive */
     bool compressed; /* or encrypted */
     uint32_t crc;
+    uint64_t full_size;
 } tc_zip_member;
 
 typedef struct {

@@ -97,13 +97,18 @@ tc_status tc_frame_borrow_image(tiercel_frame *frame, const char *name, tc_image
     return set_image(frame, name, image, false, 0, err);
 }
 
+tc_status tc_frame_adopt_image(tiercel_frame *frame, const char *name, tc_image image, double decode_ms,
+                               tc_error *err) {
+    const tc_status status = set_image(frame, name, image, true, decode_ms, err);
+    if (status != TIERCEL_OK) tc_free((void *)image.pixels);
+    return status;
+}
+
 tc_status tc_frame_decode_image(tiercel_frame *frame, const char *name, const void *bytes, size_t size, tc_error *err) {
     tc_image image;
     const double start = tc_now_ms();
     TC_TRY(tc_image_decode(bytes, size, &image, err));
-    const tc_status status = set_image(frame, name, image, true, tc_now_ms() - start, err);
-    if (status != TIERCEL_OK) tc_free((void *)image.pixels);
-    return status;
+    return tc_frame_adopt_image(frame, name, image, tc_now_ms() - start, err);
 }
 
 tc_status tc_frame_load_image(tiercel_frame *frame, const char *name, const char *path, tc_error *err) {

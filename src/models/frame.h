@@ -38,6 +38,8 @@ void tc_frame_free(tiercel_frame *frame); /* Accepts NULL. */
 const tc_camera *tc_frame_find(const tiercel_frame *frame, const char *name);
 
 tc_status tc_frame_borrow_image(tiercel_frame *frame, const char *name, tc_image image, tc_error *err);
+/* Takes the pixels, which came from tc_alloc(), also on failure. */
+tc_status tc_frame_adopt_image(tiercel_frame *frame, const char *name, tc_image image, double decode_ms, tc_error *err);
 tc_status tc_frame_decode_image(tiercel_frame *frame, const char *name, const void *bytes, size_t size, tc_error *err);
 tc_status tc_frame_load_image(tiercel_frame *frame, const char *name, const char *path, tc_error *err);
 tc_status tc_frame_calibrate(tiercel_frame *frame, const char *name, const tc_calibration *calibration, tc_error *err);

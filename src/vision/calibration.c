@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "vision/image.h"
+#include "vision/mistakes.h"
 
 tc_status tc_intrinsics_check(const double intrinsics[9], tc_error *err) {
     TC_TRY(tc_matrix_check_finite(intrinsics, 3, 3, err));
@@ -63,6 +64,7 @@ tc_status tc_calibration_read(tc_field camera, tc_calibration *calibration, tc_e
 
     const tc_field pose = tc_field_get(camera, "T_ref_from_camera");
     if (pose.value) {
+        TC_TRY(tc_check_radians(pose, err));
         TC_TRY(tc_pose_read(pose, &calibration->pose, err));
         calibration->has_pose = true;
     }

@@ -90,6 +90,19 @@ tc_pose tc_pose_between(const tc_pose *from, const tc_pose *to) {
     return between;
 }
 
+tc_pose tc_pose_compose(const tc_pose *outer, const tc_pose *inner) {
+    tc_pose product = {0};
+    for (int i = 0; i < 3; i++) {
+        product.translation[i] = outer->translation[i];
+        for (int k = 0; k < 3; k++) {
+            for (int j = 0; j < 3; j++) product.rotation[i][j] += outer->rotation[i][k] * inner->rotation[k][j];
+            product.translation[i] += outer->rotation[i][k] * inner->translation[k];
+        }
+    }
+    round_rotation(&product);
+    return product;
+}
+
 /* Not normalised first, as in the programs that the models were trained and deployed with. */
 #define QUATERNION_ROTATION(w, x, y, z)                                                                                \
     {                                                                                                                  \
@@ -97,6 +110,26 @@ tc_pose tc_pose_between(const tc_pose *from, const tc_pose *to) {
             {2 * ((x) * (y) + (w) * (z)), 1 - 2 * ((x) * (x) + (z) * (z)), 2 * ((y) * (z) - (w) * (x))},               \
             {2 * ((x) * (z) - (w) * (y)), 2 * ((y) * (z) + (w) * (x)), 1 - 2 * ((x) * (x) + (y) * (y))},               \
     }
+
+tc_pose tc_pose_of_quaternion(const double translation[3], const double wxyz[4]) {
+    const double w = wxyz[0], x = wxyz[1], y = wxyz[2], z = wxyz[3];
+    return (tc_pose){.rotation = QUATERNION_ROTATION(w, x, y, z),
+                     .translation = {translation[0], translation[1], translation[2]},
+                     .rotation_f32 = QUATERNION_ROTATION((float)w, (float)x, (float)y, (float)z)};
+}
+
+static tc_status check_quaternion(const double q[4], tc_error *err) {
+    const double length = sqrt(q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3]);
+    if (fabs(length - 1) <= rigid_tolerance / 4) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_BAD_INPUT, "the quaternion has length %g; it must be 1", length);
+}
+
+tc_status tc_pose_from_quaternion(const double translation[3], const double wxyz[4], tc_pose *pose, tc_error *err) {
+    TC_TRY(check_quaternion(wxyz, err));
+    TC_TRY_IN(tc_matrix_check_finite(translation, 1, 3, err), err, "translation");
+    *pose = tc_pose_of_quaternion(translation, wxyz);
+    return TIERCEL_OK;
+}
 
 static tc_status read_quaternion_form(tc_field field, tc_pose *pose, tc_error *err) {
     static const char *const keys[] = {"translation", "rotation_wxyz", "rotation_xyzw"};
@@ -107,19 +140,13 @@ static tc_status read_quaternion_form(tc_field field, tc_pose *pose, tc_error *e
     const tc_field wxyz = tc_field_get(field, "rotation_wxyz"), xyzw = tc_field_get(field, "rotation_xyzw");
     if (!wxyz.value == !xyzw.value) return tc_field_fail(field, err, "give one of rotation_wxyz and rotation_xyzw");
     const tc_field rotation = wxyz.value ? wxyz : xyzw;
-    double q[4];
-    TC_TRY(tc_field_numbers(rotation, 4, q, err));
-    const double *vector = wxyz.value ? q + 1 : q;
-    const double w = wxyz.value ? q[0] : q[3], x = vector[0], y = vector[1], z = vector[2];
-    const double length = sqrt(w * w + x * x + y * y + z * z);
-    if (fabs(length - 1) > rigid_tolerance / 4) {
-        return tc_field_fail(rotation, err, "the quaternion has length %g; it must be 1", length);
-    }
-    *pose = (tc_pose){.rotation = QUATERNION_ROTATION(w, x, y, z),
-                      .rotation_f32 = QUATERNION_ROTATION((float)w, (float)x, (float)y, (float)z)};
     const tc_field translation = tc_field_get(field, "translation");
-    TC_TRY(tc_field_numbers(translation, 3, pose->translation, err));
-    TC_TRY_AT(tc_matrix_check_finite(pose->translation, 1, 3, err), translation, err);
+    double q[4], shift[3];
+    TC_TRY(tc_field_numbers(rotation, 4, q, err));
+    TC_TRY_AT(check_quaternion(q, err), rotation, err);
+    TC_TRY(tc_field_numbers(translation, 3, shift, err));
+    TC_TRY_AT(tc_matrix_check_finite(shift, 1, 3, err), translation, err);
+    *pose = tc_pose_of_quaternion(shift, wxyz.value ? q : (double[]){q[3], q[0], q[1], q[2]});
     return TIERCEL_OK;
 }
 

@@ -17,11 +17,19 @@ extern const tc_pose tc_pose_identity;
 tc_status tc_pose_from_matrix(const double matrix[16], tc_pose *pose, tc_error *err);
 void tc_pose_to_matrix(const tc_pose *pose, double matrix[16]);
 
+/* The quaternion is not normalised. The first refuses one whose length is not 1, and a translation that is not finite.
+ */
+tc_status tc_pose_from_quaternion(const double translation[3], const double wxyz[4], tc_pose *pose, tc_error *err);
+tc_pose tc_pose_of_quaternion(const double translation[3], const double wxyz[4]);
+
 /* From 4x4, 3x4, {translation, rotation_wxyz}, {translation, rotation_xyzw} or {x, y, z, roll, pitch, yaw}. */
 tc_status tc_pose_read(tc_field field, tc_pose *pose, tc_error *err);
 
 /* inverse(from) * to, with a general inverse: a rotation typed with few digits is not quite orthogonal. */
 tc_pose tc_pose_between(const tc_pose *from, const tc_pose *to);
+
+/* outer * inner */
+tc_pose tc_pose_compose(const tc_pose *outer, const tc_pose *inner);
 
 /* Each element is finite and within float32's comfortable reach; else the error names the one that is not. */
 tc_status tc_matrix_check_finite(const double *matrix, int rows, int columns, tc_error *err);
