@@ -53,6 +53,10 @@ namespace {
 std::vector<work> queued;
 <<<<<<< Updated upstream
 uint64_t graph_nodes_run, timers_run;
+<<<<<<< Updated upstream
+=======
+std::vector<std::function<void()>> default_stream;
+>>>>>>> Stashed changes
 =======
 std::vector<std::function<void()>> default_stream;
 >>>>>>> Stashed changes
