@@ -1,0 +1,100 @@
+#include "cli/serve_models.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/subject.h"
+#include "models/model.h"
+
+static tc_status add_model(const tc_arguments *all, const char *name, tc_log log, tc_model_list *list, tc_error *err) {
+    const tc_model_kind *kind;
+    TC_TRY(tc_model_kind_find(name, &kind, err));
+    for (int i = 0; i < list->count; i++) {
+        if (!strcmp(list->served[i].name, name)) return tc_fail(err, TIERCEL_BAD_INPUT, "%s is named twice", name);
+    }
+    list->served[list->count].name = name;
+    tc_arguments *own = &list->arguments[list->count++];
+    own->model = name;
+    own->settings.items = TC_NEW(&own->arena, const char *, all->settings.count + 1);
+    if (!own->settings.items) return tc_out_of_memory(err);
+    TC_TRY(tiercel_options_create(&own->options, err));
+    tiercel_options_set_log(own->options, log.write, log.user);
+    return TIERCEL_OK;
+}
+
+/* The setting's own name, if `name` may be an alias; NULL if the model has none such. */
+static const char *find_setting(const char *model, const char *name) {
+    const tiercel_setting *setting;
+    for (size_t i = 0; (setting = tiercel_setting_at(model, i)); i++) {
+        if (!strcmp(name, setting->name) || (setting->alias && !strcmp(name, setting->alias))) return setting->name;
+    }
+    return NULL;
+}
+
+static tc_status give(tc_arguments *own, const char *name, const char *value, tc_error *err) {
+    if (find_setting(own->model, name)) name = find_setting(own->model, name);
+    own->settings.items[own->settings.count++] = name;
+    return tiercel_options_set(own->options, name, value, err);
+}
+
+/* A name that no model knows goes to the first, whose check then refuses it with a suggestion. */
+static tc_status give_to_all(tc_model_list *list, const char *name, const char *value, tc_error *err) {
+    bool is_known = false;
+    for (tc_arguments *own = list->arguments; own < list->arguments + list->count; own++) {
+        if (!find_setting(own->model, name)) continue;
+        is_known = true;
+        TC_TRY(give(own, name, value, err));
+    }
+    return is_known ? TIERCEL_OK : give(list->arguments, name, value, err);
+}
+
+static tc_status give_to_one(tc_model_list *list, const char *name, const char *value, tc_error *err) {
+    const size_t length = strcspn(name, ".");
+    for (tc_arguments *own = list->arguments; own < list->arguments + list->count; own++) {
+        if (!strncmp(own->model, name, length) && !own->model[length]) return give(own, name + length + 1, value, err);
+    }
+    return tc_fail(err, TIERCEL_BAD_INPUT, "--set %s: '%.*s' is not among the models to serve", name, (int)length,
+                   name);
+}
+
+static tc_status share_settings(const tc_arguments *all, tc_model_list *list, tc_error *err) {
+    for (int for_one = 0; for_one < 2; for_one++) { /* What is said of one model prevails. */
+        const char *name;
+        json_t *value;
+        json_object_foreach(all->options->values, name, value) {
+            if ((strchr(name, '.') != NULL) != for_one) continue;
+            TC_TRY((for_one ? give_to_one : give_to_all)(list, name, json_string_value(value), err));
+        }
+    }
+    return TIERCEL_OK;
+}
+
+tc_status tc_model_list_read(tc_arguments *arguments, tc_log log, tc_model_list *list, tc_error *err) {
+    TC_TRY(add_model(arguments, arguments->model, log, list, err));
+    for (int i = 0; i < arguments->frames.count; i++) {
+        TC_TRY(add_model(arguments, arguments->frames.items[i], log, list, err));
+    }
+    TC_TRY(share_settings(arguments, list, err));
+    for (const tc_arguments *own = list->arguments; own < list->arguments + list->count; own++) {
+        TC_TRY_IN(tiercel_options_check(own->options, own->model, err), err, "%s", own->model);
+    }
+    return TIERCEL_OK;
+}
+
+int tc_model_list_open(tc_model_list *list) {
+    int code = TC_EXIT_DONE;
+    for (int i = 0; code == TC_EXIT_DONE && i < list->count; i++) {
+        tc_subject subject;
+        code = tc_subject_open(&list->arguments[i], &subject);
+        list->served[i].model = subject.model;
+    }
+    return code;
+}
+
+void tc_model_list_close(tc_model_list *list) {
+    for (int i = 0; i < list->count; i++) {
+        tiercel_model_close(list->served[i].model);
+        tc_arguments_release(&list->arguments[i]);
+    }
+}

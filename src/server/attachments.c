@@ -1,0 +1,28 @@
+#include "server/attachments.h"
+
+#include "formats/npz.h"
+#include "models/result.h"
+#include "render/result_picture.h"
+
+tc_status tc_attachment_picture(const tc_job *job, uint8_t **bytes, size_t *size, tc_error *err) {
+    const tc_service *service = job->request->service;
+    const char *notice = json_string_value(json_object_get(service->facts, "notice"));
+    return tc_result_png(job->frame, job->result, service->name, notice, bytes, size, err);
+}
+
+tc_status tc_attachment_npz(const tc_job *job, uint8_t **bytes, size_t *size, tc_error *err) {
+    tc_arena *arena = &job->request->arena;
+    const tc_tensor_list *heads = &job->result->scene.heads, *outputs = &job->result->tensors;
+    const int count = heads->count + outputs->count;
+    const char **names = TC_NEW(arena, const char *, count + 1);
+    tc_tensor *tensors = TC_NEW(arena, tc_tensor, count + 1);
+    if (!names || !tensors) return tc_out_of_memory(err);
+    for (int i = 0; i < count; i++) {
+        const bool is_head = i < heads->count;
+        const tiercel_tensor *array = is_head ? &heads->at[i] : &outputs->at[i - heads->count];
+        names[i] = tc_arena_format(arena, "%s%s", is_head ? "" : "outputs/", array->name);
+        if (!names[i]) return tc_out_of_memory(err);
+        tensors[i] = tc_tensor_view(array);
+    }
+    return tc_npz_encode(names, tensors, count, bytes, size, err);
+}

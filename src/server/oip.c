@@ -1,0 +1,54 @@
+#include "server/oip.h"
+
+#include "server/routes.h"
+
+/* The server listens only once its models are ready, and refuses every request when it is stopping. */
+
+tc_status tc_handle_oip_live(tc_request *request) { return tc_reply_json(request, json_pack("{s:b}", "live", true)); }
+
+tc_status tc_handle_oip_ready(tc_request *request) { return tc_reply_json(request, json_pack("{s:b}", "ready", true)); }
+
+tc_status tc_handle_oip_model_ready(tc_request *request) {
+    return tc_reply_json(request, json_pack("{s:s, s:b}", "name", request->service->name, "ready", true));
+}
+
+tc_status tc_handle_oip_server(tc_request *request) {
+    return tc_reply_json(request, json_pack("{s:s, s:s, s:[s]}", "name", "tiercel", "version", tiercel_version(),
+                                            "extensions", "binary_tensor_data"));
+}
+
+tc_status tc_handle_oip_model(tc_request *request) {
+    const json_t *cameras = json_object_get(request->service->facts, "cameras");
+    json_t *inputs = json_pack("[o]", tc_oip_tensor_json("frame")), *outputs = json_array();
+    if (!cameras) inputs = tc_json_append(inputs, tc_oip_tensor_json("image"));
+    for (size_t i = 0; i < json_array_size(cameras); i++) {
+        inputs = tc_json_append(inputs, tc_oip_tensor_json(json_string_value(json_array_get(cameras, i))));
+    }
+    for (int i = 0; i < TC_OIP_OUTPUT_COUNT; i++) {
+        outputs = tc_json_append(outputs, tc_oip_tensor_json(tc_oip_output_names[i]));
+    }
+    return tc_reply_json(request, json_pack("{s:s, s:s, s:o, s:o}", "name", request->service->name, "platform",
+                                            "tiercel", "inputs", inputs, "outputs", outputs));
+}
+
+typedef struct {
+    json_t *json;
+    tc_oip_wishes wishes;
+} inference;
+
+static tc_status read_inference(tc_job *job, tc_error *err) {
+    inference *own = job->own;
+    TC_TRY(tc_oip_read_inputs(job, &own->json, err));
+    return tc_oip_read_wishes((tc_field){own->json}, &own->wishes, err);
+}
+
+static tc_status answer_inference(tc_job *job, tc_error *err) {
+    return tc_oip_answer(job, &((inference *)job->own)->wishes, err);
+}
+
+tc_status tc_handle_oip_infer(tc_request *request) {
+    inference own = {0};
+    const tc_status status = tc_job_serve(request, &(tc_protocol){read_inference, answer_inference}, &own);
+    json_decref(own.json);
+    return status;
+}

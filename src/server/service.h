@@ -1,0 +1,43 @@
+/* One model as it is served. */
+#pragma once
+
+#include "base/pool.h"
+#include "formats/json.h"
+#include "server/histogram.h"
+#include "server/line.h"
+#include "server/server.h"
+#include "server/spares.h"
+
+typedef enum { TC_PHASE_QUEUE, TC_PHASE_DECODE, TC_PHASE_MODEL_CALL, TC_PHASE_TOTAL, TC_PHASE_COUNT } tc_phase;
+extern const char *const tc_phase_names[TC_PHASE_COUNT];
+
+typedef struct {
+    const char *name;
+    tiercel_model *model;
+    json_t *facts;     /* the library's description, which never changes */
+    tc_pool *decoders; /* for the turn that is decoding */
+    tc_spares spares;
+    tc_line line;
+
+    atomic_int held;       /* frames, from their first byte to their answer */
+    atomic_ullong arrived; /* whole, since the start */
+    atomic_int last_run_ms;
+    tc_histogram phases[TC_PHASE_COUNT];
+
+    /* As they were after the last frame: asking the model would wait for the present one. */
+    pthread_mutex_t streams_lock;
+    char *streams;
+} tc_service;
+
+/* The caller closes the service, also after a failure. */
+tc_status tc_service_open(const tc_served_model *served, tc_service *service, tc_error *err);
+void tc_service_close(tc_service *service); /* Accepts a zeroed struct. */
+
+/* For the turn that is running. */
+tc_status tc_service_run(tc_service *service, const tiercel_frame *frame, const tiercel_frame *next,
+                         tiercel_result **out, tc_error *err);
+
+json_t *tc_service_streams(tc_service *service);
+
+/* The settings that a frame may give, each as a JSON schema whose default is this model's value. */
+json_t *tc_service_parameters(const tc_service *service);
