@@ -58,6 +58,7 @@ standins:
 	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" bevdet meteor
 
 test-full: test standins ## also those on the full-size stand-ins; installs PyTorch
+	@tools/packages.sh full
 	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" meteor_nan_guard
 	TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m full --numprocesses 0
 

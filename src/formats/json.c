@@ -1,8 +1,6 @@
 #include "formats/json.h"
 
-#include <float.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -106,26 +104,6 @@ tc_status tc_json_parse(const void *bytes, size_t size, json_t **out, tc_error *
     const tc_status status = parse((span){bytes, size}, &arena, out, err);
     tc_arena_release(&arena);
     return status;
-}
-
-tc_status tc_json_write(json_t *value, char **out, tc_error *err) {
-    const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG); /* A short decimal stays short. */
-    const size_t size = value ? json_dumpb(value, NULL, 0, flags) : 0;
-    char *text = size ? tc_alloc(size + 1, 1) : NULL;
-    const bool written = text && json_dumpb(value, text, size, flags) == size;
-    json_decref(value);
-    if (!written) tc_free(text);
-    *out = written ? text : NULL;
-    return written ? TIERCEL_OK : tc_out_of_memory(err);
-}
-
-json_t *tc_json_float(float number) {
-    for (int digits = FLT_DIG;; digits++) {
-        char text[32];
-        snprintf(text, sizeof text, "%.*g", digits, number);
-        const double decimal = strtod(text, NULL);
-        if ((float)decimal == number || digits == FLT_DECIMAL_DIG) return json_real(decimal);
-    }
 }
 
 json_t *tc_json_floats(const float *numbers, int count) {

@@ -1,13 +1,18 @@
-/* The decoders behind tc_image_decode(), which frees their pixels if they fail. */
+/* The decoders behind tc_image_decode(). */
 #pragma once
 
 #include "vision/image.h"
 
-tc_status tc_image_allocate(int64_t width, int64_t height, int64_t most_pixels, tc_image *image, tc_error *err);
+/* Each checks the size, and gives an RGB image to fill: in new memory, or in the supplier's. */
+tc_status tc_image_allocate(int64_t width, int64_t height, tc_image *image, tc_error *err);
+tc_status tc_image_request(int64_t width, int64_t height, const tc_pixel_supplier *supplier, tc_image *image,
+                           tc_error *err);
 
 static inline uint8_t *tc_image_row(const tc_image *image, size_t row) {
     return (uint8_t *)image->pixels + row * image->row_stride;
 }
 
-tc_status tc_jpeg_decode(const uint8_t *bytes, size_t size, int64_t most_pixels, tc_image *image, tc_error *err);
-tc_status tc_png_decode(const uint8_t *bytes, size_t size, int64_t most_pixels, tc_image *image, tc_error *err);
+tc_status tc_jpeg_decode(const uint8_t *bytes, size_t size, const tc_pixel_supplier *supplier, tc_image *image,
+                         tc_error *err);
+tc_status tc_png_decode(const uint8_t *bytes, size_t size, const tc_pixel_supplier *supplier, tc_image *image,
+                        tc_error *err);

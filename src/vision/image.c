@@ -16,34 +16,36 @@ tc_status tc_image_check_size(int64_t width, int64_t height, tc_error *err) {
                    TC_MAX_IMAGE_SIDE, TC_MAX_IMAGE_PIXELS);
 }
 
-tc_status tc_image_allocate(int64_t width, int64_t height, int64_t most_pixels, tc_image *image, tc_error *err) {
+tc_status tc_image_request(int64_t width, int64_t height, const tc_pixel_supplier *supplier, tc_image *image,
+                           tc_error *err) {
     TC_TRY(tc_image_check_size(width, height, err));
-    if (width * height > most_pixels) {
-        return tc_fail(err, TIERCEL_BAD_INPUT,
-                       "the image is %" PRId64 "x%" PRId64 "; the limit here is %" PRId64 " pixels", width, height,
-                       most_pixels);
-    }
-    *image =
-        (tc_image){tc_alloc(width * height, 3), TIERCEL_PIXELS_RGB, (int)width, (int)height, .row_stride = 3 * width};
-    return image->pixels ? TIERCEL_OK : tc_out_of_memory(err);
+    *image = (tc_image){NULL, TIERCEL_PIXELS_RGB, (int)width, (int)height, .row_stride = 3 * width};
+    return supplier->supply(supplier->user, image, err);
 }
 
-static tc_status decode(const uint8_t *bytes, size_t size, int64_t most_pixels, tc_image *image, tc_error *err) {
+tc_status tc_image_decode_into(const void *bytes, size_t size, const tc_pixel_supplier *supplier, tc_image *image,
+                               tc_error *err) {
+    *image = (tc_image){0};
     if (!size) return tc_fail(err, TIERCEL_BAD_INPUT, "the image is empty");
-    if (size >= 2 && !memcmp(bytes, "\xff\xd8", 2)) return tc_jpeg_decode(bytes, size, most_pixels, image, err);
-    if (size >= 4 && !memcmp(bytes, "\x89PNG", 4)) return tc_png_decode(bytes, size, most_pixels, image, err);
+    if (size >= 2 && !memcmp(bytes, "\xff\xd8", 2)) return tc_jpeg_decode(bytes, size, supplier, image, err);
+    if (size >= 4 && !memcmp(bytes, "\x89PNG", 4)) return tc_png_decode(bytes, size, supplier, image, err);
     return tc_fail(err, TIERCEL_BAD_INPUT, "the image is neither JPEG nor PNG");
 }
 
-tc_status tc_image_decode_within(const void *bytes, size_t size, int64_t most_pixels, tc_image *image, tc_error *err) {
-    *image = (tc_image){0};
-    const tc_status status = decode(bytes, size, most_pixels, image, err);
+static tc_status supply_new(void *unused, tc_image *image, tc_error *err) {
+    (void)unused;
+    image->pixels = tc_alloc(image->height, image->row_stride);
+    return image->pixels ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
+tc_status tc_image_allocate(int64_t width, int64_t height, tc_image *image, tc_error *err) {
+    return tc_image_request(width, height, &(tc_pixel_supplier){supply_new}, image, err);
+}
+
+tc_status tc_image_decode(const void *bytes, size_t size, tc_image *image, tc_error *err) {
+    const tc_status status = tc_image_decode_into(bytes, size, &(tc_pixel_supplier){supply_new}, image, err);
     if (status == TIERCEL_OK) return TIERCEL_OK;
     tc_free((void *)image->pixels);
     *image = (tc_image){0};
     return status;
-}
-
-tc_status tc_image_decode(const void *bytes, size_t size, tc_image *image, tc_error *err) {
-    return tc_image_decode_within(bytes, size, TC_MAX_IMAGE_PIXELS, image, err);
 }

@@ -20,8 +20,15 @@ tc_status tc_image_check_size(int64_t width, int64_t height, tc_error *err);
  * The caller ends `image->pixels` with tc_free(); on failure it is NULL. */
 tc_status tc_image_decode(const void *bytes, size_t size, tc_image *image, tc_error *err);
 
-/* The same, but an image of more pixels is refused before any memory is taken for it. */
-tc_status tc_image_decode_within(const void *bytes, size_t size, int64_t most_pixels, tc_image *image, tc_error *err);
+/* Points `image->pixels` at room for an image of that size, or refuses the size. The room need not be zeroed. */
+typedef struct {
+    tc_status (*supply)(void *user, tc_image *image, tc_error *err);
+    void *user;
+} tc_pixel_supplier;
+
+/* The same into the caller's memory. Even after a failure, `image` holds whatever was supplied. */
+tc_status tc_image_decode_into(const void *bytes, size_t size, const tc_pixel_supplier *supplier, tc_image *image,
+                               tc_error *err);
 
 /* A PNG file of one byte a pixel, which the caller ends with tc_free(). NULL without memory. */
 uint8_t *tc_png_encode_grey(const uint8_t *pixels, int width, int height, size_t *size);

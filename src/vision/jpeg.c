@@ -44,9 +44,9 @@ static void inks_to_rgb(const uint8_t *inks, int width, uint8_t *rgb) {
     }
 }
 
-static tc_status read_pixels(j_decompress_ptr jpeg, int64_t most_pixels, tc_image *image, tc_error *err) {
+static tc_status read_pixels(j_decompress_ptr jpeg, const tc_pixel_supplier *supplier, tc_image *image, tc_error *err) {
     jpeg_read_header(jpeg, TRUE);
-    TC_TRY(tc_image_allocate(jpeg->image_width, jpeg->image_height, most_pixels, image, err));
+    TC_TRY(tc_image_request(jpeg->image_width, jpeg->image_height, supplier, image, err));
     jpeg->out_color_space = jpeg->num_components == 4 ? JCS_CMYK : JCS_RGB;
     jpeg_start_decompress(jpeg);
 
@@ -64,20 +64,22 @@ static tc_status read_pixels(j_decompress_ptr jpeg, int64_t most_pixels, tc_imag
 }
 
 /* Apart from its caller, whose variables longjmp would otherwise leave undefined. */
-static tc_status try_decode(decoder *d, const uint8_t *bytes, size_t size, int64_t most_pixels, tc_image *image) {
+static tc_status try_decode(decoder *d, const uint8_t *bytes, size_t size, const tc_pixel_supplier *supplier,
+                            tc_image *image) {
     if (setjmp(d->escape)) return d->err->status;
     jpeg_create_decompress(&d->jpeg);
     jpeg_mem_src(&d->jpeg, bytes, size);
-    return read_pixels(&d->jpeg, most_pixels, image, d->err);
+    return read_pixels(&d->jpeg, supplier, image, d->err);
 }
 
-tc_status tc_jpeg_decode(const uint8_t *bytes, size_t size, int64_t most_pixels, tc_image *image, tc_error *err) {
+tc_status tc_jpeg_decode(const uint8_t *bytes, size_t size, const tc_pixel_supplier *supplier, tc_image *image,
+                         tc_error *err) {
     decoder d = {.err = err};
     d.jpeg.client_data = &d;
     d.jpeg.err = jpeg_std_error(&d.handlers);
     d.handlers.error_exit = give_up;
     d.handlers.emit_message = hear_warning;
-    const tc_status status = try_decode(&d, bytes, size, most_pixels, image);
+    const tc_status status = try_decode(&d, bytes, size, supplier, image);
     jpeg_destroy_decompress(&d.jpeg);
     return status;
 }

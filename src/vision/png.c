@@ -29,9 +29,10 @@ static void supply_bytes(png_structp png, uint8_t *out, size_t size) {
     from->left -= size;
 }
 
-static tc_status read_pixels(png_structp png, png_infop info, int64_t most_pixels, tc_image *image, tc_error *err) {
+static tc_status read_pixels(png_structp png, png_infop info, const tc_pixel_supplier *supplier, tc_image *image,
+                             tc_error *err) {
     png_read_info(png, info);
-    TC_TRY(tc_image_allocate(png_get_image_width(png, info), png_get_image_height(png, info), most_pixels, image, err));
+    TC_TRY(tc_image_request(png_get_image_width(png, info), png_get_image_height(png, info), supplier, image, err));
     png_set_expand(png);
     png_set_strip_16(png);
     png_set_strip_alpha(png);
@@ -46,17 +47,19 @@ static tc_status read_pixels(png_structp png, png_infop info, int64_t most_pixel
 }
 
 /* Apart from its caller, whose variables longjmp would otherwise leave undefined. */
-static tc_status try_decode(png_structp png, png_infop info, int64_t most_pixels, tc_image *image, tc_error *err) {
+static tc_status try_decode(png_structp png, png_infop info, const tc_pixel_supplier *supplier, tc_image *image,
+                            tc_error *err) {
     if (setjmp(png_jmpbuf(png))) return TIERCEL_BAD_INPUT;
-    return read_pixels(png, info, most_pixels, image, err);
+    return read_pixels(png, info, supplier, image, err);
 }
 
-tc_status tc_png_decode(const uint8_t *bytes, size_t size, int64_t most_pixels, tc_image *image, tc_error *err) {
+tc_status tc_png_decode(const uint8_t *bytes, size_t size, const tc_pixel_supplier *supplier, tc_image *image,
+                        tc_error *err) {
     source from = {bytes, size};
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, err, give_up, ignore_warning);
     png_infop info = png_create_info_struct(png);
     png_set_read_fn(png, &from, supply_bytes);
-    const tc_status status = info ? try_decode(png, info, most_pixels, image, err) : tc_out_of_memory(err);
+    const tc_status status = info ? try_decode(png, info, supplier, image, err) : tc_out_of_memory(err);
     png_destroy_read_struct(&png, &info, NULL);
     return status;
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-COMMANDS = ["run", "graph", "bench", "verify", "tune", "pull", "info"]
+COMMANDS = ["run", "graph", "bench", "verify", "tune", "serve", "pull", "info"]
 
 
 def test_version(tiercel):

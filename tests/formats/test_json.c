@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -61,6 +62,43 @@ static void floats_are_short_and_come_back_exactly(void **state) {
     }
 }
 
+static double shortest_by_printf(float number) {
+    for (int digits = 6;; digits++) {
+        char text[32];
+        snprintf(text, sizeof text, "%.*g", digits, number);
+        if ((float)strtod(text, NULL) == number) return strtod(text, NULL);
+    }
+}
+
+static void check_written_as_by_jansson(json_t *value) {
+    char *wanted = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    check_written(value, wanted);
+    free(wanted);
+}
+
+static void check_number(float number) {
+    json_t *value = tc_json_float(number);
+    check(json_real_value(value) == shortest_by_printf(number), "%a became %.17g", number, json_real_value(value));
+    check_written_as_by_jansson(json_pack("[o, f, f]", value, (double)number, number / 3.0));
+}
+
+static void the_short_cuts_change_no_byte(void **state) {
+    (void)state;
+    uint64_t seed = 2;
+    for (int i = 0; i < 50000; i++) {
+        check_number(ldexpf((float)((int32_t)random_next(&seed) >> i % 31), -(int)(random_next(&seed) % 48)));
+    }
+    for (int exponent = -6; exponent < 9; exponent++) {
+        const float power = (float)pow(10, exponent);
+        check_number(power);
+        check_number(nextafterf(power, 0));
+        check_number(-nextafterf(power, INFINITY));
+        check_written_as_by_jansson(json_pack("[f, f]", pow(10, exponent), nextafter(pow(10, exponent), 0)));
+    }
+    check_written_as_by_jansson(json_pack("{s:[], s:{}, s:[i, b, n, f, s, s, s]}", "", "a\"b", "é\n", -7, 1, -0.0,
+                                          "a/b\x7f", "back\\slash", "tab\t"));
+}
+
 static void a_path_that_is_not_utf8_can_be_written(void **state) {
     (void)state;
     check_written(tc_json_texts((const char *[]){"caf\xe9", "café", NULL}, 3), "[\"caf?\", \"café\", null]");
@@ -72,6 +110,7 @@ int main(void) {
         cmocka_unit_test(bare_non_finite_numbers_become_strings),
         cmocka_unit_test(faults_are_placed),
         cmocka_unit_test(floats_are_short_and_come_back_exactly),
+        cmocka_unit_test(the_short_cuts_change_no_byte),
         cmocka_unit_test(a_path_that_is_not_utf8_can_be_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

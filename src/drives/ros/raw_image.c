@@ -112,7 +112,7 @@ static tc_status convert(plane in, const tc_encoding *e, int64_t width, int64_t 
         (e->family == BAYER && tc_min(width, height) < 3)) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "a %s image cannot be %dx%d", e->name, (int)width, (int)height);
     }
-    TC_TRY(tc_image_allocate(width, height, TC_MAX_IMAGE_PIXELS, image, err));
+    TC_TRY(tc_image_allocate(width, height, image, err));
     for (int y = 0; y < image->height; y++) {
         uint8_t *out = tc_image_row(image, y);
         if (e->family == CHANNELS) convert_channels(in, e, y, image->width, out);
