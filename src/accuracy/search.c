@@ -12,6 +12,7 @@ static const double timing_noise = 0.01;
 /* The policies that passed, each one step on from the one before. */
 typedef struct {
     const tc_trial *trials[TC_MAX_REGIONS];
+    int regions[TC_MAX_REGIONS]; /* that each step lowered */
     int count;
 } descent;
 
@@ -129,6 +130,7 @@ static tc_status descend(tc_search *s, int top, descent *kept, tc_error *err) {
             at[region] = s->ladder[rung];
             TC_TRY(try_policy(s, at, false, slack * fastest, &trial, err));
             if (trial->outcome == TC_TRIAL_KEPT) {
+                kept->regions[kept->count] = region;
                 kept->trials[kept->count++] = trial;
                 fastest = fmin(fastest, trial->cost);
                 break;
@@ -139,16 +141,20 @@ static tc_status descend(tc_search *s, int top, descent *kept, tc_error *err) {
     return TIERCEL_OK;
 }
 
-/* Takes the steps back, last first, until a policy also passes on the held-out frames. */
+/* Takes the steps back, last first, until a policy also passes on the held-out frames. That shows only the last step
+ * taken back to have been too far. */
 static tc_status confirm(tc_search *s, const descent *kept, tc_error *err) {
-    for (int step = kept->count - 1; step >= 0 && !s->best; step--) {
-        const tc_trial *trial = kept->trials[step];
+    for (int step = kept->count - 1; step >= 0; step--) {
+        const tc_trial *trial = kept->trials[step], *refused = s->check;
         if (s->held_out) TC_TRY(try_policy(s, trial->at, true, INFINITY, &s->check, err));
-        if (!s->held_out || s->check->outcome == TC_TRIAL_KEPT) s->best = trial;
-        for (int region = 0; !s->best && region < TC_MAX_REGIONS; region++) {
-            if (!step || trial->at[region] != kept->trials[step - 1]->at[region]) s->limit[region] = s->check;
+        if (!s->held_out || s->check->outcome == TC_TRIAL_KEPT) {
+            if (step + 1 < kept->count) s->limit[kept->regions[step + 1]] = refused;
+            s->best = trial;
+            return TIERCEL_OK;
         }
+        s->limit[kept->regions[step]] = NULL;
     }
+    memset(s->limit, 0, sizeof s->limit);
     return TIERCEL_OK;
 }
 

@@ -30,7 +30,7 @@ typedef struct {
     TC_LIST(tc_trial *) trials;
     const tc_trial *best;                  /* NULL if no policy passes */
     const tc_trial *check;                 /* the same on the held-out frames; NULL if there are none */
-    const tc_trial *limit[TC_MAX_REGIONS]; /* why a region is not one rung lower, if it is above the first */
+    const tc_trial *limit[TC_MAX_REGIONS]; /* why a region is not one rung lower; NULL if no trial shows that */
 } tc_search;
 
 /* From a list of precisions in any order. NULL is all of them. */

@@ -10,9 +10,9 @@ static const char *const outcomes[] = {
 
 static int searched_frames(const tc_search *s) { return s->workload->frame_count - s->held_out; }
 
-/* NULL unless the region is above the first rung because a gate failed below it. */
+/* NULL unless a gate failed with the region one rung lower. */
 static const tc_trial *gate_limit(const tc_search *s, int region) {
-    const tc_trial *limit = s->best->at[region] == s->ladder[0] ? NULL : s->limit[region];
+    const tc_trial *limit = s->limit[region];
     return limit && limit->outcome == TC_TRIAL_FAILED ? limit : NULL;
 }
 
@@ -62,7 +62,7 @@ static void print_needs(const tc_search *s) {
         putchar('\n');
         needy++;
     }
-    if (!needy) printf("no region needs more than %s\n", tc_precision_name(s->ladder[0]));
+    if (!needy) printf("no single region was shown to need more than %s\n", tc_precision_name(s->ladder[0]));
 }
 
 void tc_tune_print_outcome(const tc_search *s, const char *path) {

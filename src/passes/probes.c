@@ -48,13 +48,20 @@ static void mark(const tc_graph *graph, uint8_t *marks) {
     for (int i = 0; i < graph->outputs.count; i++) marks[graph->outputs.at[i].value->id] |= WANTED;
 }
 
+/* The values of one part of a model may share a name. NULL without memory. */
+static const char *free_name(tc_graph *graph, const tc_value *value) {
+    const char *first = tc_arena_format(&graph->arena, "%s%s: %s %s", prefix, graph->regions[value->producer->region],
+                                        value->name, tc_shape_text(&value->shape).text);
+    const char *name = first;
+    for (int number = 2; name && tc_graph_output(graph, name); number++)
+        name = tc_arena_format(&graph->arena, "%s (%d)", first, number);
+    return name;
+}
+
 static tc_status add_probe(tc_graph *graph, tc_value *value, tc_error *err) {
     const tc_node *maker = value->producer;
-    const char *name = tc_arena_format(&graph->arena, "%s%s: %s %s", prefix, graph->regions[maker->region], value->name,
-                                       tc_shape_text(&value->shape).text);
+    const char *name = free_name(graph, value);
     if (!name) return tc_out_of_memory(err);
-    if (tc_graph_output(graph, name)) return TIERCEL_OK; /* The values of one part of a model may share a name. */
-
     const int64_t count = tc_shape_count(&value->shape);
     int64_t range[] = {0, count, 0, tc_sample_step(count, PROBE_SAMPLES)}; /* Slice's start, end, axis and step */
     tc_value *in[1 + TC_COUNT(range)], *samples;
