@@ -108,6 +108,7 @@ EVERYWHERE = {
     **{f"layer_norm{n}": f"norm{n}" for n in (1, 2, 3)},
     **{f"layer{n}": f"layers.{n - 1}" for n in (1, 2, 3)},
 }
+ALIGNMENT, HEADER_SIZE = 64, 34  # of each storage; of a member's header, less its name and its padding
 STORAGES = {"float32": "FloatStorage", "float16": "HalfStorage", "complex64": "ComplexFloatStorage"}
 
 
@@ -165,8 +166,8 @@ def write_archive(path: Path, tensors: Iterable[tuple[str, np.ndarray]]) -> None
     with zipfile.ZipFile(path, "w") as archive:
         for key, (name, tensor) in enumerate(tensors):
             member = zipfile.ZipInfo(f"sam3/data/{key}")
-            with_padding = archive.start_dir + len(member.FileHeader()) + 4
-            member.extra = struct.pack("<2sH", b"FB", -with_padding % 64) + bytes(-with_padding % 64)
+            padding = -(archive.start_dir + HEADER_SIZE + len(member.filename)) % ALIGNMENT
+            member.extra = struct.pack("<2sH", b"FB", padding) + bytes(padding)
             archive.writestr(member, tensor.tobytes())
             items += _pickled(name) + _pickled_tensor(tensor, str(key))
         root = pickle.EMPTY_DICT + pickle.MARK + items + pickle.SETITEMS
