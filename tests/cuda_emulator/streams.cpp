@@ -51,15 +51,8 @@ struct CUevent_st {
 namespace {
 
 std::vector<work> queued;
-<<<<<<< Updated upstream
 uint64_t graph_nodes_run, timers_run;
-<<<<<<< Updated upstream
-=======
 std::vector<std::function<void()>> default_stream;
->>>>>>> Stashed changes
-=======
-std::vector<std::function<void()>> default_stream;
->>>>>>> Stashed changes
 uint64_t era; /* Each wait empties the queue, and so makes all earlier points void. */
 
 void run_shuffled(const std::vector<work> &nodes) {
