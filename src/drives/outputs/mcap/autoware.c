@@ -1,0 +1,70 @@
+/* DetectedObjects and Trajectory. */
+#include <math.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "drives/outputs/mcap/messages.h"
+
+enum { ORIENTATION_AVAILABLE = 2, BOUNDING_BOX = 0, COVARIANCE = 36 };
+
+static uint8_t class_of(const tiercel_detection *box) {
+    static const char *const classes[] = {"UNKNOWN", "CAR",        "TRUCK",   "BUS",
+                                          "TRAILER", "MOTORCYCLE", "BICYCLE", "PEDESTRIAN"};
+    const char *of_agent = strcmp(box->label, "VRU") == 0 ? "PEDESTRIAN" : "CAR";
+    return tc_max(0, tc_find_name(box->autoware_label ? box->autoware_label : of_agent, classes, TC_COUNT(classes)));
+}
+
+static void put_object(tc_buffer *m, const tiercel_detection *box) {
+    tc_put_f32(m, box->score);
+    tc_put_u32(m, 1);
+    tc_put_u8(m, class_of(box));
+    tc_put_f32(m, 1); /* the class's probability */
+
+    tc_put_pose(m, tc_box_placement(box));
+    tc_put_zeros(m, COVARIANCE);
+    tc_put_u8(m, false); /* has_position_covariance */
+    tc_put_u8(m, ORIENTATION_AVAILABLE);
+    TC_PUT_F64(m, box->twist_linear_x, 0, 0, 0, 0, box->twist_angular_z);
+    tc_put_zeros(m, COVARIANCE);
+    tc_put_u8(m, box->autoware_label != NULL); /* has_twist: an agent has none */
+    tc_put_u8(m, false);                       /* has_twist_covariance */
+
+    tc_put_u8(m, BOUNDING_BOX);
+    tc_put_u32(m, 0); /* footprint */
+    TC_PUT_F64(m, box->size[0], box->size[1], box->size[2]);
+}
+
+const char *tc_message_objects(tc_buffer *m, int64_t time_ns, const tc_scene *scene) {
+    tc_put_start(m);
+    tc_put_header(m, time_ns, TC_EGO_FRAME);
+    tc_put_u32(m, scene->boxes.count);
+    for (int i = 0; i < scene->boxes.count; i++) put_object(m, &scene->boxes.items[i]);
+    return "autoware_perception_msgs/DetectedObjects";
+}
+
+/* It starts where the vehicle is. Each point has the heading and speed of the step that leaves it; the last keeps those
+ * of the step before. */
+const char *tc_message_trajectory(tc_buffer *m, int64_t time_ns, const tiercel_plan *plan, const tc_pose *ego) {
+    static const double step_s = 0.5, least_step_m = 0.05; /* The direction of a shorter step is noise. */
+    tc_put_start(m);
+    tc_put_header(m, time_ns, ego ? TC_WORLD_FRAME : TC_EGO_FRAME);
+    tc_put_u32(m, TIERCEL_PATH_POINTS + 1);
+    double at[3] = {0}, heading = 0, speed = 0;
+    for (int i = 0; i <= TIERCEL_PATH_POINTS; i++) {
+        const float *next = plan->paths[plan->mode][tc_min(i, TIERCEL_PATH_POINTS - 1)];
+        const double step_m = hypot(next[0] - at[0], next[1] - at[1]);
+        if (i < TIERCEL_PATH_POINTS) speed = step_m / step_s;
+        if (step_m >= least_step_m) heading = atan2(next[1] - at[1], next[0] - at[0]);
+        tc_put_time(m, (int64_t)(i * step_s * 1e9));
+        tc_put_pose(m, tc_placement_in(ego ? ego : &tc_pose_identity, at, heading));
+        tc_put_f32(m, (float)speed);
+        tc_put_f32(m, 0); /* lateral velocity */
+        tc_put_f32(m, i ? 0 : plan->accel);
+        tc_put_f32(m, 0); /* heading rate */
+        tc_put_f32(m, i ? 0 : plan->steer);
+        tc_put_f32(m, 0); /* rear wheel angle */
+        at[0] = next[0];
+        at[1] = next[1];
+    }
+    return "autoware_planning_msgs/Trajectory";
+}

@@ -1,0 +1,39 @@
+/* An indexed MCAP file of ROS 2 messages, in chunks that are compressed with zstd. */
+#pragma once
+
+#include "drives/outputs/buffer.h"
+#include "drives/outputs/draft.h"
+
+enum { TC_MCAP_MAX_CHANNELS = 128, TC_MCAP_MAX_TOPIC = 160 };
+
+typedef struct {
+    char topic[TC_MCAP_MAX_TOPIC];
+    const char *type;
+    uint16_t schema;
+    uint64_t message_count;
+    tc_buffer index; /* the time and offset of each of its messages in the open chunk */
+} tc_mcap_topic;
+
+typedef struct {
+    uint64_t message_count, first_ns, last_ns;
+} tc_mcap_span;
+
+typedef struct {
+    tc_draft draft;
+    uint64_t size;
+    tc_mcap_topic topics[TC_MCAP_MAX_CHANNELS]; /* a channel's id is its index + 1 */
+    int topic_count, schema_count, chunk_count;
+    tc_mcap_span in_file, in_chunk;
+    tc_buffer chunk, scratch;
+    tc_buffer schemas, channels, chunk_indexes; /* the summary's records */
+} tc_mcap_writer;
+
+/* `writer` starts zeroed. */
+tc_status tc_mcap_writer_open(tc_mcap_writer *writer, const char *path, tc_error *err);
+
+/* `type` is one of schemas.c, as "std_msgs/Header", and must outlive the writer. */
+tc_status tc_mcap_writer_add(tc_mcap_writer *writer, const char *topic, const char *type, uint64_t time_ns,
+                             const tc_buffer *message, tc_error *err);
+
+tc_status tc_mcap_writer_finish(tc_mcap_writer *writer, tc_error *err);
+void tc_mcap_writer_close(tc_mcap_writer *writer);

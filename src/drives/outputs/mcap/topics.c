@@ -1,0 +1,119 @@
+/* The MCAP output: which messages a frame becomes, and on which topics. */
+#include "drives/outputs/jpeg_writer.h"
+#include "drives/outputs/mcap/clock.h"
+#include "drives/outputs/mcap/file.h"
+#include "drives/outputs/mcap/messages.h"
+#include "render/instances.h"
+
+typedef struct {
+    tc_mcap_writer file;
+    tc_message_clock clock;
+    int64_t now_ns;
+    tc_buffer message, jpeg;
+    bool finds_in_space, finds_in_images;
+} recorder;
+
+static tc_status open_file(void *state, const char *path, const tc_output_source *source, tc_error *err) {
+    recorder *r = state;
+    r->finds_in_space = strcmp(source->model, "sam3") != 0;
+    r->finds_in_images = strcmp(source->model, "bevdet") != 0;
+    return tc_mcap_writer_open(&r->file, path, err);
+}
+
+/* Sends the message that has just been made. */
+static tc_status publish(recorder *r, const char *topic, const char *type, tc_error *err) {
+    return tc_mcap_writer_add(&r->file, topic, type, r->now_ns, &r->message, err);
+}
+
+static tc_status publish_of(recorder *r, const tiercel_camera *camera, const char *leaf, const char *type,
+                            tc_error *err) {
+    char topic[TC_MCAP_MAX_TOPIC];
+    snprintf(topic, sizeof topic, "/tiercel/camera/%s/%s", tc_plain_name_of(camera->name, "").text, leaf);
+    return publish(r, topic, type, err);
+}
+
+static tc_status publish_camera(recorder *r, const tc_drive_packet *packet, const tiercel_camera *camera,
+                                const tc_scene *scene, tc_error *err) {
+    tc_buffer *m = &r->message;
+    size_t size;
+    const uint8_t *file = tc_drive_packet_file(packet, camera->name, &size);
+    if (!file) {
+        TC_TRY(tc_jpeg_of_camera(camera, &r->jpeg, err));
+        file = r->jpeg.at;
+        size = r->jpeg.size;
+    }
+    if (camera->calibrated)
+        TC_TRY(publish_of(r, camera, "calibration", tc_message_calibration(m, r->now_ns, camera), err));
+    TC_TRY(publish_of(r, camera, "image", tc_message_image(m, r->now_ns, camera, file, size), err));
+    if (!r->finds_in_images) return TIERCEL_OK;
+    return publish_of(r, camera, "annotations", tc_message_annotations(m, r->now_ns, camera, &scene->image_boxes), err);
+}
+
+/* SAM 3's instances, as boxes in the frame's one image. */
+static tc_status gather_instances(const tiercel_result *result, const tiercel_camera *camera, tc_arena *arena,
+                                  tc_image_boxes *boxes, tc_error *err) {
+    size_t count = 0;
+    for (size_t answer = 0; tiercel_result_answer(result, answer); answer++) count += tc_instance_count(result, answer);
+    tiercel_box_2d *box = TC_NEW(arena, tiercel_box_2d, count + 1);
+    if (!box) return tc_out_of_memory(err);
+    *boxes = (tc_image_boxes){box, (int)count};
+    for (int answer = 0; tiercel_result_answer(result, answer); answer++) {
+        const char *label = tc_answer_label(tiercel_result_answer(result, answer));
+        const tiercel_instance *each;
+        for (size_t i = 0; (each = tiercel_result_instance(result, answer, i)); i++, box++) {
+            *box = (tiercel_box_2d){camera->name, label, answer, each->score,
+                                    .image_size = {camera->width, camera->height}};
+            memcpy(box->box_xyxy, each->box_xyxy, sizeof box->box_xyxy);
+        }
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status publish_frame(recorder *r, const tc_output_frame *frame, tc_arena *arena, tc_error *err) {
+    tc_buffer *m = &r->message;
+    tc_scene scene;
+    TC_TRY(tc_scene_gather(frame->result, arena, &scene, err));
+    const tc_pose *ego = frame->moment->has_pose ? &frame->moment->pose : NULL;
+    TC_TRY(publish(r, "/tf", tc_message_transforms(m, r->now_ns, frame->frame, ego), err));
+    const tiercel_camera *camera;
+    for (size_t i = 0; (camera = tiercel_frame_camera(frame->frame, i)); i++) {
+        if (!camera->pixels) continue;
+        if (!r->finds_in_space) TC_TRY(gather_instances(frame->result, camera, arena, &scene.image_boxes, err));
+        TC_TRY(publish_camera(r, frame->packet, camera, &scene, err));
+    }
+    if (!r->finds_in_space) return TIERCEL_OK;
+    TC_TRY(publish(r, "/tiercel/objects", tc_message_objects(m, r->now_ns, &scene), err));
+    TC_TRY(publish(r, "/tiercel/scene", tc_message_scene(m, r->now_ns, &scene), err));
+    if (!scene.plan) return TIERCEL_OK;
+    return publish(r, "/tiercel/trajectory", tc_message_trajectory(m, r->now_ns, scene.plan, ego), err);
+}
+
+static tc_status write_frame(void *state, const tc_output_frame *frame, tc_error *err) {
+    recorder *r = state;
+    TC_TRY(tc_message_clock_read(&r->clock, frame, &r->now_ns, err));
+    if (!frame->result) return TIERCEL_OK;
+    tc_arena arena = {0};
+    const tc_status status = publish_frame(r, frame, &arena, err);
+    tc_arena_release(&arena);
+    return status;
+}
+
+static tc_status finish(void *state, tc_error *err) { return tc_mcap_writer_finish(&((recorder *)state)->file, err); }
+
+static void close_file(void *state) {
+    recorder *r = state;
+    tc_mcap_writer_close(&r->file);
+    tc_arena_release(&r->clock.arena);
+    tc_buffer_release(&r->message);
+    tc_buffer_release(&r->jpeg);
+}
+
+const tc_output_kind tc_mcap_output = {
+    .ending = ".mcap",
+    .needs_images = true,
+    .state_size = sizeof(recorder),
+    .open = open_file,
+    .write = write_frame,
+    .finish = finish,
+    .close = close_file,
+};

@@ -1,0 +1,43 @@
+/* What a replay makes of its results, besides JSON Lines. An output keeps nothing from one run to the next: a resumed
+ * run gives it every frame again, the earlier ones from their stored lines. */
+#pragma once
+
+#include "drives/drive.h"
+
+/* All of it outlives the outputs. */
+typedef struct {
+    const tc_drive *drive;
+    const char *model, *notice;
+} tc_output_source;
+
+typedef struct {
+    int scene, index;
+    const tc_drive_moment *moment;
+    const tiercel_result *result;  /* NULL if the frame failed */
+    const tiercel_frame *frame;    /* NULL if its images are unreadable, or no output needs them */
+    const tc_drive_packet *packet; /* with `frame` */
+    bool stored;                   /* an earlier run made the result */
+} tc_output_frame;
+
+/* `state` starts as `state_size` zeroed bytes. */
+typedef struct {
+    const char *ending; /* of its path; "" for a folder */
+    bool needs_images;
+    size_t state_size;
+
+    /* Optional: refuses, before any work is done, what cannot succeed. */
+    tc_status (*check)(const char *model, const tiercel_options *options, tc_error *err);
+
+    tc_status (*open)(void *state, const char *path, const tc_output_source *source, tc_error *err);
+    tc_status (*write)(void *state, const tc_output_frame *frame, tc_error *err);
+    tc_status (*finish)(void *state, tc_error *err); /* optional; only now does a file appear */
+    void (*close)(void *state);                      /* called after any of those, failed or not */
+} tc_output_kind;
+
+extern const tc_output_kind tc_nuscenes_output, tc_mcap_output, tc_video_output, tc_pictures_output;
+
+/* A name from a drive, made fit for a file or a topic: letters, digits and those of `also` stay, the rest become _. */
+typedef struct {
+    char text[96];
+} tc_plain_name;
+tc_plain_name tc_plain_name_of(const char *name, const char *also);

@@ -1,0 +1,33 @@
+/* Takes frames through three stages at once: some threads read and decode, the caller's runs, and another writes.
+ * A fixed ring of jobs lies between them, so the memory that they take does not depend on the drive's length. */
+#pragma once
+
+#include "drives/replay/playlist.h"
+
+/* The pipeline frees what a job holds, once it is written. */
+typedef struct {
+    int position; /* in the playlist */
+    tc_place place;
+    tc_drive_packet *packet;
+    tiercel_frame *frame; /* NULL if it is unreadable, or the pass takes no images */
+    tiercel_result *result;
+    tc_error error; /* why there is no frame or no result; its status is TIERCEL_OK if nothing has failed */
+} tc_job;
+
+/* A status other than TIERCEL_OK ends the pass. Each function gets the jobs in order. */
+typedef struct {
+    int first, end; /* positions */
+    bool takes_images;
+    void *user;
+    tc_status (*run)(void *user, tc_job *job, const tiercel_frame *next /* or NULL */, tc_error *err);
+    tc_status (*write)(void *user, const tc_job *job, tc_error *err); /* optional */
+} tc_pass;
+
+/* How long each stage worked, without its waits. */
+typedef struct {
+    double read_ms, decode_ms, run_ms, write_ms, wall_ms;
+    int decoders; /* `decode_ms` is their sum */
+} tc_stage_times;
+
+/* If reading or running fails, the jobs before that one are still written. `times` may be NULL. */
+tc_status tc_pipeline_run(const tc_playlist *playlist, const tc_pass *pass, tc_stage_times *times, tc_error *err);

@@ -1,0 +1,23 @@
+/* What the parts of one replay share. */
+#pragma once
+
+#include "drives/replay.h"
+#include "drives/replay/line_file.h"
+
+typedef struct {
+    const tc_replay *replay;
+    tc_replay_report *report;
+    tc_line_file lines;
+    json_t *setup, *model; /* the model's description */
+    bool starts_stream;    /* no frame of this scene has succeeded yet */
+} tc_replay_state;
+
+/* Gives the job its result, or its error if the frame is bad. */
+tc_status tc_replay_run_model(tc_replay_state *state, tc_job *job, const tiercel_frame *next, tc_error *err);
+
+/* To all but the lines. */
+tc_status tc_replay_write_outputs(const tc_replay_state *state, const tc_job *job, bool stored, tc_error *err);
+
+/* Gives the stored results to the outputs, and brings the model to where it was after the last of them. Failed
+ * frames after that one are to be tried again, as their cause may have been the disk (resume.c). */
+tc_status tc_replay_resume(tc_replay_state *state, tc_error *err);
