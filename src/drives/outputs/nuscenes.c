@@ -4,12 +4,12 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "drives/outputs/draft.h"
 #include "drives/outputs/output.h"
+#include "drives/outputs/part_file.h"
 #include "drives/outputs/placement.h"
 
 typedef struct {
-    tc_draft draft;
+    tc_part_file draft;
     const tc_drive *drive;
     bool has_samples;
 } results_file;
@@ -47,7 +47,7 @@ static json_t *box_json(const tiercel_detection *box, const tc_pose *ego, json_t
 }
 
 static tc_status write_text(results_file *file, const char *text, tc_error *err) {
-    return tc_draft_write(&file->draft, text, strlen(text), err);
+    return tc_part_file_write(&file->draft, text, strlen(text), err);
 }
 
 static tc_status write_json(results_file *file, const char *before, json_t *value, tc_error *err) {
@@ -75,7 +75,7 @@ static tc_status check(const char *model, const tiercel_options *options, tc_err
 static tc_status open_file(void *state, const char *path, const tc_output_source *source, tc_error *err) {
     results_file *file = state;
     file->drive = source->drive;
-    TC_TRY(tc_draft_open(&file->draft, path, err));
+    TC_TRY(tc_part_file_open(&file->draft, path, err));
     return write_text(file,
                       "{\"meta\": {\"use_camera\": true, \"use_lidar\": false, \"use_radar\": false, "
                       "\"use_map\": false, \"use_external\": false},\n\"results\": {",
@@ -106,10 +106,10 @@ static tc_status write_sample(void *state, const tc_output_frame *frame, tc_erro
 static tc_status finish(void *state, tc_error *err) {
     results_file *file = state;
     TC_TRY(write_text(file, "\n}}\n", err));
-    return tc_draft_commit(&file->draft, err);
+    return tc_part_file_commit(&file->draft, err);
 }
 
-static void close_file(void *state) { tc_draft_discard(&((results_file *)state)->draft); }
+static void close_file(void *state) { tc_part_file_discard(&((results_file *)state)->draft); }
 
 const tc_output_kind tc_nuscenes_output = {
     .ending = ".json",

@@ -1,9 +1,9 @@
 /* A folder for each scene, with a picture of each frame. */
 #include <unistd.h>
 
-#include "drives/outputs/draft.h"
 #include "drives/outputs/jpeg_writer.h"
 #include "drives/outputs/page.h"
+#include "drives/outputs/part_file.h"
 
 typedef struct {
     const char *folder;
@@ -19,11 +19,11 @@ static tc_status open_folder(void *state, const char *path, const tc_output_sour
 }
 
 static tc_status save(const tc_buffer *jpeg, const char *path, tc_error *err) {
-    tc_draft draft = {0};
-    tc_status status = tc_draft_open(&draft, path, err);
-    if (status == TIERCEL_OK) status = tc_draft_write(&draft, jpeg->at, jpeg->size, err);
-    if (status == TIERCEL_OK) status = tc_draft_commit(&draft, err);
-    tc_draft_discard(&draft);
+    tc_part_file draft = {0};
+    tc_status status = tc_part_file_open(&draft, path, err);
+    if (status == TIERCEL_OK) status = tc_part_file_write(&draft, jpeg->at, jpeg->size, err);
+    if (status == TIERCEL_OK) status = tc_part_file_commit(&draft, err);
+    tc_part_file_discard(&draft);
     return status;
 }
 

@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
-#include "drives/outputs/draft.h"
 #include "drives/outputs/page.h"
+#include "drives/outputs/part_file.h"
 #include "render/legend.h"
 
 typedef struct {
-    tc_draft draft;
+    tc_part_file draft;
     const tc_output_source *source;
     cairo_surface_t *screen; /* NULL until the first picture gives its size */
     pid_t encoder;
@@ -53,7 +53,7 @@ static tc_status check(const char *model, const tiercel_options *options, tc_err
 static tc_status open_video(void *state, const char *path, const tc_output_source *source, tc_error *err) {
     video *v = state;
     v->source = source;
-    return tc_draft_open(&v->draft, path, err);
+    return tc_part_file_open(&v->draft, path, err);
 }
 
 static double frames_per_second(const tc_drive *drive, int scene) {
@@ -128,7 +128,7 @@ static tc_status finish(void *state, tc_error *err) {
     if (!v->screen) return tc_fail(err, TIERCEL_BAD_INPUT, "no frame has a picture for '%s'", v->draft.path.text);
     const bool sent = fclose(v->pipe) == 0;
     v->pipe = NULL;
-    return ended_well(&v->encoder) && sent ? tc_draft_commit(&v->draft, err) : blame_ffmpeg(v, err);
+    return ended_well(&v->encoder) && sent ? tc_part_file_commit(&v->draft, err) : blame_ffmpeg(v, err);
 }
 
 static void close_video(void *state) {
@@ -136,7 +136,7 @@ static void close_video(void *state) {
     if (v->encoder) kill(v->encoder, SIGKILL);
     if (v->pipe) fclose(v->pipe);
     if (v->encoder) ended_well(&v->encoder);
-    tc_draft_discard(&v->draft);
+    tc_part_file_discard(&v->draft);
     cairo_surface_destroy(v->screen);
 }
 

@@ -43,11 +43,11 @@ static length begin_record(tc_buffer *to, tc_mcap_opcode opcode) {
 static tc_status emit(tc_mcap_writer *w, const tc_buffer *bytes, size_t start, tc_error *err) {
     TC_TRY(tc_buffer_check(bytes, err));
     w->size += bytes->size - start;
-    return tc_draft_write(&w->draft, bytes->at + start, bytes->size - start, err);
+    return tc_part_file_write(&w->draft, bytes->at + start, bytes->size - start, err);
 }
 
 tc_status tc_mcap_writer_open(tc_mcap_writer *w, const char *path, tc_error *err) {
-    TC_TRY(tc_draft_open(&w->draft, path, err));
+    TC_TRY(tc_part_file_open(&w->draft, path, err));
     tc_buffer_add(&w->scratch, TC_MCAP_MAGIC, TC_MCAP_MAGIC_SIZE);
     const length header = begin_record(&w->scratch, TC_MCAP_HEADER);
     add_text(&w->scratch, "ros2");
@@ -248,11 +248,11 @@ tc_status tc_mcap_writer_finish(tc_mcap_writer *w, tc_error *err) {
     w->scratch.size = 0;
     add_summary(&w->scratch, w, statistics);
     TC_TRY(emit(w, &w->scratch, 0, err));
-    return tc_draft_commit(&w->draft, err);
+    return tc_part_file_commit(&w->draft, err);
 }
 
 void tc_mcap_writer_close(tc_mcap_writer *w) {
-    tc_draft_discard(&w->draft);
+    tc_part_file_discard(&w->draft);
     tc_buffer *const buffers[] = {&w->chunk, &w->scratch, &w->schemas, &w->channels, &w->chunk_indexes};
     for (int i = 0; i < TC_COUNT(buffers); i++) tc_buffer_release(buffers[i]);
     for (int i = 0; i < w->topic_count; i++) tc_buffer_release(&w->topics[i].index);

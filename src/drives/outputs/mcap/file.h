@@ -2,7 +2,7 @@
 #pragma once
 
 #include "drives/outputs/buffer.h"
-#include "drives/outputs/draft.h"
+#include "drives/outputs/part_file.h"
 
 enum { TC_MCAP_MAX_CHANNELS = 128, TC_MCAP_MAX_TOPIC = 160 };
 
@@ -19,7 +19,7 @@ typedef struct {
 } tc_mcap_span;
 
 typedef struct {
-    tc_draft draft;
+    tc_part_file draft;
     uint64_t size;
     tc_mcap_topic topics[TC_MCAP_MAX_CHANNELS]; /* a channel's id is its index + 1 */
     int topic_count, schema_count, chunk_count;
