@@ -11,6 +11,7 @@ export CMAKE_GENERATOR ?= Ninja
 PYTHON    := $(VENV)/bin/python
 SANITIZED := $(BUILD)/sanitized
 STANDINS  := $(BUILD)/standins
+DEVKIT    := $(BUILD)/devkit
 DEMO      := $(BUILD)/demo
 
 # Folders of Python tests that add nothing under the sanitizers but time.
@@ -20,7 +21,7 @@ UNSANITIZED := api onnx tools
 configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
 pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile
 
-.PHONY: all help packages demo test test-full sanitize bench gpu-check lint format docs picture install clean
+.PHONY: all help packages demo test test-full sanitize bench bench-replay gpu-check lint format docs picture install clean
 .PHONY: cpu-build build-tests standins
 .NOTPARALLEL: # Each step uses every core already.
 
@@ -60,7 +61,9 @@ standins:
 test-full: test standins ## also those on the full-size stand-ins; installs PyTorch
 	@tools/packages.sh full
 	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" meteor_nan_guard
-	TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m full --numprocesses 0
+	@python3 -m venv "$(DEVKIT)" && "$(DEVKIT)/bin/pip" install --quiet --requirement requirements/devkit.txt
+	NUSCENES_PYTHON="$(abspath $(DEVKIT))/bin/python" \
+	    TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m full --numprocesses 0
 
 # A finding must not pass for the exit code 1 that some tests expect.
 sanitize: export ASAN_OPTIONS  := exitcode=99
@@ -76,6 +79,9 @@ sanitize: ## the C tests and the command's under ASan and UBSan
 
 bench: packages cpu-build standins ## Tiercel beside ONNX Runtime; BENCH_FLAGS=--help lists the options
 	@"$(PYTHON)" -m bench.cpu "$(BUILD)/tiercel" "$(STANDINS)" $(BENCH_FLAGS)
+
+bench-replay: packages cpu-build standins ## a replay's rate and memory, on a short drive and a long one
+	@"$(PYTHON)" -m bench.replay "$(BUILD)/tiercel" "$(STANDINS)/bevdet" demo/drive/000.json $(BENCH_FLAGS)
 
 gpu-check: build-tests standins ## on a GPU: the operator suite, accuracy, and speed beside PyTorch
 	@"$(PYTHON)" -m bench.gpu "$(BUILD)" "$(STANDINS)" $(BENCH_FLAGS)

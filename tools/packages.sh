@@ -32,6 +32,7 @@ test   openssl               command -v openssl
 test   locales               test -e /usr/share/i18n/locales/de_DE
 test   python3-venv          python3 -c 'import ensurepip'
 full   chromium-driver       command -v chromedriver
+full   ffmpeg                command -v ffmpeg
 lint   clang-format-14       command -v "${CLANG_FORMAT:-clang-format-14}"
 lint   clang-tidy-14         command -v "${CLANG_TIDY:-clang-tidy-14}"
 lint   shellcheck            command -v shellcheck
