@@ -13,7 +13,7 @@ static void enter(cairo_t *cr, tc_rect area) {
 }
 
 static void leave(cairo_t *cr, tc_rect area, const char *caption) {
-    tc_canvas_tag(cr, (tc_font){15, TC_COLOR_TEXT}, (tc_point){area.x, area.y}, TC_COLOR_PAGE, caption);
+    if (*caption) tc_canvas_tag(cr, (tc_font){15, TC_COLOR_TEXT}, (tc_point){area.x, area.y}, TC_COLOR_PAGE, caption);
     cairo_restore(cr);
 }
 

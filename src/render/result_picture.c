@@ -1,5 +1,7 @@
 #include "render/result_picture.h"
 
+#include <string.h>
+
 #include "models/frame.h"
 #include "render/instances.h"
 #include "render/scene.h"
@@ -15,6 +17,7 @@ static tc_status gather_cameras(const tiercel_frame *frame, bool prompted, tierc
         }
         cameras[(*count)++] = camera->view;
     }
+    if (only && !strcmp(only->name, TC_LONE_CAMERA)) cameras->name = ""; /* not worth a caption */
     return TIERCEL_OK;
 }
 

@@ -27,7 +27,8 @@ static size_t read_reference(const char *text, int32_t *c) {
     static const struct {
         const char *name;
         int32_t c;
-    } named[] = {{"&amp;", '&'}, {"&lt;", '<'}, {"&gt;", '>'}, {"&quot;", '"'}, {"&apos;", '\''}, {"&nbsp;", 0xA0}};
+    } named[] = {{"&amp;", '&'}, {"&lt;", '<'}, {"&gt;", '>'}, {"&quot;", '"'}, {"&apos;", '\''}, {"&nbsp;", 0xA0},
+                 {"&AMP;", '&'}, {"&LT;", '<'}, {"&GT;", '>'}, {"&QUOT;", '"'}, {"&APOS;", '\''}, {"&NBSP;", 0xA0}};
     for (int i = 0; i < TC_COUNT(named); i++) {
         *c = named[i].c;
         if (!strncmp(text, named[i].name, strlen(named[i].name))) return strlen(named[i].name);
