@@ -106,7 +106,7 @@ const tc_command tc_command_bench = {
     .details = "Prints the time per frame on the device and in total, the load time and the peak memory. The total "
                "runs from decoded pixels to the decoded result. Every run is a new frame of a moving vehicle: only "
                "what depends on the calibration alone is reused.",
-    .flags = TC_TAKES(INPUT) | TC_TAKES(RUNS) | TC_TAKES(WARMUP) | TC_TAKES(JSON) | TC_TAKES(SET),
+    .flags = TC_TAKES_PROMPTS | TC_TAKES(INPUT) | TC_TAKES(RUNS) | TC_TAKES(WARMUP) | TC_TAKES(JSON) | TC_TAKES(SET),
     .takes_model = true,
     .takes_graph = true,
     .min_frames = 1,

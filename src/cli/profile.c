@@ -111,7 +111,7 @@ const tc_command tc_command_profile = {
                "the measured limits of the device. A frame given alone is a first frame, for which nothing is cached. "
                "With --runs it comes again as new frames, and the run of median time is shown.",
     .flags = TC_TAKES(INPUT) | TC_TAKES(RUNS) | TC_TAKES(JSON) | TC_TAKES(PROGRAMS) | TC_TAKES(TRACE) |
-             TC_TAKES(COMPARE) | TC_TAKES(SET),
+             TC_TAKES(COMPARE) | TC_TAKES_PROMPTS | TC_TAKES(SET),
     .takes_model = true,
     .takes_graph = true,
     .min_frames = 1,

@@ -55,8 +55,8 @@ const tc_command tc_command_tune = {
                "held out from the search, and writes it for --precision. A GPU's policies "
                "are timed. The CPU emulates their rounding, and ranks them by a cost model. The exit code is 1 if no "
                "policy passes.",
-    .flags = TC_TAKES(INPUT) | TC_TAKES(POLICY) | TC_TAKES(GATES) | TC_TAKES(AMONG) | TC_TAKES(HOLD_OUT) |
-             TC_TAKES(JSON) | TC_TAKES(SET),
+    .flags = TC_TAKES_PROMPTS | TC_TAKES(INPUT) | TC_TAKES(POLICY) | TC_TAKES(GATES) | TC_TAKES(AMONG) |
+             TC_TAKES(HOLD_OUT) | TC_TAKES(JSON) | TC_TAKES(SET),
     .takes_model = true,
     .takes_graph = true,
     .min_frames = 1,

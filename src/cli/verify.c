@@ -79,7 +79,8 @@ const tc_command tc_command_verify = {
         "the gates that matter for the model. Without a GPU, the CPU emulates the precision's rounding. A "
         "failure names the first region where the error grows. The exit code is 1 if a gate fails, or if none "
         "has anything to compare.",
-    .flags = TC_TAKES(INPUT) | TC_TAKES(GATES) | TC_TAKES(FREEZE) | TC_TAKES(AGAINST) | TC_TAKES(JSON) | TC_TAKES(SET),
+    .flags = TC_TAKES_PROMPTS | TC_TAKES(INPUT) | TC_TAKES(GATES) | TC_TAKES(FREEZE) | TC_TAKES(AGAINST) |
+             TC_TAKES(JSON) | TC_TAKES(SET),
     .takes_model = true,
     .takes_graph = true,
     .min_frames = 1,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-COMMANDS = ["run", "graph", "bench", "verify", "tune", "serve", "pull", "info"]
+COMMANDS = ["run", "label", "graph", "bench", "verify", "tune", "serve", "pull", "info"]
 
 
 def test_version(tiercel):
@@ -44,7 +44,7 @@ def test_the_settings_page_is_current(tiercel):
     ("line", "told"),
     [
         ("rnu", "did you mean 'run'"),
-        ("benchmark", "known: run, graph, bench"),
+        ("benchmark", "known: run, label, graph, bench"),
         ("--verison", "did you mean '--version'"),
         ("fly", "unknown command 'fly'"),
         ("help grpah", "did you mean 'graph'"),
