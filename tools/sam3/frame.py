@@ -18,8 +18,7 @@ def write_picture(path: Path, seed: int = 0) -> Path:
     return path
 
 
-def frame_about(image: Path, prompts: int = 3) -> dict[str, Any]:
-    """A phrase; a phrase with a box of each label; and boxes alone, of which one is under a cell and one is all."""
+def frame_about(image: Path, prompts: int | None = None) -> dict[str, Any]:
     size = np.tile(PIL.Image.open(image).size, 2)
 
     def boxes(*shares: list[float]) -> list[list[float]]:
@@ -30,6 +29,7 @@ def frame_about(image: Path, prompts: int = 3) -> dict[str, Any]:
     all_prompts = [
         {"text": "car"},
         {"text": "orange traffic cone", "boxes": cones, "box_labels": [1, 0]},
-        {"boxes": extremes, "box_labels": [0, 1, 1]},
+        {"boxes": extremes, "box_labels": [0, 1, 1]},  # less than a cell, and the whole image
+        {"text": "road!+"},  # with id 0 in it
     ]
     return {"image": str(image), "prompts": all_prompts[:prompts]}

@@ -52,8 +52,12 @@ def raw_outputs(config: Config, frame: Mapping[str, Any], like_meta: bool) -> di
             return_tensors="pt",
         )
         del inputs["original_sizes"]
+        ids = inputs.pop("input_ids")
+        text = model.get_text_features(ids, inputs.attention_mask, return_dict=True)
+        if like_meta:  # Past the text encoder, Meta takes every id 0 for padding.
+            inputs["attention_mask"] *= ids != 0
         if like_meta and "boxes" not in prompt:  # One box of padding makes it run the geometry encoder.
             inputs.update(input_boxes=torch.zeros(1, 1, 4), input_boxes_labels=torch.tensor([[PADDING_LABEL]]))
-        answers.append(model(vision_embeds=seen, **inputs))
+        answers.append(model(vision_embeds=seen, text_embeds=text, **inputs))
     stacked = {name: torch.cat([answer[name] for answer in answers]) for name in RAW_OUTPUTS if name != "backbone"}
     return {name: tensor.numpy() for name, tensor in (stacked | {"backbone": seen.last_hidden_state}).items()}
