@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "engine/timeline.h"
 #include "models/sam3/decode.h"
 #include "models/sam3/examples.h"
 #include "models/sam3/parts.h"
@@ -162,6 +163,7 @@ static tc_status ask(inquiry *q, int index, tc_error *err) {
     sam3 *s = q->s;
     const tiercel_prompt *prompt = &q->frame->prompts[index];
     bool known;
+    tc_engine_host_phase(q->engine, TC_PHASE_PREPARE);
     TC_TRY(tc_sam3_phrases_take(&s->phrases, prompt, err));
     TC_TRY(tc_sam3_phrases_load(&s->phrases, &known, err));
     q->known_phrases += known;
