@@ -1,4 +1,4 @@
-"""Times Tiercel beside ONNX Runtime on the full-size stand-ins: fp32, the same threads, the same run.
+"""Times Tiercel beside ONNX Runtime or PyTorch on the full-size stand-ins: fp32, the same threads, the same run.
 
 The two take turns, each in a new process every round, so that noise on the machine falls on both.
 """
@@ -18,6 +18,7 @@ from pathlib import Path
 from bench import meteor
 from bench.goldens import frame_of
 from tools.meteor.config import RELEASED
+from tools.sam3.frame import COMPARED_OUTPUTS
 
 BEVDET_METHOD = """\
 Tiercel: `total_ms`, from decoded pixels to boxes, with a history that moves.
@@ -26,6 +27,10 @@ favour it. Its memory includes Python and the input arrays."""
 METEOR_METHOD = """\
 Both compute all 19 raw outputs and decode nothing. Tiercel: `total_ms`, from decoded pixels.
 ONNX Runtime starts from the graph's inputs. Its memory includes Python and the input arrays."""
+SAM3_METHOD = """\
+Both run the image pass, one phrase, encoded already, and all 200 masks. Tiercel: `total_ms`, from decoded pixels.
+PyTorch runs transformers' model from resized pixels. Its load draws the weights, and its memory includes Python."""
+PACKAGES = {"ONNX Runtime": "onnxruntime", "PyTorch": "torch"}
 
 
 @dataclass(frozen=True)
@@ -48,16 +53,16 @@ def measure(command: list[object]) -> Round:
     return Round(figures["total_ms"]["p50"], figures["load_ms"], figures["peak_rss_mb"])
 
 
-def report(ours: list[Round], theirs: list[Round]) -> str:
+def report(ours: list[Round], theirs: list[Round], peer_name: str) -> str:
     lines = [f"{'':<14}{'frame, ms':>10}{'(rounds)':>20}{'load, ms':>11}{'peak, MB':>11}"]
-    for name, rounds in (("Tiercel", ours), ("ONNX Runtime", theirs)):
+    for name, rounds in (("Tiercel", ours), (peer_name, theirs)):
         times = [each.frame_ms for each in rounds]
         spread = f"({min(times):.0f} to {max(times):.0f})"
         load_ms, peak_mb = statistics.median(each.load_ms for each in rounds), max(each.peak_mb for each in rounds)
         lines.append(f"{name:<14}{statistics.median(times):>10.0f}{spread:>20}{load_ms:>11.0f}{peak_mb:>11.0f}")
     ratios = [peer.frame_ms / own.frame_ms for own, peer in zip(ours, theirs, strict=True)]
     lines.append(
-        f"\nTiercel runs at {statistics.median(ratios):.2f}x the speed of ONNX Runtime "
+        f"\nTiercel runs at {statistics.median(ratios):.2f}x the speed of {peer_name} "
         f"(the median of {len(ratios)} rounds; {min(ratios):.2f}x to {max(ratios):.2f}x)."
     )
     return "\n".join(lines)
@@ -80,6 +85,7 @@ class Trial:
 
     command: Path
     model: str
+    peer_name: str
     standin: Path
     threads: int
     rounds: int
@@ -93,7 +99,10 @@ class Trial:
         return self.tiercel("bench", frame, "--json", "--runs", self.runs, *flags)
 
     def beside_peer(self, frame: Path, *flags: object) -> str:
-        peer: list[object] = [sys.executable, "-m", "bench.onnxruntime_peer", self.model, self.standin]
+        program = (
+            ["bench.sam3", frame] if self.model == "sam3" else ["bench.onnxruntime_peer", self.model, self.standin]
+        )
+        peer: list[object] = [sys.executable, "-m", *program]
         ours: list[Round] = []
         theirs: list[Round] = []
         turns = [(self.bench(frame, *flags), ours), ([*peer, "--threads", self.threads, "--runs", self.runs], theirs)]
@@ -102,7 +111,7 @@ class Trial:
                 rounds.append(measure(command))
             turns.reverse()
             print(f"round {number}: {ours[-1].frame_ms:.0f} ms beside {theirs[-1].frame_ms:.0f} ms", file=sys.stderr)
-        return report(ours, theirs)
+        return report(ours, theirs, self.peer_name)
 
 
 def bench_bevdet(trial: Trial) -> None:
@@ -130,8 +139,16 @@ def bench_meteor(trial: Trial) -> None:
         print(f"{name:<42}{milliseconds:>10.1f}")
 
 
-# With the rounds, and the runs in each. ONNX Runtime takes six times as long over METEOR.
-MODELS = {"bevdet": (bench_bevdet, 5, 3), "meteor": (bench_meteor, 3, 1)}
+def bench_sam3(trial: Trial) -> None:
+    print(f"\n{trial.beside_peer(trial.standin / 'one_prompt.json', '--outputs', COMPARED_OUTPUTS)}\n\n{SAM3_METHOD}\n")
+
+
+# With the peer, the rounds, and the runs in each. The larger two take their peers many times as long.
+MODELS = {
+    "bevdet": (bench_bevdet, "ONNX Runtime", 5, 3),
+    "meteor": (bench_meteor, "ONNX Runtime", 3, 1),
+    "sam3": (bench_sam3, "PyTorch", 3, 1),
+}
 
 
 def main() -> None:
@@ -140,15 +157,19 @@ def main() -> None:
     parser.add_argument("standins", type=Path, help="holds a folder for each model's stand-in")
     parser.add_argument("--model", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=positive, help="default: 5, and 3 for METEOR")
-    parser.add_argument("--runs", type=positive, help="timed frames in a round, after one untimed: 3, and 1 for METEOR")
+    parser.add_argument("--rounds", type=positive, help="default: 5 for BEVDet, else 3")
+    parser.add_argument(
+        "--runs", type=positive, help="timed frames in a round, after one untimed: 3 for BEVDet, else 1"
+    )
     args = parser.parse_args()
 
     for model in args.model:
-        bench, rounds, runs = MODELS[model]
-        print(f"{model} stand-in, fp32, {args.threads} threads of {processor()}; ONNX Runtime {version('onnxruntime')}")
+        bench, peer, rounds, runs = MODELS[model]
+        print(f"{model} stand-in, fp32, {args.threads} threads of {processor()}; {peer} {version(PACKAGES[peer])}")
         standin = args.standins.resolve() / model
-        bench(Trial(args.tiercel.resolve(), model, standin, args.threads, args.rounds or rounds, args.runs or runs))
+        bench(
+            Trial(args.tiercel.resolve(), model, peer, standin, args.threads, args.rounds or rounds, args.runs or runs)
+        )
 
 
 if __name__ == "__main__":

@@ -20,6 +20,9 @@ from bench.onnxruntime_peer import open_graph
 from tools.bevdet.config import HEAD_OUTPUTS
 from tools.meteor.agreement import agreement, faults
 from tools.meteor.config import OUTPUTS, RELEASED
+from tools.sam3.agreement import least_correlation, relative_errors
+from tools.sam3.frame import COMPARED_OUTPUTS, RAW_OUTPUTS
+from tools.sam3.weights import WORDS
 
 ROOT = Path(__file__).resolve().parents[1]
 RUNS = 200
@@ -69,6 +72,8 @@ class Checks:
         return [json.loads(line) for line in printed.splitlines()]
 
     def frame(self, model: str) -> Path:
+        if model == "sam3":
+            return self.standins / model / "frame.json"
         return frame_of(self.standins / model) if model == "bevdet" else meteor.FRAME
 
     def dump(self, model: str, precision: str, names: list[str]) -> dict[str, np.ndarray]:
@@ -76,9 +81,9 @@ class Checks:
         self.tiercel("run", model, self.frame(model), "--precision", precision, "--dump", folder)
         return {name: np.load(folder / f"{name}.npy") for name in names}
 
-    def bench(self, model: str) -> Any:
-        flags = ["--json", "--precision", "fp16", "--runs", RUNS, "--warmup", RUNS]
-        return self.tiercel("bench", model, self.frame(model), *flags, cache="speed")[0]
+    def bench(self, model: str, frame: Path | None = None, *words: object, runs: int = RUNS) -> Any:
+        flags = ["--json", "--precision", "fp16", "--runs", runs, "--warmup", runs, *words]
+        return self.tiercel("bench", model, frame or self.frame(model), *flags, cache="speed")[0]
 
     def peer(self, model: str) -> Any:
         if model not in self.peers:
@@ -89,9 +94,12 @@ class Checks:
     def pace(self, model: str, figures: Any, overhead_ms: float, speedup: float) -> Iterator[Line]:
         ours = figures["device_ms"]["p50"]
         yield at_most("whole call over device time", figures["total_ms"]["p50"] - ours, overhead_ms, " ms")
+        yield self.beside_peer(model, ours, speedup)
+
+    def beside_peer(self, model: str, ours: float, speedup: float) -> Line:
         theirs = self.peer(model)["device_ms"]
         found = f"{ours:.3f} ms beside {theirs:.3f} ms: {theirs / ours:.2f}x (at least {speedup}x)"
-        yield Line(f"speed beside torch.compile {self.peer(model)['version']}", found, theirs / ours >= speedup)
+        return Line(f"speed beside torch.compile {self.peer(model)['version']}", found, theirs / ours >= speedup)
 
     def tests(self) -> Iterator[Line]:
         yield self.outcome("operator suite", self.build / "tests/test_devices_cuda")
@@ -137,6 +145,23 @@ class Checks:
         new, known = (meteor.median_ms(results[first::2], "total") for first in (2, 3))
         yield at_most("a new rig", new - known, 10, " ms")
 
+    def sam3_accuracy(self) -> Iterator[Line]:
+        exact = self.dump("sam3", "fp32", RAW_OUTPUTS)
+        errors = relative_errors(exact, dict(np.load(self.standins / "sam3/golden.npz")))
+        yield at_most("fp32: worst output from transformers'", float(np.max(list(errors.values()))), 1e-3)
+        least = least_correlation(self.dump("sam3", "fp16", ["pred_masks"])["pred_masks"], exact["pred_masks"])
+        yield Line("fp16: masks' correlation with fp32", f"{least:.5f} (at least 0.999)", least >= 0.999)
+
+    def sam3_speed(self) -> Iterator[Line]:
+        frames = [self.standins / "sam3/one_prompt.json", self.scratch / "eight_prompts.json"]
+        phrases = [*WORDS, "traffic cone"]
+        frames[1].write_text(json.dumps(json.loads(frames[0].read_text()) | {"prompts": phrases}))
+        one, eight = (
+            self.bench("sam3", frame, "--outputs", COMPARED_OUTPUTS, runs=30)["device_ms"]["p50"] for frame in frames
+        )
+        yield at_most(f"{len(phrases)} prompts over one", eight / one, 2.5, "x")
+        yield self.beside_peer("sam3", one, speedup=1.15)
+
 
 PARTS = {
     "tests": Checks.tests,
@@ -144,6 +169,8 @@ PARTS = {
     "bevdet-speed": Checks.bevdet_speed,
     "meteor-accuracy": Checks.meteor_accuracy,
     "meteor-speed": Checks.meteor_speed,
+    "sam3-accuracy": Checks.sam3_accuracy,
+    "sam3-speed": Checks.sam3_speed,
     "sanitizer": Checks.sanitizer,
 }
 
