@@ -56,7 +56,7 @@ test: build-tests ## the tests that need neither PyTorch nor a GPU
 standins:
 	@tools/packages.sh test
 	@tools/venv.sh "$(VENV)" full
-	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" bevdet meteor
+	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" bevdet meteor sam3
 
 test-full: test standins ## also those on the full-size stand-ins; installs PyTorch
 	@tools/packages.sh full
@@ -77,7 +77,7 @@ sanitize: ## the C tests and the command's under ASan and UBSan
 	@tools/ctest.sh "$(SANITIZED)"
 	$(call pytest,$(SANITIZED)) -m "not full" $(addprefix --ignore tests/,$(UNSANITIZED))
 
-bench: packages cpu-build standins ## Tiercel beside ONNX Runtime; BENCH_FLAGS=--help lists the options
+bench: packages cpu-build standins ## Tiercel beside ONNX Runtime and PyTorch; BENCH_FLAGS=--help lists the options
 	@"$(PYTHON)" -m bench.cpu "$(BUILD)/tiercel" "$(STANDINS)" $(BENCH_FLAGS)
 
 bench-replay: packages cpu-build standins ## a replay's rate and memory, on a short drive and a long one

@@ -1,15 +1,14 @@
 """Times ONNX Runtime on a stand-in, and prints JSON as `tiercel bench` does."""
 
 import argparse
-import json
-import statistics
-import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
 from bench import meteor
+from bench.timing import print_figures
 from tools.meteor.config import RELEASED
 
 Feeds = dict[str, dict[str, np.ndarray]]  # for each file of a stand-in
@@ -33,11 +32,6 @@ def open_graph(path: Path, threads: int) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
-def peak_rss_mb() -> float:
-    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM:"))
-    return int(line.split()[1]) * 1024e-6
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=["bevdet", "meteor"])
@@ -47,19 +41,17 @@ def main() -> None:
     args = parser.parse_args()
 
     feeds = bevdet_feeds(args.standin) if args.model == "bevdet" else {RELEASED.file_name: meteor.graph_inputs()}
-    start = time.perf_counter()
-    graphs = [(open_graph(args.standin / name, args.threads), feed) for name, feed in feeds.items()]
-    load_ms = (time.perf_counter() - start) * 1e3
 
-    def frame_ms() -> float:
-        start = time.perf_counter()
-        for graph, feed in graphs:
-            graph.run(None, feed)
-        return (time.perf_counter() - start) * 1e3
+    def load() -> Callable[[], object]:
+        graphs = [(open_graph(args.standin / name, args.threads), feed) for name, feed in feeds.items()]
 
-    frame_ms()
-    p50 = statistics.median_low(frame_ms() for _ in range(args.runs))
-    print(json.dumps({"total_ms": {"p50": p50}, "load_ms": load_ms, "peak_rss_mb": peak_rss_mb()}))
+        def frame() -> None:
+            for graph, feed in graphs:
+                graph.run(None, feed)
+
+        return frame
+
+    print_figures(load, args.runs)
 
 
 if __name__ == "__main__":

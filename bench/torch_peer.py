@@ -18,6 +18,7 @@ from tools.bevdet.network import seeded
 from tools.bevdet.standin import example_inputs
 from tools.meteor import example, weights
 from tools.meteor.config import RELEASED
+from tools.sam3 import config as sam3_config
 
 
 def captured(run: Callable[[], object]) -> Callable[[], None]:
@@ -53,7 +54,7 @@ def halve(net: torch.nn.Module, kinds: tuple[type[torch.nn.Module], ...]) -> Non
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=["bevdet", "meteor"])
+    parser.add_argument("model", choices=["bevdet", "meteor", "sam3"])
     parser.add_argument("standin", type=Path)
     parser.add_argument("--runs", type=int, required=True)
     args = parser.parse_args()
@@ -63,6 +64,12 @@ def main() -> None:
     if args.model == "bevdet":
         net, inputs = seeded().cuda(), example_inputs(frame_of(args.standin))
         halve(net, (torch.nn.Conv2d, torch.nn.Linear))
+    elif args.model == "sam3":
+        from bench.sam3 import Peer  # Only this one needs transformers.
+
+        net = peer = Peer(sam3_config.RELEASED)
+        inputs = peer.inputs(args.standin / "one_prompt.json")
+        halve(net.cuda(), (torch.nn.Conv2d, torch.nn.ConvTranspose2d, torch.nn.Linear))
     else:
         net, inputs = weights.seeded(RELEASED).cuda(), list(example.example_inputs(RELEASED))
         halve(net, (torch.nn.Conv2d,))
