@@ -49,10 +49,20 @@ tc_status tc_job_serve(tc_request *request, const tc_protocol *protocol, void *o
     return status;
 }
 
+/* A time of the model's that has the same name stays, as "model_NAME". */
+static json_t *add_time(json_t *times, const char *name, double ms) {
+    json_t *models = json_object_get(times, name);
+    if (models) {
+        char other_name[32];
+        snprintf(other_name, sizeof other_name, "model_%s", name);
+        times = tc_json_put(times, other_name, json_incref(models));
+        json_object_del(times, name);
+    }
+    return tc_json_put(times, name, json_real(round(ms * 1e3) / 1e3));
+}
+
 json_t *tc_job_result_json(const tc_job *job) {
     json_t *result = tc_result_json(job->result), *times = json_incref(json_object_get(result, "timing_ms"));
-    for (int phase = 0; phase < TC_PHASE_COUNT; phase++) {
-        times = tc_json_put(times, tc_phase_names[phase], json_real(round(job->ms[phase] * 1e3) / 1e3));
-    }
+    for (int phase = 0; phase < TC_PHASE_COUNT; phase++) times = add_time(times, tc_phase_names[phase], job->ms[phase]);
     return tc_json_put(result, "timing_ms", times);
 }

@@ -96,27 +96,33 @@ def page(browser, models):
     return Page(browser, models.url)
 
 
-def test_the_sample_its_timings_and_a_threshold(page, printed):
-    [wanted] = printed(SAMPLE, weights="demo")
+def detections_after_reset(server, path):
+    frame = inline(path)
+    return server.predict(frame | {"stream": frame["stream"] | {"reset": True}})["detections"]
+
+
+def test_the_sample_its_timings_and_a_threshold(page, models):
+    wanted = detections_after_reset(models, SAMPLE)
     page.click("#sample")
-    assert page.result["detections"] == wanted["detections"]
-    assert f"total {page.result['timing_ms']['total']:.0f}"[:7] in page["#timings"].text
+    assert page.result["detections"] == wanted
+    shown = dict(line.split() for line in page["#timings tbody"].text.splitlines())
+    assert {name: float(ms) for name, ms in shown.items()} == pytest.approx(page.result["timing_ms"], abs=0.051)
     picture = page["#picture"].get_property("src")
 
     page["[name=score_threshold]"].send_keys("\ue00e" * 4)  # Page Up moves it by a tenth.
     page.settle()
-    kept = [box for box in wanted["detections"] if box["score"] >= 0.6]
-    assert page.result["detections"] == kept and 0 < len(kept) < len(wanted["detections"])
+    kept = [box for box in wanted if box["score"] >= 0.6]
+    assert page.result["detections"] == kept and 0 < len(kept) < len(wanted)
     assert page["#picture"].get_property("src") != picture
     assert page.browser.get_log("browser") == []
 
 
-def test_a_frame_and_its_images_in_two_drops(page, printed):
+def test_a_frame_and_its_images_in_two_drops(page, models):
     path = SAMPLE.with_name("005.json")
     page.drop(path)
     assert "005_CAM_FRONT.jpg" in page["#error"].text
     page.drop(*(path.parent / image for image in load(path)[0]["images"].values()))
-    assert page.result["detections"] == printed(path, weights="demo")[0]["detections"]
+    assert page.result["detections"] == detections_after_reset(models, path)
 
 
 def test_meteors_sample(page):

@@ -61,7 +61,7 @@ def test_a_form_holds_the_frame_and_its_files(server, sample, named):
 
 def test_the_server_adds_its_times(server, sample):
     times = server.predict(inline(sample[0]))["timing_ms"]
-    assert 0 < times["device"] < times["model_call"]
+    assert 0 < times["device"] < times["model_total"] <= times["model_call"]
     assert 0 < times["decode"] < times["total"] - times["model_call"] - times["queue"]
 
 

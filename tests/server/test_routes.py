@@ -89,9 +89,10 @@ def test_several_models_each_with_its_settings(tiercel, weights, sample, meteor_
         assert server.ask("/models/meteor/info")["cameras"] == list(CAMERAS)
         assert {server.ask(f"/models/{name}/info")["streams"]["max_streams"] for name in ("bevdet", "meteor")} == {3}
         assert untimed(server.predict(inline(sample[0]))) == sample[1]
-        result = untimed(server.predict(inline(path), "meteor", "?format=npz"))
+        result = server.predict(inline(path), "meteor", "?format=npz")
     arrays, heads = np.load(io.BytesIO(base64.b64decode(result.pop("npz")))), np.load(tmp_path / "heads.npz")
-    assert result == wanted
+    assert untimed(result) == wanted
+    assert {"decode", "model_decode"} <= result["timing_ms"].keys()
     assert list(arrays) == list(heads) and all(np.array_equal(arrays[name], heads[name]) for name in heads)
 
 
