@@ -1,5 +1,5 @@
 /* Finds attention as exporters write it: MatMul(Softmax(MatMul(Q, K') + bias), V), where a constant may scale Q, K' or
- * their product. */
+ * their product, and Where(IsNaN) may guard the weights. */
 #include <math.h>
 #include <string.h>
 
@@ -10,6 +10,7 @@
 typedef struct {
     tc_value *queries, *turned_keys, *values, *bias;
     double scale;
+    bool guarded;
 } attention;
 
 static tc_node *feeder_with(const tc_node *consumer, const tc_value *value, tc_opcode code) {
@@ -60,12 +61,24 @@ static bool stacks_like(const tc_value *value, const tc_shape *result) {
     return !memcmp(value->shape.dim, result->dim, (result->rank - 2) * sizeof *result->dim);
 }
 
+/* The Softmax of which `weights` is Where(IsNaN(p), 0, p). */
+static const tc_node *guarded_softmax(const tc_node *last, const tc_value *weights) {
+    const tc_node *where = feeder_with(last, weights, TC_OP_WHERE);
+    const tc_node *test = where ? feeder_with(last, where->inputs[0], TC_OP_IS_NAN) : NULL;
+    if (!test || test->inputs[0] != where->inputs[2] || !tc_is_zeros(where->inputs[1])) return NULL;
+    const tc_value *raw = test->inputs[0];
+    const tc_node *softmax =
+        raw->uses == 2 && tc_shape_equal(&raw->shape, &weights->shape) ? tc_producer(raw, TC_OP_SOFTMAX) : NULL;
+    return softmax && softmax->region == last->region && softmax->rates == last->rates ? softmax : NULL;
+}
+
 static bool match(const tc_node *last, attention *found) {
     if (last->outputs[0]->dtype != TC_F32 || last->outputs[0]->shape.rank > 4) return false;
-    const tc_node *softmax = feeder_with(last, last->inputs[0], TC_OP_SOFTMAX);
+    const tc_node *guarded = guarded_softmax(last, last->inputs[0]);
+    const tc_node *softmax = guarded ? guarded : feeder_with(last, last->inputs[0], TC_OP_SOFTMAX);
     const tc_shape *result = &last->outputs[0]->shape;
     if (!softmax || ((const tc_softmax_params *)softmax->params)->first_axis != result->rank - 1) return false;
-    *found = (attention){.values = last->inputs[1]};
+    *found = (attention){.values = last->inputs[1], .guarded = guarded};
     return match_biased_scores(last, softmax->inputs[0], found) && stacks_like(found->queries, result) &&
            stacks_like(found->turned_keys, result) && stacks_like(found->values, result);
 }
@@ -103,7 +116,8 @@ static tc_status find_attention(tc_graph *graph, tc_node *last, tc_error *err) {
     if (a.bias) TC_TRY(tc_rewrite_reshape(graph, last, a.bias, with_heads(&a.bias->shape, rank), &a.bias, err));
 
     const tc_node_spec spec = {TC_NODE(TC_OP_ATTENTION, NULL, a.queries, a.turned_keys, a.values, a.bias),
-                               TC_ATTRS(TC_INT_ATTR("heads", split.dim[1]), TC_FLOAT_ATTR("scale", (float)a.scale))};
+                               TC_ATTRS(TC_INT_ATTR("heads", split.dim[1]), TC_FLOAT_ATTR("scale", (float)a.scale),
+                                        TC_INT_ATTR("guarded", a.guarded))};
     tc_value *y;
     TC_TRY(tc_rewrite_add(graph, last, spec, &y, err));
     TC_TRY(

@@ -28,11 +28,35 @@ static tc_status own_constant(tc_graph *graph, tc_node *node, int input, tc_shap
     return tc_graph_add_constant(graph, node->name, TC_F32, shape, *data, &node->inputs[input], err);
 }
 
+/* One whose result can be scaled by changing its constants. */
+static tc_node *scalable_conv(const tc_node *consumer, const tc_value *value) {
+    tc_node *conv = linear_conv(consumer, value);
+    if (!conv || conv->inputs[TC_CONV_ADDEND] || !has_constant_bias(conv)) return NULL;
+    return tc_is_constant(conv->inputs[TC_CONV_WEIGHTS]) ? conv : NULL;
+}
+
+typedef struct {
+    float *weights, *bias;
+    int64_t count, size;
+} filters;
+
+static tc_status own_filters(tc_graph *graph, tc_node *conv, filters *own, tc_error *err) {
+    const tc_shape shape = conv->inputs[TC_CONV_WEIGHTS]->shape;
+    *own = (filters){.count = shape.dim[0], .size = tc_shape_product(&shape, 1, shape.rank)};
+    TC_TRY(own_constant(graph, conv, TC_CONV_WEIGHTS, shape, &own->weights, err));
+    return own_constant(graph, conv, TC_CONV_BIAS, TC_SHAPE(own->count), &own->bias, err);
+}
+
+/* Filter `f` then gives (what it gave - mean) gain + shift. */
+static void rescale(const filters *own, int64_t f, double mean, double gain, double shift) {
+    for (int64_t i = f * own->size; i < (f + 1) * own->size; i++) own->weights[i] = (float)(own->weights[i] * gain);
+    own->bias[f] = (float)((own->bias[f] - mean) * gain + shift);
+}
+
 static tc_status fold_batch_norm(tc_graph *graph, tc_node *norm, tc_error *err) {
     enum { SCALE = 1, SHIFT, MEAN, VARIANCE };
-    tc_node *conv = linear_conv(norm, norm->inputs[0]);
-    if (!conv || conv->inputs[TC_CONV_ADDEND] || !has_constant_bias(conv)) return TIERCEL_OK;
-    if (!tc_is_constant(conv->inputs[TC_CONV_WEIGHTS])) return TIERCEL_OK;
+    tc_node *conv = scalable_conv(norm, norm->inputs[0]);
+    if (!conv) return TIERCEL_OK;
     const float *terms[VARIANCE + 1];
     for (int i = SCALE; i <= VARIANCE; i++) {
         if (!is_float_constant(norm->inputs[i])) return TIERCEL_OK;
@@ -40,18 +64,11 @@ static tc_status fold_batch_norm(tc_graph *graph, tc_node *norm, tc_error *err) 
         TC_TRY(tc_graph_read(graph, norm->inputs[i], &term, err));
         terms[i] = term.data;
     }
-
-    const tc_shape shape = conv->inputs[TC_CONV_WEIGHTS]->shape;
-    const int64_t filters = shape.dim[0], filter_size = tc_shape_product(&shape, 1, shape.rank);
-    float *weights, *bias;
-    TC_TRY(own_constant(graph, conv, TC_CONV_WEIGHTS, shape, &weights, err));
-    TC_TRY(own_constant(graph, conv, TC_CONV_BIAS, TC_SHAPE(filters), &bias, err));
+    filters own;
+    TC_TRY(own_filters(graph, conv, &own, err));
     const double epsilon = ((const tc_norm_params *)norm->params)->epsilon;
-    for (int64_t f = 0; f < filters; f++) {
-        const double gain = terms[SCALE][f] / sqrt(terms[VARIANCE][f] + epsilon);
-        for (int64_t i = f * filter_size; i < (f + 1) * filter_size; i++) weights[i] = (float)(weights[i] * gain);
-        bias[f] = (float)(((double)bias[f] - terms[MEAN][f]) * gain + terms[SHIFT][f]);
-    }
+    for (int64_t f = 0; f < own.count; f++)
+        rescale(&own, f, terms[MEAN][f], terms[SCALE][f] / sqrt(terms[VARIANCE][f] + epsilon), terms[SHIFT][f]);
     tc_rewrite_bypass(graph, norm, conv->outputs[0]);
     return TIERCEL_OK;
 }
@@ -62,13 +79,28 @@ static bool is_per_channel(const tc_shape *shape, const tc_shape *map) {
     return axis >= 0 && axis <= 1 && shape->dim[axis] == map->dim[1] && tc_shape_count(shape) == map->dim[1];
 }
 
+static tc_status fold_scale(tc_graph *graph, tc_node *product, tc_error *err) {
+    const int side = tc_is_constant(product->inputs[0]);
+    tc_node *conv = scalable_conv(product, product->inputs[side]);
+    tc_value *factor = product->inputs[1 - side];
+    if (!conv || !tc_is_constant(factor) || !is_per_channel(&factor->shape, &conv->outputs[0]->shape))
+        return TIERCEL_OK;
+    tc_tensor gains;
+    filters own;
+    TC_TRY(tc_graph_read(graph, factor, &gains, err));
+    TC_TRY(own_filters(graph, conv, &own, err));
+    for (int64_t f = 0; f < own.count; f++) rescale(&own, f, 0, ((const float *)gains.data)[f], 0);
+    tc_rewrite_bypass(graph, product, conv->outputs[0]);
+    return TIERCEL_OK;
+}
+
 static tc_status fold_bias(tc_graph *graph, tc_node *conv, tc_value *term, tc_error *err) {
-    const int64_t filters = conv->outputs[0]->shape.dim[1];
+    const int64_t count = conv->outputs[0]->shape.dim[1];
     tc_tensor added;
     float *bias;
     TC_TRY(tc_graph_read(graph, term, &added, err));
-    TC_TRY(own_constant(graph, conv, TC_CONV_BIAS, TC_SHAPE(filters), &bias, err));
-    for (int64_t f = 0; f < filters; f++) bias[f] += ((const float *)added.data)[f];
+    TC_TRY(own_constant(graph, conv, TC_CONV_BIAS, TC_SHAPE(count), &bias, err));
+    for (int64_t f = 0; f < count; f++) bias[f] += ((const float *)added.data)[f];
     return TIERCEL_OK;
 }
 
@@ -151,6 +183,7 @@ static tc_status fuse_resize_add(tc_graph *graph, tc_node *add, tc_error *err) {
 
 static const tc_rewrite rewrites[] = {
     {TC_OP_BATCH_NORM, fold_batch_norm},     /* norm(conv(x, w, b))          -> conv(x, w', b')             */
+    {TC_OP_MUL, fold_scale},                 /* conv(x, w, b) s              -> conv(x, w', b')             */
     {TC_OP_ADD, fuse_resize_add},            /* resize(x) + z                -> resize_add(x, z)            */
     {TC_OP_ADD, fuse_add},                   /* conv(x) + z                  -> conv(x) with bias or addend */
     {TC_OP_RELU, fuse_bounds},               /* relu(conv(x))                -> conv(x) within bounds       */

@@ -91,6 +91,12 @@ static void feed_forward(sketch *s) {
     output(s, APPLY(s, TC_OP_ADD, x, layer(s, APPLY(s, TC_OP_GELU, layer(s, x)))));
 }
 
+static void frozen_batch_norm(sketch *s) {
+    tc_value *y =
+        APPLY(s, TC_OP_MUL, conv(s, input(s, TC_SHAPE(1, 2, 4, 4)), 3, 3, 1), constant(s, TC_SHAPE(1, 3, 1, 1), -2, 2));
+    output(s, APPLY(s, TC_OP_RELU, APPLY(s, TC_OP_ADD, y, constant(s, TC_SHAPE(3, 1, 1), -1, 1))));
+}
+
 static void residual_after_activation(sketch *s) {
     output(s, APPLY(s, TC_OP_ADD, matrix(s), APPLY(s, TC_OP_RELU, layer(s, matrix(s)))));
 }
@@ -110,6 +116,7 @@ static const struct {
     {step_needed_twice, "Exp Neg"},
     {step_of_a_slower_stage, "Exp Add"},
     {rank_from_a_scalar, "Add Neg"},
+    {frozen_batch_norm, "Conv"},
     {feed_forward, "Linear Linear"},
     {residual_after_activation, "Linear Add"},
     {bias_of_another_shape, "MatMul Reshape Add"},

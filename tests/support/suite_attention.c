@@ -19,6 +19,20 @@ static tc_value *key_mask(sketch *s, int64_t keys) {
     return input_of(s, TC_F32, TC_SHAPE(keys), mask);
 }
 
+/* Now and then guarded against NaN. If the scores have no bias yet, one then hides every key from the first query. */
+static tc_value *weights_of(sketch *s, tc_value *scores) {
+    if (pick(s, 0, 3)) return APPLY(s, TC_OP_SOFTMAX, scores);
+    if (!tc_producer(scores, TC_OP_ADD)) {
+        const int64_t queries = scores->shape.dim[2];
+        float *mask = TC_NEW(&s->arena, float, queries);
+        check(mask, "out of memory");
+        *mask = -INFINITY;
+        scores = APPLY(s, TC_OP_ADD, scores, input_of(s, TC_F32, TC_SHAPE(queries, 1), mask));
+    }
+    tc_value *weights = APPLY(s, TC_OP_SOFTMAX, scores);
+    return APPLY(s, TC_OP_WHERE, APPLY(s, TC_OP_IS_NAN, weights), scalar(s, 0), weights);
+}
+
 /* As exporters write it. Most sizes are the multiples of 8 that tensor cores want. */
 void draw_attention(sketch *s) {
     const int unit = pick(s, 0, 2) ? 8 : 1;
@@ -34,8 +48,8 @@ void draw_attention(sketch *s) {
     const tc_shape biases[] = {TC_SHAPE(heads, queries, keys), TC_SHAPE(batch, 1, 1, keys), TC_SHAPE(queries, 1)};
     if (pick(s, 0, 2))
         scores = APPLY(s, TC_OP_ADD, pick(s, 0, 2) ? either(s, PICK_FROM(s, biases)) : key_mask(s, keys), scores);
-    output_any(s, APPLY(s, TC_OP_MATMUL, APPLY(s, TC_OP_SOFTMAX, scores),
-                        split_heads(s, batch, heads, keys, value_depth, false)));
+    output_any(s,
+               APPLY(s, TC_OP_MATMUL, weights_of(s, scores), split_heads(s, batch, heads, keys, value_depth, false)));
 }
 
 static tc_value *tokens(sketch *s, int64_t batch, int64_t count, int64_t width) {

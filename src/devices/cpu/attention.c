@@ -136,7 +136,8 @@ static void run_queries(const void *args, const tc_cpu_task *task) {
     for (int64_t i = 0; i < at.queries; i++) {
         const float *sums = at.part[SUMS] + i * p->value_depth, share = 1 / rows[i].total;
         const int64_t token = at.image * p->queries + at.first_query + i;
-        at.kernels->blend(&sums, &share, 1, NULL, p->value_depth,
+        const int sources = !p->guarded || rows[i].total > 0;
+        at.kernels->blend(&sums, &share, sources, NULL, p->value_depth,
                           job->out + (token * p->heads + at.head) * p->value_depth);
     }
 }

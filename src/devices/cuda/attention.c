@@ -65,7 +65,7 @@ static struct tc_attention_sizes sizes_of(const attention *a) {
 /* The limits of cuDNN 9.0 on every supported GPU, with a margin: single rows and ragged biases are special cases. */
 static bool suits_cudnn(const attention *a) {
     const struct tc_attention_sizes s = sizes_of(a);
-    if (a->p->causal || (a->in[BIAS].dtype && a->in[TC_ATTENTION_ROW_BIAS].dtype)) return false;
+    if (a->p->causal || (a->in[BIAS].dtype && (a->p->guarded || a->in[TC_ATTENTION_ROW_BIAS].dtype))) return false;
     if (s.depth % TC_CUDA_PACK || s.value_depth % TC_CUDA_PACK || tc_max(s.depth, s.value_depth) > DEEPEST_FUSED)
         return false;
     if (s.queries == 1 || s.keys == 1 || !(a->p->scale > 0)) return false;

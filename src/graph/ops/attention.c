@@ -9,6 +9,7 @@ static tc_status parse_attention(const tc_node_spec *spec, void *params, tc_erro
     p->heads = tc_attr_int(&attrs, "heads", 1, 1);
     p->scale = tc_attr_float(&attrs, "scale", 1);
     p->causal = tc_attr_flag(&attrs, "causal", false);
+    p->guarded = tc_attr_flag(&attrs, "guarded", false);
     return attrs.status;
 }
 
@@ -98,7 +99,8 @@ static void attend(const score_row *row, double peak, int64_t first, int64_t wid
         total += weight;
     }
     for (int64_t i = 0; i < width; i++)
-        tc_set_real(out, (row->image * p->queries + row->query) * pitch + channel + i, sums[i] / total);
+        tc_set_real(out, (row->image * p->queries + row->query) * pitch + channel + i,
+                    p->guarded && isnan(total) ? 0 : sums[i] / total);
 }
 
 static tc_status attention(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
@@ -119,6 +121,7 @@ static tc_status attention(const tc_node *node, const tc_tensor *in, tc_tensor *
 
 const tc_op tc_attention_ops[] = {
     {TC_OP_ATTENTION, "Attention", TC_INPUTS(3, TC_ATTENTION_INPUTS), .flags = TC_OP_INTERNAL,
-     TC_DEFINED_BY(infer_attention, attention), TC_PARAMS(tc_attention_params, parse_attention, "heads scale causal")},
+     TC_DEFINED_BY(infer_attention, attention),
+     TC_PARAMS(tc_attention_params, parse_attention, "heads scale causal guarded")},
     {0},
 };

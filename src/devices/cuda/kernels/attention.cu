@@ -141,7 +141,8 @@ TEAM_KERNEL(attention, tc_attention_args) {
         FOR_SPAN(j) {
             const uint32_t row = at.top + at.row + i, column = at.left + at.column + j * SIDE;
             if (row < out.rows && column < out.columns)
-                store_float(a.out, out.start + row * out.pitch + column, sums[i][j] / whole);
+                store_float(a.out, out.start + row * out.pitch + column,
+                            !a.p.guarded || whole > 0 ? sums[i][j] / whole : 0);
         }
     }
 }
