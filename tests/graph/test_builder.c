@@ -86,13 +86,13 @@ static void a_region_takes_what_no_earlier_one_has(void **state) {
     assert_string_equal(region_of(s, tail), "rest");
 }
 
-static void blocks_are_never_cut_across_a_skip(void **state) {
+static void blocks_are_never_cut_across_a_skip_or_before_an_activation(void **state) {
     sketch *s = *state;
     tc_value *x = input(s, TC_SHAPE(4)), *starts[3], *ends[3];
     for (int block = 0; block < 3; block++) {
-        tc_value *branch = starts[block] = APPLY(s, TC_OP_RELU, x);
-        for (int i = 0; i < 5; i++) branch = APPLY(s, TC_OP_NEG, branch);
-        x = ends[block] = APPLY(s, TC_OP_ADD, branch, starts[block]);
+        tc_value *branch = starts[block] = APPLY(s, TC_OP_SOFTMAX, x);
+        for (int i = 0; i < 5; i++) branch = APPLY(s, TC_OP_SOFTMAX, branch);
+        x = ends[block] = APPLY(s, TC_OP_RELU, APPLY(s, TC_OP_ADD, branch, starts[block]));
     }
     output(s, x);
     check_ok(tc_graph_cut_regions(s->graph, &test_error));
@@ -111,7 +111,7 @@ int main(void) {
         sketch_test(sorting_follows_the_structure_and_drops_the_dead),
         sketch_test(only_chosen_outputs_stay),
         sketch_test(a_region_takes_what_no_earlier_one_has),
-        sketch_test(blocks_are_never_cut_across_a_skip),
+        sketch_test(blocks_are_never_cut_across_a_skip_or_before_an_activation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
