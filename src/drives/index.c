@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "drives/image_size.h"
@@ -111,6 +112,12 @@ void tc_drive_warn(tc_drive *drive, const char *format, ...) {
     if (json_object_get(drive->warnings, text)) return;
     json_object_set_new_nocheck(drive->warnings, text, json_true());
     tc_log_write(&drive->options->log, TIERCEL_LOG_WARNING, "%s", text);
+}
+
+void tc_drive_announce(const tc_drive *drive, const char *path) {
+    struct stat facts;
+    if (stat(path, &facts) || facts.st_size < 500e6) return;
+    tc_log_write(&drive->options->log, TIERCEL_LOG_INFO, "indexing %s, of %.1f GB", path, (double)facts.st_size / 1e9);
 }
 
 void tc_scene_warn_of_gaps(tc_drive *drive, const tc_indexed_scene *scene, const int *lacking, const char *reason) {

@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
     tc_drive_scene view;
     const tc_reader *reader;
-    void *data; /* the reader's */
-    const char *pose_origin, *speed_origin;
+    void *data;                             /* the reader's */
+    const char *pose_origin, *speed_origin; /* NULL if it has none; they may be in `scratch` */
 
     tc_source *sources;
     int source_count, source_capacity;
@@ -73,6 +73,9 @@ void tc_scene_derive_speeds(tc_indexed_scene *scene);
 
 /* Each text is logged once, however many scenes give rise to it. */
 void tc_drive_warn(tc_drive *drive, const char *format, ...) TC_PRINTF(2);
+
+/* Tells the log of a file that is long enough to keep the user waiting. */
+void tc_drive_announce(const tc_drive *drive, const char *path);
 
 /* `lacking[slot]` counts the frames that were left out for want of that camera. */
 void tc_scene_warn_of_gaps(tc_drive *drive, const tc_indexed_scene *scene, const int *lacking, const char *reason);

@@ -9,9 +9,9 @@
 
 enum { DEEPEST = 3 }; /* T4 data sets are kept as COLLECTION/ID/VERSION */
 
-/* Tables come before bags, as a T4 data set holds the bag that it was made from. */
-static const tc_reader *const readers[] = {&tc_demo_scene_reader, &tc_table_reader, &tc_bag_reader,
-                                           &tc_frame_file_reader};
+/* Bags come last: a T4 data set holds the one that it was made from, and any folder may hold the MCAP of a replay. */
+static const tc_reader *const readers[] = {&tc_demo_scene_reader, &tc_table_reader, &tc_frame_file_reader,
+                                           &tc_bag_reader};
 
 /* Moves `*end` past what it adds. */
 static tc_status search(const char *path, int depth, tc_arena *arena, tc_drive_part ***end, tc_error *err) {

@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 
 static const double most_roll = 20 * M_PI / 180, most_pitch = 60 * M_PI / 180;
-static const double lowest_m = 0.1, farthest_m = 30;
+static const double lowest_m = 0.25, farthest_m = 30;
 
 /* How far the principal point may be from the image's middle, as a factor. In nuScenes and Lyft it is up to 1.2, but
  * along one axis only. */
@@ -32,7 +32,12 @@ tc_pose tc_optical_from_body(const tc_pose *body) {
     return tc_pose_compose(body, &turn);
 }
 
-static bool is_plausible(const tc_pose *pose) { return tc_is_upright(pose) && pose->translation[2] >= lowest_m; }
+/* A camera that looks to the right is still upright when inverted, but its height has become an offset to the left. */
+static bool looks_across_the_vehicle(const tc_pose *pose) { return pose->translation[1] * pose->rotation[1][2] < -1; }
+
+static bool is_plausible(const tc_pose *pose) {
+    return tc_is_upright(pose) && pose->translation[2] >= lowest_m && !looks_across_the_vehicle(pose);
+}
 
 /* An optical frame's roll is -90 degrees. Taken as radians, that is a camera that looks 27 degrees down. */
 static bool is_rolled_by_90_radians(const tc_pose *pose) {
@@ -58,6 +63,7 @@ tc_suspicion tc_check_mounting(const tc_pose *pose) {
         return find(TC_MISTAKEN, "the transform is inverted: it takes the vehicle's frame to the camera's, and must "
                                  "take the camera's to the vehicle's");
     }
+    if (looks_across_the_vehicle(pose)) return find(TC_DOUBTFUL, "it looks across the vehicle; has y the right sign?");
     if (tc_is_upright(pose))
         return find(TC_DOUBTFUL, "it is at a height of %.2f m; the vehicle's origin should be on the ground", t[2]);
     return find(TC_DOUBTFUL, "it is not upright; check the order of the quaternion, and that angles are in radians");

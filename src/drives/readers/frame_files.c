@@ -16,7 +16,9 @@ static bool is_frame_file(const char *path) {
     return found;
 }
 
-static bool recognise(const char *path) { return tc_folder_any(path, is_frame_file); }
+static bool recognise(const char *path) {
+    return tc_is_folder(path) ? tc_folder_any(path, is_frame_file) : tc_has_ending(path, ".json");
+}
 
 /* ---- One file, without its pixels */
 

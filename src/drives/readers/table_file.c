@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
-#include "base/path.h"
 
 enum { LONGEST_RECORD = 64 << 20, RESIDENT_BYTES = 8 << 20 };
 
@@ -43,13 +42,11 @@ static tc_status take_all(const tc_file *file, tc_record_fn *take, void *user, t
     return TIERCEL_OK;
 }
 
-tc_status tc_table_for_each(const char *folder, const char *name, tc_record_fn *take, void *user, tc_error *err) {
-    tc_path path;
+tc_status tc_table_for_each(const char *path, tc_record_fn *take, void *user, tc_error *err) {
     tc_file file;
-    TC_TRY(tc_path_format(&path, err, "%s/%s.json", folder, name));
-    TC_TRY(tc_file_map(path.text, TIERCEL_BAD_INPUT, &file, err));
+    TC_TRY(tc_file_map(path, TIERCEL_BAD_INPUT, &file, err));
     const tc_status status = take_all(&file, take, user, err);
     tc_file_unmap(&file);
-    if (status != TIERCEL_OK) tc_error_prefix(err, "%s", path.text);
+    if (status != TIERCEL_OK) tc_error_prefix(err, "%s", path);
     return status;
 }

@@ -5,5 +5,5 @@
 
 typedef tc_status tc_record_fn(void *user, tc_field record, tc_error *err);
 
-/* Reads FOLDER/NAME.json. Errors name the file and the record. */
-tc_status tc_table_for_each(const char *folder, const char *name, tc_record_fn *take, void *user, tc_error *err);
+/* Errors name the file and the record. */
+tc_status tc_table_for_each(const char *path, tc_record_fn *take, void *user, tc_error *err);

@@ -1,4 +1,4 @@
-/* One storage file of a ROS 2 bag: MCAP or SQLite. Neither metadata.yaml nor an index is used, because a recorder
+/* One storage file of a ROS 2 bag: MCAP or SQLite. Neither metadata.yaml nor an index is needed, because a recorder
  * writes those last, and not at all if its power fails. */
 #pragma once
 

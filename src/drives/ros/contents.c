@@ -3,9 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/path.h"
-#include "drives/folder.h"
 #include "drives/image_size.h"
+#include "drives/ros/parts.h"
 #include "drives/ros/raw_image.h"
 
 enum { IMAGE_HEAD = 1024, MOST_TOPICS = 1 << 16, MOST_PROBES = 16 };
@@ -140,6 +139,7 @@ static tc_status take_message(void *user, int number, int64_t recorded_ns, tc_me
 
 static tc_status scan_file(gatherer *g, const char *path, tc_error *err) {
     const char *kept = tc_arena_format(&g->drive->arena, "%s", path);
+    tc_drive_announce(g->drive, path);
     TC_TRY(kept ? tc_bag_file_open(kept, &g->file, err) : tc_out_of_memory(err));
     const tc_status status =
         tc_bag_file_scan(g->file, &(tc_bag_visitor){take_topic, take_message, g, g->drive->options->log}, err);
@@ -151,9 +151,7 @@ static tc_status scan_file(gatherer *g, const char *path, tc_error *err) {
 static tc_status scan_files(gatherer *g, tc_paths files, tc_error *err) {
     tc_error first_fault = {0};
     for (int i = 0; i < files.count; i++) {
-        const char *path = files.paths[i];
-        if (!tc_is_bag_file(path) && !tc_has_ending(path, ".mcap") && !tc_has_ending(path, ".db3")) continue;
-        const tc_status status = scan_file(g, path, err);
+        const tc_status status = scan_file(g, files.paths[i], err);
         if (status != TIERCEL_BAD_INPUT) {
             TC_TRY(status);
         } else if (first_fault.status) {
@@ -167,24 +165,6 @@ static tc_status scan_files(gatherer *g, tc_paths files, tc_error *err) {
     return TIERCEL_OK;
 }
 
-static void warn_of_missing_files(tc_drive *drive, const char *folder) {
-    tc_path path;
-    tc_error not_needed;
-    json_t *metadata;
-    if (tc_path_format(&path, &not_needed, "%s/metadata.yaml", folder) ||
-        tc_tree_load(path.text, &metadata, &not_needed))
-        return;
-    const json_t *listed =
-        json_object_get(json_object_get(metadata, "rosbag2_bagfile_information"), "relative_file_paths");
-    for (size_t i = 0; i < json_array_size(listed); i++) {
-        const char *name = json_string_value(json_array_get(listed, i));
-        if (name && strrchr(name, '/')) name = strrchr(name, '/') + 1;
-        if (!name || tc_folder_has(folder, name) || tc_has_ending(name, ".zstd")) continue;
-        tc_drive_warn(drive, "%s lists %s, which is missing", path.text, name);
-    }
-    json_decref(metadata);
-}
-
 static int compare_shots(const void *first, const void *second) {
     const tc_shot *a = first, *b = second;
     if (a->time_ns != b->time_ns) return a->time_ns < b->time_ns ? -1 : 1;
@@ -195,9 +175,8 @@ tc_status tc_bag_contents_read(tc_drive *drive, const char *path, tc_bag_content
     gatherer g = {drive, &drive->scratch, contents};
     *contents = (tc_bag_contents){.transforms.arena = g.arena};
     tc_paths files;
-    TC_TRY(tc_folder_list(path, g.arena, &files, err));
+    TC_TRY(tc_bag_parts(drive, path, &files, err));
     TC_TRY(scan_files(&g, files, err));
-    warn_of_missing_files(drive, path);
     tc_transforms_sort(&contents->transforms);
     for (int i = 0; i < contents->topic_count; i++) {
         tc_topic *topic = &contents->topics[i];
