@@ -86,6 +86,7 @@ static void faults_are_named(void **state) {
          "give one of"},
         {POSE("{'x': 0, 'y': 0, 'z': 0, 'roll': 0, 'pich': 0, 'yaw': 0}"), "did you mean 'pitch'?"},
         {POSE("{'x': 0, 'y': 0, 'yaw': 0}"), "T_ref_from_camera.z: expected a number, found nothing"},
+        {POSE("{'x': 0, 'y': 0, 'z': 0, 'roll': -90, 'pitch': 0, 'yaw': 0}"), "roll: -90 is over a full turn: degrees"},
         {INTRINSICS("[[1, 2, 3], [2, 4, 6], [0, 0, 1]]"), "singular"},
         {INTRINSICS("[[400, 0, 384], [0, 400, 216], [0, 0, 0]]"), "singular"},
         {"{'image_size': [1600.5, 900]}", "whole pixels"},
