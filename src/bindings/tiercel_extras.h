@@ -14,3 +14,8 @@ TIERCEL_API tiercel_status tiercel_weights_obtain(const char *model, const char 
                                                   const char *revision, tiercel_log_fn *log,
                                                   tiercel_progress_fn *progress, void *user, char **out,
                                                   tiercel_error *err);
+
+/* The picture of a frame and its result: `*size` bytes of a PNG file, for tiercel_text_free(). `notice` may be NULL. */
+TIERCEL_API tiercel_status tiercel_result_png(const tiercel_frame *frame, const tiercel_result *result,
+                                              const char *title, const char *notice, size_t *size, char **out,
+                                              tiercel_error *err);

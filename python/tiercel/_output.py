@@ -1,0 +1,148 @@
+"""What every model's result has. Nothing is converted before it is asked for."""
+
+import base64
+import ctypes
+import io
+import json
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from tiercel._errors import InputError, UnsupportedError
+from tiercel._frame import Frame, Request
+from tiercel._library import Owned, core
+from tiercel._picture import Picture, draw
+
+# By tiercel_dtype.
+_DTYPES = {
+    1: "f4",
+    2: "u1",
+    3: "i1",
+    4: "u2",
+    5: "i2",
+    6: "i4",
+    7: "i8",
+    9: "?",
+    10: "f2",
+    11: "f8",
+    12: "u4",
+    13: "u8",
+}
+
+
+def copy_array(address: int, dtype: DTypeLike, shape: Iterable[int]) -> NDArray[Any]:
+    array = np.empty(tuple(shape), dtype)
+    ctypes.memmove(array.ctypes.data, address, array.nbytes)
+    return array
+
+
+def float_rows(rows: Iterable[Iterable[float]], columns: int) -> NDArray[np.float32]:
+    return np.array([list(row) for row in rows], np.float32).reshape(-1, columns)
+
+
+class Output:
+    """One frame's result. It outlives its model."""
+
+    def __init__(self, result: Owned, request: Request, profile: dict[str, Any] | None = None) -> None:
+        self._result, self._request = result, request
+        self.profile = profile
+        """Where the call's time went, if it had `profile=True`."""
+
+    def to_dict(self, form: Literal["json", "npz"] = "json") -> dict[str, Any]:
+        """What the command prints. The form "npz" adds `npz`: the dense heads and raw outputs, in base64."""
+        if form not in ("json", "npz"):
+            raise InputError(f"form: expected 'json' or 'npz', found {form!r}")
+        result: dict[str, Any] = json.loads(self._json)
+        if form == "npz":
+            archive = io.BytesIO()
+            arrays: dict[str, Any] = self._tensors("result_head") | self._tensors("result_tensor", "outputs/")
+            np.savez(archive, **arrays)
+            result["npz"] = base64.b64encode(archive.getvalue()).decode()
+        return result
+
+    @cached_property
+    def timing_ms(self) -> dict[str, float]:
+        return dict(self.to_dict()["timing_ms"])
+
+    @cached_property
+    def meta(self) -> dict[str, Any]:
+        return dict(self.to_dict()["meta"])
+
+    @cached_property
+    def outputs(self) -> dict[str, NDArray[Any]]:
+        """The network's raw outputs that the setting `outputs` chose."""
+        return self._tensors("result_tensor")
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Picture:
+        """The picture that the command's --plot draws, of the call's images as they are now. `path` saves it."""
+        if path is not None and not os.fspath(path).lower().endswith(".png"):
+            raise InputError(f"plot() writes a PNG, so its name must end in .png, unlike '{path}'")
+        picture = draw(Frame(self._request), self._result, self.meta["model"], self.meta.get("notice"))
+        if path is not None:
+            picture.save(path)
+        return picture
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {', '.join(self.to_dict())}>"
+
+    @cached_property
+    def _json(self) -> bytes:
+        return core().text("result_json", self._result.pointer)
+
+    def _items(self, function: str, *indices: int) -> Iterator[Any]:
+        return core().items(function, self._result.pointer, *indices)
+
+    def _tensors(self, function: str, prefix: str = "") -> dict[str, NDArray[Any]]:
+        arrays = {}
+        for tensor in self._items(function):
+            name = tensor.name.decode()
+            if tensor.dtype not in _DTYPES:
+                raise UnsupportedError(f"numpy has no type for the output '{name}'")
+            arrays[prefix + name] = copy_array(tensor.data, _DTYPES[tensor.dtype], tensor.shape[: tensor.rank])
+        return arrays
+
+    def _part(self, key: str) -> Any:
+        """Of the JSON."""
+        result = self.to_dict()
+        if key not in result:
+            raise left_out(key)
+        return result[key]
+
+
+def left_out(output: str) -> InputError:
+    return InputError(f"this result has no '{output}': the setting `outputs` left it out")
+
+
+class BoxesOutput(Output):
+    """A result with boxes in the ego frame."""
+
+    _BOX_FUNCTION: str
+    _BOX_COLUMNS: int
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """The JSON's `detections`, best first."""
+        return list(self._part("detections"))
+
+    @cached_property
+    def boxes3d(self) -> NDArray[np.float32]:
+        """A row for each detection: its centre, size and yaw."""
+        return float_rows(([*box.center, *box.size, box.yaw] for box in self._boxes), self._BOX_COLUMNS)
+
+    @cached_property
+    def scores(self) -> NDArray[np.float32]:
+        return np.array([box.score for box in self._boxes], np.float32)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [box.label.decode() for box in self._boxes]
+
+    @cached_property
+    def _boxes(self) -> list[Any]:
+        boxes = list(self._items(self._BOX_FUNCTION))
+        if not boxes:
+            self._part("detections")  # None that were found must not look like none that were looked for.
+        return boxes
