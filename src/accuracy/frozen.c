@@ -86,9 +86,25 @@ static tc_status read_bounds(tc_field bounds, tc_gates gates, tc_error *err) {
 
 static const char *subject_name(const char *model) { return model && *model ? model : "a bare graph"; }
 
-static tc_status read_fields(tc_field root, const tc_task *task, tc_recording *reference, tc_gates *gates,
+static tc_status check_frames(const tc_recording *reference, const tc_workload *workload, tc_error *err) {
+    const int count = reference->frame_count;
+    if (count != workload->frame_count)
+        return tc_fail(err, TIERCEL_BAD_INPUT, "it holds %d frame%s, not %d", count, count == 1 ? "" : "s",
+                       workload->frame_count);
+    for (int i = 0; i < count; i++) {
+        if (!strcmp(workload->fingerprints[i], reference->frames[i].fingerprint)) continue;
+        return tc_fail(err, TIERCEL_BAD_INPUT,
+                       "%s holds other data than its frame %d, which was %s; give the same frames in the same order, "
+                       "or freeze again",
+                       workload->frame_names[i], i + 1, reference->frames[i].name);
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status read_fields(tc_field root, const tc_workload *workload, tc_recording *reference, tc_gates *gates,
                              tc_error *err) {
     static const char *const keys[] = {"format", "version", "gates", "about", "frames"};
+    const tc_task *task = workload->task;
     TC_TRY(tc_field_object(root, keys, TC_COUNT(keys), err));
     const tc_field about = tc_field_get(root, "about");
     if (!json_is_object(about.value)) return tc_field_expected(about, "an object", err);
@@ -97,18 +113,20 @@ static tc_status read_fields(tc_field root, const tc_task *task, tc_recording *r
     if (strcmp(frozen, subject_name(task->model)) != 0)
         return tc_fail(err, TIERCEL_BAD_INPUT, "it was frozen from %s, not from %s", frozen, subject_name(task->model));
     TC_TRY(read_frames(tc_field_get(root, "frames"), reference, err));
+    TC_TRY(check_frames(reference, workload, err));
     TC_TRY(tc_task_gates(task, reference, &reference->arena, gates, err));
     return read_bounds(tc_field_get(root, "gates"), *gates, err);
 }
 
-tc_status tc_frozen_read(const char *path, const tc_task *task, tc_recording *reference, tc_gates *gates,
+tc_status tc_frozen_read(const char *path, const tc_workload *workload, tc_recording *reference, tc_gates *gates,
                          tc_error *err) {
     *reference = (tc_recording){0};
     json_t *root;
     TC_TRY(tc_document_read(path, &tc_frozen_kind, &root, err));
-    const tc_status status = read_fields((tc_field){root}, task, reference, gates, err);
+    const tc_status status = read_fields((tc_field){root}, workload, reference, gates, err);
     json_decref(root);
     TC_TRY_IN(status, err, "'%s'", path);
+    TC_TRY_IN(tc_gates_adjust(*gates, workload->bounds, err), err, "gates");
     return TIERCEL_OK;
 }
 
@@ -119,15 +137,7 @@ static bool is_same_setting(const json_t *a, const json_t *b) {
     return json_equal(a, b);
 }
 
-tc_status tc_frozen_check_run(const tc_recording *reference, const tc_recording *got, const tc_log *log,
-                              tc_error *err) {
-    for (int i = 0; i < got->frame_count; i++) {
-        if (!strcmp(got->frames[i].fingerprint, reference->frames[i].fingerprint)) continue;
-        return tc_fail(err, TIERCEL_BAD_INPUT,
-                       "%s holds other data than the frozen file's frame %d, which was %s; give the same frames in "
-                       "the same order, or freeze again",
-                       got->frames[i].name, i + 1, reference->frames[i].name);
-    }
+void tc_frozen_warn_of_changes(const tc_recording *reference, const tc_recording *got, const tc_log *log) {
     if (strcmp(tc_recording_fact(reference, "graph_hash"), tc_recording_fact(got, "graph_hash")) != 0)
         tc_log_write(log, TIERCEL_LOG_WARNING, "the reference was frozen from a network of another structure");
     const json_t *now = json_object_get(got->about, "settings");
@@ -137,5 +147,4 @@ tc_status tc_frozen_check_run(const tc_recording *reference, const tc_recording 
         if (!is_same_setting(then, json_object_get(now, name)))
             tc_log_write(log, TIERCEL_LOG_WARNING, "the reference was frozen with another %s", name);
     }
-    return TIERCEL_OK;
 }

@@ -1,16 +1,17 @@
 /* A reference and its gates as a file, to check later runs against. docs/precision.md describes it. */
 #pragma once
 
-#include "accuracy/task.h"
+#include "accuracy/workload.h"
 #include "formats/document.h"
 
 extern const tc_document_kind tc_frozen_kind;
 
 tc_status tc_frozen_write(const char *path, const tc_recording *reference, tc_gates gates, tc_error *err);
 
-/* The gates lie in the reference, which the caller releases, also after a failure. One that the file lacks is off. */
-tc_status tc_frozen_read(const char *path, const tc_task *task, tc_recording *reference, tc_gates *gates,
+/* Refuses a file of other frames. The gates lie in the reference, which the caller releases, also after a failure. One
+ * that the file lacks is off. */
+tc_status tc_frozen_read(const char *path, const tc_workload *workload, tc_recording *reference, tc_gates *gates,
                          tc_error *err);
 
-/* Other frames are an error. Another structure or setting may be just what is being checked, and gets a warning. */
-tc_status tc_frozen_check_run(const tc_recording *reference, const tc_recording *got, const tc_log *log, tc_error *err);
+/* Another structure or setting may be just what is being checked, so it is no error. */
+void tc_frozen_warn_of_changes(const tc_recording *reference, const tc_recording *got, const tc_log *log);

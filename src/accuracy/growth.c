@@ -28,6 +28,14 @@ static tc_region_error error_of(const char *region, const tc_entries *reference,
     return worst;
 }
 
+/* A run that overflowed may have stopped at another prompt than its reference, so no finite error means much. */
+static int first_overflow(const tc_growth *growth) {
+    for (int i = 0; i < growth->count; i++) {
+        if (isinf(growth->regions[i].error)) return i;
+    }
+    return -1;
+}
+
 static int first_jump(const tc_growth *growth) {
     double before = 0;
     for (int i = 0; i < growth->count; i++) {
@@ -63,7 +71,8 @@ tc_growth tc_growth_of(const tc_recording *reference, const tc_recording *got, i
         own.precision = tc_policy_at(&got->policy, region);
         if (own.probe) growth.regions[growth.count++] = own;
     }
-    growth.first = first_jump(&growth);
+    growth.first = got->fault ? first_overflow(&growth) : -1;
+    if (growth.first < 0) growth.first = first_jump(&growth);
     if (growth.first < 0) growth.first = first_rise(&growth);
     return growth;
 }

@@ -1,11 +1,5 @@
 #include "accuracy/recorder.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
-#include "accuracy/fingerprint.h"
-#include "devices/devices.h"
 #include "models/bare_graph.h"
 #include "models/model.h"
 #include "passes/probes.h"
@@ -22,54 +16,6 @@ typedef struct {
     const tc_runtime *runtime;
 } session;
 
-/* ---- The workload */
-
-static void say_once(void *user, tiercel_log_level level, const char *message) {
-    const tc_workload *workload = user;
-    if (json_object_get(workload->said, message)) return;
-    json_object_set_new_nocheck(workload->said, message, json_null());
-    tc_log_write(&workload->options->log, level, "%s", message);
-}
-
-/* Here, unlike in a run, emulation is what `auto` should come to without a GPU. So the device gets its name first. */
-static tc_status name_device(tc_workload *workload, const char *given, tc_error *err) {
-    tc_pool *pool;
-    tc_device *device;
-    TC_TRY(tc_pool_create(1, &pool, err));
-    const tc_log quiet = {0};
-    const tc_status status = tc_device_open(&(tc_device_options){given, .pool = pool, .log = &quiet}, &device, err);
-    if (status == TIERCEL_OK) {
-        snprintf(workload->device, sizeof workload->device, "%s", strcmp(given, "auto") ? given : device->name);
-        workload->on_cpu = !strcmp(device->name, "cpu");
-    }
-    tc_device_close(device);
-    tc_pool_free(pool);
-    return status;
-}
-
-static tc_status make_gates(const tc_workload *workload, tc_recording *reference, tc_gates *gates, tc_error *err) {
-    TC_TRY(tc_task_gates(workload->task, reference, &reference->arena, gates, err));
-    TC_TRY_IN(tc_gates_adjust(*gates, workload->bounds, err), err, "gates");
-    return TIERCEL_OK;
-}
-
-/* A model's gates are known beforehand, so a slip in their bounds need not wait for a run. */
-static tc_status check_bounds(const tc_workload *workload, tc_error *err) {
-    tc_recording none = {0};
-    const tc_status status = workload->graph ? TIERCEL_OK : make_gates(workload, &none, &(tc_gates){0}, err);
-    tc_recording_release(&none);
-    return status;
-}
-
-tc_status tc_workload_begin(tc_workload *workload, tc_error *err) {
-    workload->said = json_object();
-    if (!workload->said) return tc_out_of_memory(err);
-    TC_TRY(check_bounds(workload, err));
-    return name_device(workload, tiercel_options_get(workload->options, workload->task->model, "device"), err);
-}
-
-void tc_workload_end(tc_workload *workload) { json_decref(workload->said); }
-
 /* ---- Loading */
 
 static tc_status open_with(session *s, tiercel_options *options, tc_error *err) {
@@ -85,7 +31,7 @@ static tc_status open_with(session *s, tiercel_options *options, tc_error *err) 
 }
 
 static tc_status open_session(session *s, tc_error *err) {
-    tiercel_options options = {json_copy(s->workload->options->values), {say_once, s->workload}, s->take->probed};
+    tiercel_options options = {json_copy(s->workload->options->values), s->workload->log, s->take->probed};
     const tc_status status = options.values ? open_with(s, &options, err) : tc_out_of_memory(err);
     json_decref(options.values);
     return status;
@@ -106,13 +52,9 @@ static json_t *about_json(const session *s) {
 
 /* ---- Running */
 
-static const tiercel_tensor *inputs_of(const tc_workload *workload, int index) {
-    return workload->inputs + index * workload->input_count;
-}
-
 static tc_status run(const session *s, int index, const tiercel_frame *frame, tiercel_result **result, tc_error *err) {
     if (frame) return tiercel_model_run(s->model, frame, result, err);
-    return tiercel_graph_run(s->graph, inputs_of(s->workload, index), s->workload->input_count, result, err);
+    return tiercel_graph_run(s->graph, tc_workload_inputs(s->workload, index), s->workload->input_count, result, err);
 }
 
 /* From the engine, where they also are after a run that gave no result. */
@@ -145,10 +87,7 @@ static tc_status record_run(const session *s, int index, tiercel_frame *frame, t
     const tc_workload *w = s->workload;
     tc_recording *recording = s->recording;
     tc_record *record = &recording->frames[recording->frame_count++];
-    const uint32_t sum =
-        frame ? tc_frame_fingerprint(frame) : tc_inputs_fingerprint(inputs_of(w, index), w->input_count);
-    *record = (tc_record){w->frame_names[index], tc_arena_format(&recording->arena, "%08" PRIx32, sum)};
-    if (!record->fingerprint) return tc_out_of_memory(err);
+    *record = (tc_record){w->frame_names[index], w->fingerprints[index]};
 
     tiercel_result *result;
     tc_status status = run(s, index, frame, &result, err);
@@ -199,5 +138,5 @@ tc_status tc_record_reference(tc_workload *workload, tc_take take, tc_recording 
     take.is_reference = true;
     take.frame_count = workload->frame_count;
     TC_TRY(tc_record_take(workload, &take, reference, err));
-    return make_gates(workload, reference, gates, err);
+    return tc_workload_gates(workload, reference, gates, err);
 }

@@ -2,21 +2,16 @@
 
 #include "accuracy/frozen.h"
 
-static tc_status thaw_reference(const tc_workload *workload, tc_verification *v, tc_error *err) {
-    TC_TRY(tc_frozen_read(v->against, workload->task, &v->reference, &v->gates, err));
-    TC_TRY_IN(tc_gates_adjust(v->gates, workload->bounds, err), err, "gates");
-    if (v->reference.frame_count == workload->frame_count) return TIERCEL_OK;
-    return tc_fail(err, TIERCEL_BAD_INPUT, "'%s' holds %d frame%s, not %d", v->against, v->reference.frame_count,
-                   v->reference.frame_count == 1 ? "" : "s", workload->frame_count);
-}
-
 /* The gates judge the graph as it will be deployed. Probes can undo a fusion, so they get a run of their own. */
 tc_status tc_verify(tc_workload *workload, tc_verification *v, tc_error *err) {
     if (v->freeze) TC_TRY(tc_document_check_target(v->freeze, &tc_frozen_kind, err));
-    if (v->against) TC_TRY(thaw_reference(workload, v, err));
+    if (v->against) TC_TRY(tc_frozen_read(v->against, workload, &v->reference, &v->gates, err));
     TC_TRY(tc_record_take(workload, &(tc_take){.frame_count = workload->frame_count}, &v->got, err));
-    TC_TRY(v->against ? tc_frozen_check_run(&v->reference, &v->got, &workload->options->log, err)
-                      : tc_record_reference(workload, (tc_take){.probed = true}, &v->reference, &v->gates, err));
+    if (v->against) {
+        tc_frozen_warn_of_changes(&v->reference, &v->got, &workload->log);
+    } else {
+        TC_TRY(tc_record_reference(workload, (tc_take){.probed = true}, &v->reference, &v->gates, err));
+    }
     if (v->freeze) TC_TRY(tc_frozen_write(v->freeze, &v->reference, v->gates, err));
     TC_TRY(tc_judge(v->gates, &v->reference, &v->got, 0, &v->got.arena, &v->verdict, err));
 

@@ -1,7 +1,7 @@
 /* What `verify` and `tune` share: from their arguments to a workload, and the table of a verdict. */
 #pragma once
 
-#include "accuracy/recorder.h"
+#include "accuracy/workload.h"
 #include "cli/command.h"
 
 /* Downloads the weights if it must. Returns an exit code, having reported any failure. Either way the caller ends with

@@ -7,7 +7,11 @@
 #include "passes/rewrite.h"
 
 enum { PROBE_SAMPLES = 1024 };
-enum { CHOSEN = 1, WANTED = 2 };
+enum {
+    FEATURE = 1, /* A product has touched it. No precision changes the rest, where masks of minus infinity are. */
+    CHOSEN = 2,  /* It follows a choice of the largest, where near-equals that swap would look like a great error. */
+    LEAVES = 4,  /* for another region, a choice, or the caller */
+};
 
 static const char prefix[] = "tiercel/probe/";
 
@@ -29,23 +33,25 @@ const char *tc_probe_name(const char *output) {
     return strncmp(output, prefix, strlen(prefix)) ? NULL : output + strlen(prefix);
 }
 
-/* What follows a choice of the largest is not probed: two near-equals that swap places would look like a great error.
- */
+static int own_marks(const tc_node *node) {
+    const tc_opcode code = node->op->code;
+    const bool chooses = code == TC_OP_TOP_K || code == TC_OP_ARG_MAX || code == TC_OP_ARG_MIN;
+    return (chooses || node->rates & TC_RATE_CHOICE ? CHOSEN : 0) | (tc_node_is_product(node) ? FEATURE : 0);
+}
+
 static void mark(const tc_graph *graph, uint8_t *marks) {
     for (int n = 0; n < graph->nodes.count; n++) {
         const tc_node *node = graph->nodes.at[n];
-        const tc_opcode code = node->op->code;
-        bool chosen =
-            code == TC_OP_TOP_K || code == TC_OP_ARG_MAX || code == TC_OP_ARG_MIN || node->rates & TC_RATE_CHOICE;
-        for (int i = 0; i < node->input_count; i++) chosen |= node->inputs[i] && marks[node->inputs[i]->id] & CHOSEN;
-        for (int i = 0; i < node->output_count; i++) marks[node->outputs[i]->id] = chosen ? CHOSEN : 0;
+        int own = own_marks(node);
+        for (int i = 0; i < node->input_count; i++) own |= node->inputs[i] ? marks[node->inputs[i]->id] & ~LEAVES : 0;
+        for (int i = 0; i < node->output_count; i++) marks[node->outputs[i]->id] = (uint8_t)own;
         for (int i = 0; i < node->input_count; i++) {
             const tc_value *input = node->inputs[i];
-            if (input && input->producer && (chosen || input->producer->region != node->region))
-                marks[input->id] |= WANTED;
+            if (input && input->producer && (own & CHOSEN || input->producer->region != node->region))
+                marks[input->id] |= LEAVES;
         }
     }
-    for (int i = 0; i < graph->outputs.count; i++) marks[graph->outputs.at[i].value->id] |= WANTED;
+    for (int i = 0; i < graph->outputs.count; i++) marks[graph->outputs.at[i].value->id] |= LEAVES;
 }
 
 /* The values of one part of a model may share a name. NULL without memory. */
@@ -82,7 +88,7 @@ tc_status tc_add_probes(tc_graph *graph, tc_error *err) {
         const tc_node *node = graph->nodes.at[n];
         for (int i = 0; i < node->output_count; i++) {
             tc_value *value = node->outputs[i];
-            if (marks[value->id] == WANTED && value->dtype == TC_F32 && tc_shape_count(&value->shape))
+            if (marks[value->id] == (FEATURE | LEAVES) && value->dtype == TC_F32 && tc_shape_count(&value->shape))
                 TC_TRY(add_probe(graph, value, err));
         }
     }
