@@ -1,11 +1,13 @@
 """Frames for the tiny SAM 3, and a way to run them."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.sam3.runs import run_sam3
 from tools.sam3.frame import frame_about, write_picture
+from tools.sam3.weights import write_safetensors
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +26,13 @@ def run(tiercel, sam3_weights, tmp_path_factory):
         return run_sam3(tiercel, weights, paths, dump=folder / "dump" if raw else None, **options)
 
     return run
+
+
+@pytest.fixture
+def weights_with(sam3_weights, tmp_path):
+    def write(tensors):
+        folder = shutil.copytree(sam3_weights, tmp_path / "weights", dirs_exist_ok=True)
+        write_safetensors(folder / "model.safetensors", tensors)
+        return folder
+
+    return write

@@ -7,6 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from tools.sam3.agreement import relative_errors
+from tools.sam3.config import TINY
+from tools.sam3.weights import Seeded
+
+
+class Scaled(Seeded):
+    """The tiny model's tensors, some of them times a factor."""
+
+    def __init__(self, factors):
+        super().__init__(TINY)
+        self.factors = factors
+
+    def __getitem__(self, name):
+        return super().__getitem__(name) * self.factors.get(name, 1)
 
 
 class Run(NamedTuple):

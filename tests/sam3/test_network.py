@@ -7,7 +7,7 @@ import numpy as np
 import pycocotools.mask
 import pytest
 
-from tests.sam3.runs import assert_close, golden
+from tests.sam3.runs import Scaled, assert_close, golden
 from tools.sam3 import meta_file
 from tools.sam3.agreement import relative_errors
 from tools.sam3.config import TINY
@@ -31,6 +31,15 @@ def test_metas_file_gives_the_same(run, frame, sam3_weights, tmp_path):
     shutil.copytree(sam3_weights, tmp_path / "weights", ignore=shutil.ignore_patterns("*.safetensors"))
     meta_file.write(tmp_path / "weights/sam3.pt", Seeded(TINY))
     assert_close(run(frame, raw=True, weights=tmp_path / "weights").outputs, golden())
+
+
+def test_both_clamp_the_logits_and_only_transformers_the_presence(run, frame, weights_with):
+    weights = weights_with(
+        Scaled({"detr_decoder.presence_head.layer3.bias": 20, "dot_product_scoring.query_proj.weight": 1000})
+    )
+    meta, other = (run(frame, raw=True, weights=weights, reference=name).outputs for name in ("meta", "transformers"))
+    assert abs(meta["pred_logits"]).max() == abs(other["pred_logits"]).max() == 12
+    assert (meta["presence_logits"] > 30).all() and (other["presence_logits"] == 10).all()
 
 
 @pytest.mark.parametrize("max_boxes", [3, 40])

@@ -1,12 +1,11 @@
 """What the network refuses of a frame, and of a checkpoint."""
 
-import shutil
-
 import numpy as np
 import pytest
 
+from tests.sam3.runs import Scaled
 from tools.sam3.config import TINY
-from tools.sam3.weights import Seeded, write_safetensors
+from tools.sam3.weights import Seeded
 
 
 @pytest.mark.parametrize(
@@ -20,16 +19,6 @@ def test_a_bad_prompt_is_named_and_leaves_the_model_as_it_was(run, frame, prompt
     done = run(frame, frame | {"prompts": ["truck", prompt]}, frame, max_boxes=3, code=2)
     assert message in done.messages
     assert done.answers[0] == done.answers[1]
-
-
-@pytest.fixture
-def weights_with(sam3_weights, tmp_path):
-    def write(tensors):
-        folder = shutil.copytree(sam3_weights, tmp_path / "weights", dirs_exist_ok=True)
-        write_safetensors(folder / "model.safetensors", tensors)
-        return folder
-
-    return write
 
 
 @pytest.mark.parametrize(
@@ -54,8 +43,4 @@ def test_a_missing_or_misshapen_tensor_is_named(run, frame, weights_with, name):
 
 @pytest.mark.parametrize("name", ["dot_product_scoring.query_proj.bias", "mask_decoder.instance_projection.bias"])
 def test_nan_is_an_error_and_not_an_empty_result(run, frame, weights_with, name):
-    class Damaged(Seeded):
-        def __getitem__(self, key):
-            return super().__getitem__(key) * (np.nan if key == name else 1)
-
-    assert "NaN" in run(frame, weights=weights_with(Damaged(TINY)), code=1).messages
+    assert "NaN" in run(frame, weights=weights_with(Scaled({name: np.nan})), code=1).messages

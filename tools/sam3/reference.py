@@ -17,7 +17,7 @@ PADDING_LABEL = -10
 
 
 def seeded(config: Config, like_meta: bool) -> Any:
-    sizes = transformers.Sam3Config(**config.json(), attn_implementation="sdpa")
+    sizes: Any = transformers.Sam3Config(**config.json() | {"attn_implementation": "sdpa"})
     if like_meta:
         sizes.vision_config.backbone_config.layer_norm_eps = 1e-5
     with no_init_weights():
@@ -31,7 +31,8 @@ def seeded(config: Config, like_meta: bool) -> Any:
 
 
 def processor(config: Config) -> Any:
-    symbols, pairs = byte_symbols(), merges(config)
+    symbols = byte_symbols()
+    pairs: Any = merges(config)  # It takes pairs, whatever its annotation says.
     tokens = [*symbols, *(symbol + END for symbol in symbols), *map("".join, pairs), "<|startoftext|>", "<|endoftext|>"]
     tokenizer = transformers.CLIPTokenizer(vocab={token: number for number, token in enumerate(tokens)}, merges=pairs)
     size = {"height": config.image_size, "width": config.image_size}
