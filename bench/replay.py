@@ -1,23 +1,23 @@
 """Checks that `tiercel replay` keeps the rate of its slowest stage, and that a long drive takes no more memory.
 
-Both drives repeat one frame's images. Exits with 1 if a target is missed.
+Both drives are ROS 2 bags in MCAP that repeat one frame's images. Exits with 1 if a target is missed.
 """
 
 import argparse
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.cpu import measure, positive, processor
+from bench.cpu import measure, output_of, positive, processor
 
 LEAST_SHARE_OF_RATE = 0.9
 MOST_GROWTH_OF_MEMORY = 1.05
 MOST_SLOWDOWN = 1.1  # of a frame, in the long drive
-LENGTHENING = 10
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,10 @@ def write_drive(folder: Path, frame: Path, length: int) -> Path:
     for index in range(length):
         pose = {"x": 4.0 * index, "y": 0, "z": 0, "roll": 0, "pitch": 0, "yaw": 0}
         stream = {"timestamp_s": index / 2, "T_world_from_ego": pose}
-        (folder / f"{index:06d}.json").write_text(json.dumps(content | {"stream": stream}))
-    return folder
+        (folder / f"{index:06d}.json").write_text(json.dumps(content | {"ego_speed": 8.0, "stream": stream}))
+    bag = folder.with_suffix(".bag")
+    output_of([sys.executable, "-m", "tools.drives.bag", bag, folder])  # Apart: a child inherits our peak memory.
+    return bag
 
 
 def replay(tiercel: Path, drive: Path, flags: list[str]) -> Replayed:
@@ -50,6 +52,8 @@ def replay(tiercel: Path, drive: Path, flags: list[str]) -> Replayed:
         if status:
             messages.seek(0)
             raise SystemExit(f"{' '.join(words)} failed:\n{messages.read()}")
+    if usage.ru_maxrss <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+        raise SystemExit("this script's own memory hides the replay's")
     report = json.loads(output)
     stages = report["stage_ms"] | {"decode": report["stage_ms"]["decode"] / report["decoders"]}
     frames = report["frames"]
@@ -63,13 +67,14 @@ def main() -> int:
     parser.add_argument("weights", help="BEVDet's: a stand-in's folder, or demo")
     parser.add_argument("frame", type=Path, metavar="FRAME.json")
     parser.add_argument("--frames", type=positive, default=12, help="of the short drive; 10 fill the history")
+    parser.add_argument("--times", type=positive, default=10, help="how much longer the long drive is")
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
 
     flags = ["--weights", args.weights, "--device", args.device]
     model = [args.tiercel.resolve(), "bench", "bevdet", args.frame.resolve(), "--json", "--runs", args.frames, *flags]
     with tempfile.TemporaryDirectory() as folder:
-        lengths = {"short": args.frames, "long": LENGTHENING * args.frames}
+        lengths = {"short": args.frames, "long": args.times * args.frames}
         drives = [write_drive(Path(folder, name), args.frame, length) for name, length in lengths.items()]
         alone_ms = measure(model).frame_ms
         short, long = (replay(args.tiercel, drive, flags) for drive in drives)
@@ -86,8 +91,8 @@ def main() -> int:
     share, growth, slowdown = slowest_ms / long.frame_ms, long.peak_mb / short.peak_mb, long.frame_ms / short.frame_ms
     targets = {
         f"rate: {share:.1%} of the slowest stage's": share >= LEAST_SHARE_OF_RATE,
-        f"{LENGTHENING} times the drive: {growth:.3f} times the memory": growth <= MOST_GROWTH_OF_MEMORY,
-        f"{LENGTHENING} times the drive: {LENGTHENING * slowdown:.2f} times the time": slowdown <= MOST_SLOWDOWN,
+        f"{args.times} times the drive: {growth:.3f} times the memory": growth <= MOST_GROWTH_OF_MEMORY,
+        f"{args.times} times the drive: {args.times * slowdown:.2f} times the time": slowdown <= MOST_SLOWDOWN,
     }
     for figure, met in targets.items():
         print(f"{figure:<56}{'met' if met else 'MISSED'}")

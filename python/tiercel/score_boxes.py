@@ -70,6 +70,7 @@ def evaluate(split: Split, results: Path) -> dict[str, Any]:
             metrics = evaluation.evaluate()[0].serialize()
     except Exception as error:  # It reports bad data by assertions and bare exceptions.
         raise InputError(f"the devkit cannot score '{results}': {error!r}") from error
+    results.with_name("metrics_summary.json").write_text(json.dumps(metrics, indent=2))  # as the devkit names it
     return {
         "split": split.name,
         "mAP": metrics["mean_ap"],

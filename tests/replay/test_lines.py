@@ -129,3 +129,11 @@ def test_a_file_is_replaced_only_on_request(replay, tmp_path, name, more):
     replay(tmp_path / name, "--overwrite", "--scene", "east")
     assert not (tmp_path / name).read_bytes().startswith(b"earlier")
     assert len(read_lines(next(tmp_path.glob("*.jsonl")))) == 3
+
+
+def test_a_gpu_that_runs_ahead_gives_the_results_of_running_in_turn(tiercel, gpu, flags, replay, make_drive, tmp_path):
+    drive = make_drive({"north": 2, "south": 1})
+    replay(tmp_path / "out.jsonl", "--device", "cuda", drive=drive)
+    wanted = tiercel("run", "bevdet", *sorted(drive.iterdir()), *flags, "--device", "cuda").stdout.splitlines()
+    got = [line["detections"] for line in read_lines(tmp_path / "out.jsonl")]
+    assert got == [json.loads(line)["detections"] for line in wanted]

@@ -5,15 +5,19 @@ import struct
 import zlib
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from mcap.reader import NonSeekingReader, make_reader
 from mcap.records import Chunk, MessageIndex
 from mcap.stream_reader import StreamReader, get_chunk_data_stream
 
+from tests.conftest import ROOT
 from tests.replay import geometry
 from tests.replay.drives import edit_frame, pose_at, read_lines, read_mcap
 from tests.replay.geometry import xyz
+from tools.drives.bag import messages_of, write_bag
+from tools.drives.recording import Recording, read_image, read_recording
 
 CLASSES = ["UNKNOWN", "CAR", "TRUCK", "BUS", "TRAILER", "MOTORCYCLE", "BICYCLE", "PEDESTRIAN"]
 
@@ -116,6 +120,17 @@ def test_cameras_are_as_recorded(topics, drive):
     for key, (rotation, translation) in poses.items():
         close(geometry.of_message(transforms[key].rotation), rotation)
         close(xyz(transforms[key].translation), translation)
+
+
+def test_raw_pixels_of_a_bag_become_a_jpeg(replay, tmp_path):
+    recording = read_recording(ROOT / "demo/drive")
+    write_bag(tmp_path / "bag", messages_of(Recording(recording.rig, recording.frames[:1]), raw=True))
+    replay(tmp_path / "out.mcap", drive=tmp_path / "bag")
+    ((time, image),) = read_mcap(tmp_path / "out.mcap")["/tiercel/camera/CAM_BACK/image"]
+    wanted = cv2.imencode(".jpg", read_image(recording.frames[0].images["CAM_BACK"]), [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
+    assert (time, image.format) == (recording.frames[0].time_ns, "jpeg")
+    got = np.frombuffer(image.data, np.uint8)
+    np.testing.assert_array_equal(cv2.imdecode(got, cv2.IMREAD_COLOR), cv2.imdecode(wanted, cv2.IMREAD_COLOR))
 
 
 def test_scenes_never_share_the_time_line(replay, make_drive, tmp_path):

@@ -11,7 +11,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.meteor.runs import WEIGHTS as METEOR_WEIGHTS
 from tests.replay.drives import demo_frame, edit_frame, read_lines, write_drive
-from tiercel import TiercelError, score_plan
+from tiercel import TiercelError, score_boxes, score_plan
 from tools.drives.tables import write_tables
 
 HORIZON = 0.5 * np.arange(1, 7)
@@ -124,9 +124,26 @@ def test_the_devkit_scores_the_demo_drive(score, devkit_python, tmp_path):
     words = "bevdet", "nuscenes", "--weights", "demo"
     table = score(*words, python=devkit_python).stdout
     figures = json.loads(score(*words, "--json", python=devkit_python).stdout)
-    print(figures)
 
     assert (figures["split"], figures["frames"]) == ("mini_val", 10)  # The other scene is of mini_train.
     assert f"{figures['mAP']:.4f}  {figures['NDS']:.4f}" in table
     assert "0.3940  0.5150" in table
     assert "not comparable" in table
+
+
+@pytest.mark.full
+def test_the_true_boxes_get_a_full_score(tiercel, score, devkit_python, tmp_path):
+    """They go in as stored results in the ego frame, so a slip on the way to the global frame shows as an error."""
+    write_tables(tmp_path / "nuscenes", {"scene-0103": ROOT / "demo/drive"})
+    results, words = tmp_path / "score-bevdet/results.jsonl", ["bevdet", tmp_path / "nuscenes", "--weights", "demo"]
+    tiercel("replay", *words, *score_boxes.FLAGS, "--out", results)
+    lines, truth = read_lines(results), json.loads((ROOT / "demo/drive_truth.json").read_text())
+    for line, objects in zip(lines, truth.values(), strict=True):
+        line["detections"] = [line["detections"][0] | each for each in objects if each["visibility"]]
+    results.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    score(*words, python=devkit_python)
+
+    metrics = json.loads((tmp_path / "score-bevdet/metrics_summary.json").read_text())
+    for label in ("car", "truck", "pedestrian"):
+        assert metrics["mean_dist_aps"][label] == pytest.approx(1)
+        assert max(metrics["label_tp_errors"][label].values()) < 0.01  # The truth has three decimals.
