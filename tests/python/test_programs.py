@@ -70,7 +70,15 @@ def test_an_installation_works_outside_the_checkout(way, ports_lines, tmp_path):
     home.mkdir()
     run(sys.executable, "-m", "venv", programs.parent, cwd=home)
     if way == "wheel":
-        run(programs / "pip", "wheel", "--no-deps", "-C", "cmake.define.TIERCEL_CUDA=OFF", source, cwd=home)
+        run(
+            programs / "pip",
+            "wheel",
+            "--no-deps",
+            "--config-settings",
+            "cmake.define.TIERCEL_CUDA=OFF",
+            source,
+            cwd=home,
+        )
         [wheel] = home.glob("tiercel-*-py3-none-linux_*.whl")
     run(programs / "pip", "install", wheel if way == "wheel" else f"git+{source.as_uri()}", cwd=home)
     shutil.rmtree(source)
