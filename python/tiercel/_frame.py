@@ -35,13 +35,13 @@ def _json(members: Mapping[str, object]) -> bytes:
         raise InputError(f"{', '.join(members)}: {error}") from None
 
 
-def _parse(text: bytes, base: Owned | None = None) -> Owned:
+def parse_frame(text: bytes, base: Owned | None = None) -> Owned:
     return Owned(core().make("frame_parse_over", base and base.pointer, text, len(text), None), "frame_free")
 
 
 @functools.lru_cache(maxsize=16)
 def _known_rig(pickled: bytes) -> Owned:
-    return _parse(_json({"calibration": pickle.loads(pickled)}))
+    return parse_frame(_json({"calibration": pickle.loads(pickled)}))
 
 
 def _rig(calibration: object) -> Owned:
@@ -49,7 +49,7 @@ def _rig(calibration: object) -> Owned:
     try:
         pickled = pickle.dumps(calibration, pickle.HIGHEST_PROTOCOL)
     except (pickle.PicklingError, TypeError, AttributeError):
-        return _parse(_json({"calibration": calibration}))
+        return parse_frame(_json({"calibration": calibration}))
     return _known_rig(pickled)
 
 
@@ -68,7 +68,7 @@ class Frame:
     __slots__ = ("_pixels", "handle")
 
     def __init__(self, request: Request) -> None:
-        self.handle = _parse(request.text, request.rig)
+        self.handle = parse_frame(request.text, request.rig)
         self._pixels = [set_image(self.handle.pointer, camera, image) for camera, image in request.images.items()]
 
 

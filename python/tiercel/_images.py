@@ -106,7 +106,7 @@ def set_image(frame: c_void_p, camera: str, image: object) -> object:
     """Returns what must live for as long as the frame does."""
     try:
         setter, arguments, owner = _source(image)
-    except (InputError, BufferError) as error:  # The second is how DLPack refuses.
+    except (InputError, BufferError, RuntimeError, OSError) as error:  # DLPack and PIL refuse with the others.
         raise InputError(f"images.{camera}: {error}") from None
     core().call(setter, frame, c_text(camera, "images"), *arguments)
     return owner

@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections.abc import Iterator
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from tiercel import _structs
 from tiercel._errors import BY_STATUS, InputError, TiercelError
@@ -121,6 +121,9 @@ class Owned:
 
     def __del__(self) -> None:
         self._free(self.pointer)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a result lives in the library, so it cannot be pickled or copied; its to_dict() can")
 
 
 @functools.cache

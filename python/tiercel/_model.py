@@ -6,10 +6,10 @@ import threading
 import weakref
 from collections.abc import Mapping
 from ctypes import c_void_p
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeVar
 
 from tiercel import _ports
-from tiercel._errors import TiercelError
+from tiercel._errors import InputError, TiercelError
 from tiercel._frame import Frame, Request
 from tiercel._library import Owned, core
 from tiercel._messages import log_function, say
@@ -61,8 +61,9 @@ class Model:
     info: dict[str, Any]
     """The weights, device, settings, cameras, classes, outputs and memory use."""
 
-    def __init__(self, handle: _Handle) -> None:
-        """Use `from_pretrained`."""
+    def __init__(self, handle: _Handle | None = None) -> None:
+        if not isinstance(handle, _Handle):
+            raise TypeError(f"a model is made by {type(self).__name__}.from_pretrained()")
         self._handle = handle
         self._finalizer = weakref.finalize(self, handle.close)  # also at exit
         self.info = self._describe("model_info_json")
@@ -89,7 +90,10 @@ class Model:
         _ports.check_variant(variant)
         _ports.drop_tenstorrent_arguments(settings)
         region_terms = _ports.take_region_precisions(cls.NAME, cls._REGIONS, settings)
-        options = Options(cls.NAME, {**settings, "device": device and str(device), "weights_dir": weights_dir})
+        if weights_dir is not None and settings.get("weights") is not None:
+            raise InputError("weights and weights_dir are one setting; give one of them")
+        settings |= {"device": None if device is None else str(device), "weights_dir": weights_dir}
+        options = Options(cls.NAME, settings)
         _ports.set_precision(options, region_terms)
         _ports.set_device_id(options, device_id)
         options.check()  # A mistyped setting must not cost a download.
@@ -112,6 +116,9 @@ class Model:
 
     def __exit__(self, *_exception: object) -> None:
         self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a model cannot be pickled or copied: load it in the process that calls it")
 
     def __repr__(self) -> str:
         state = f"on {self.info['device']['name']}" if self._finalizer.alive else "closed"

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from tiercel._cameras import Images, split_images
 from tiercel._frame import Request, merge_params
 from tiercel._images import Image
 from tiercel._library import Owned, core
@@ -65,9 +66,11 @@ class SAM3(Model):
 
     def __call__(
         self,
-        image: Image,
-        prompts: Prompt | Sequence[Prompt],
+        image: Image | None = None,
+        prompts: Prompt | Sequence[Prompt] | None = None,
         *,
+        images: Images | None = None,
+        calibration: Mapping[str, Any] | None = None,
         stream: Mapping[str, Any] | None = None,
         params: Mapping[str, Any] | None = None,
         profile: bool = False,
@@ -75,5 +78,8 @@ class SAM3(Model):
     ) -> SAM3Output:
         """A prompt is a phrase, or a mapping of `text`, `boxes` and `box_labels`. `keywords` are `RUNTIME_PARAMS`."""
         listed = [prompts] if isinstance(prompts, str | Mapping) else prompts
-        request = Request({"image": image}, prompts=listed, stream=stream, params=merge_params(params, keywords))
+        bare, rig = split_images({} if images is None else images, calibration)
+        if image is not None:
+            bare["image"] = image
+        request = Request(bare, rig, prompts=listed, stream=stream, params=merge_params(params, keywords))
         return self._run(SAM3Output, request, profile)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tiercel._errors import InputError
+from tiercel._frame import parse_frame
 
 
 def _without_doubles(members: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -15,6 +16,14 @@ def _without_doubles(members: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"the key {key!r} is given twice")
         found[key] = value
     return found
+
+
+def _decode(text: bytes) -> object:
+    try:
+        return json.loads(text, object_pairs_hook=_without_doubles)
+    except json.JSONDecodeError:
+        parse_frame(text)  # The library knows the usual causes, such as comments, and names them.
+        raise
 
 
 def _anchor(entry: Any, folder: Path) -> Any:
@@ -28,7 +37,7 @@ def load_sample(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Reads a frame file, for `model(**load_sample(path))`. That call reads the images, and checks the values."""
     file = Path(path)
     try:
-        sample = json.loads(file.read_bytes(), object_pairs_hook=_without_doubles)
+        sample = _decode(file.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"cannot read '{file}': {getattr(error, 'strerror', error)}") from None
     if not isinstance(sample, dict):

@@ -111,6 +111,7 @@ def test_a_bad_image_is_named_and_changes_no_stream(bevdet):
         (rgb.transpose(2, 0, 1), "move the channels last"),
         (rgb[None], r"found the shape \(1, 576, 1024, 3\)"),
         (rgb[:0], "1024x0|shape"),
+        (Image.open(io.BytesIO(png(rgb)[:5000])), "truncated"),
         (b"GIF89a", "JPEG"),
         (b"", "empty|JPEG"),
         ("nothing.jpg", "cannot read 'nothing.jpg': No such file"),

@@ -1,5 +1,7 @@
 """Importing, threads, forks, closing and exiting."""
 
+import copy
+import pickle
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +49,15 @@ def test_closing_twice_and_calling_afterwards(bevdet):
     for use in (lambda: bevdet(**FRAMES[0]), bevdet.stream_info):
         with pytest.raises(TiercelError, match="the model is closed"):
             use()
+
+
+def test_misuse_says_what_to_do(bevdet):
+    with pytest.raises(TypeError, match=r"made by BEVDet\.from_pretrained"):
+        BEVDet("demo")
+    with pytest.raises(TypeError, match="load it in the process that calls it"):
+        pickle.dumps(bevdet)
+    with pytest.raises(TypeError, match=r"its to_dict\(\) can"):
+        copy.deepcopy(bevdet(**FRAMES[0]))
 
 
 def test_threads_get_the_results_of_a_serial_run(bevdet):

@@ -1,13 +1,15 @@
 """from_pretrained: where the weights come from, and how its arguments become settings."""
 
 import logging
+import os
+import threading
 from contextlib import closing
 
 import pytest
 
 from tests.conftest import ROOT
 from tests.hub.fake_hub import FakeHub
-from tests.python.samples import METEOR_WEIGHTS
+from tests.python.samples import METEOR_WEIGHTS, python
 from tiercel import METEOR, BEVDet, InputError, ModelError, TransferError, UnsupportedError
 
 PINNED, OTHER = "01a5f6d71df5ecbbb5853ec600825481d57b9c6b", "ab" * 20
@@ -61,6 +63,32 @@ def test_weights_are_downloaded_once(repository, revision, keywords, tmp_path, m
     assert capsys.readouterr().err == ""
 
 
+def test_ctrl_c_ends_a_download(tmp_path):
+    program = """
+import os, signal, sys, threading, tiercel
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=lambda: (os.read(int(sys.argv[1]), 1), os.kill(os.getpid(), signal.SIGINT))).start()
+try:
+    tiercel.METEOR.from_pretrained()
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    listening, telling = os.pipe()
+
+    def stall(request, reply):
+        if request.origin == hub.storage:
+            reply.cut_at, reply.hold = 1000, threading.Event()
+            os.write(telling, b"!")
+
+    with closing(FakeHub("AutowareFoundation/meteor", PINNED, {"meteor_v157c3Z.onnx": bytes(50_000)})) as hub:
+        hub.tamper = stall
+        env = {"HF_ENDPOINT": hub.origin, "HF_HUB_OFFLINE": "0", "HF_HOME": str(tmp_path)}
+        assert python("-c", program, str(listening), env=env, pass_fds=[listening]).stdout == "interrupted\n"
+        assert len(hub.downloads) == 1  # Had it waited for the stall to time out, it would have asked again.
+    os.close(listening)
+    os.close(telling)
+
+
 @pytest.mark.parametrize(
     ("keywords", "error", "message"),
     [
@@ -69,6 +97,7 @@ def test_weights_are_downloaded_once(repository, revision, keywords, tmp_path, m
         ({"model_id": "fleet/bevdet"}, InputError, "it needs a revision"),
         ({"model_id": ROOT / "nothing"}, ModelError, "nothing"),
         ({"revision": "main"}, InputError, "revision: expected a whole commit hash"),
+        ({"weights": "demo", "weights_dir": "demo"}, InputError, "give one of them"),
         ({"variant": "tiny"}, InputError, "variant: there is only 'default'"),
         ({"max_streams": 0}, InputError, r"max_streams: expected an integer in \[1, 256\]"),
         ({"threads": object()}, InputError, "threads: .* found object"),

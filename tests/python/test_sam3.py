@@ -41,6 +41,9 @@ def test_the_arrays_are_the_jsons(sam3, street):
 
 def test_one_prompt_needs_no_list(sam3, street):
     assert sam3(street, "car").to_dicts() == sam3(image=Image.fromarray(street), prompts=["car"]).to_dicts() != []
+    assert sam3(images={"CAM_FRONT": street}, prompts="car").to_dicts() == sam3(street, "car").to_dicts()
+    with pytest.raises(InputError, match="image is missing"):
+        sam3(prompts="car")
     [nothing] = sam3(street, {"boxes": [[1, 1, 9, 9]]}, score_threshold=1).results
     assert (len(nothing), nothing.boxes.shape, nothing.masks) == (0, (0, 4), [])
     with pytest.raises(InputError, match=r"prompts\[0\]: the prompt is empty"):

@@ -24,7 +24,13 @@ def test_paths_are_relative_to_the_file(encoding, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(None, "No such file"), ("[]", "one JSON object"), ("{\n,", "line 2"), ('{"a": 1, "a": 2}', "'a' is given twice")],
+    [
+        (None, "No such file"),
+        ("[]", "one JSON object"),
+        ("{\n,", "line 2"),
+        ("// cameras\n{}", "JSON has no comments"),
+        ('{"a": 1, "a": 2}', "'a' is given twice"),
+    ],
 )
 def test_a_bad_file_is_named(text, message, tmp_path):
     if text:
