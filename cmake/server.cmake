@@ -1,4 +1,4 @@
-# The page, its sample frames and the OpenAPI description are built into the command, so no request opens a file.
+# The page, its sample frames and the OpenAPI description are built into the command.
 set(type.html "text/html; charset=utf-8")
 set(type.js "text/javascript; charset=utf-8")
 set(type.css "text/css; charset=utf-8")

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONG_STRING = 1024, MOST_CUTS = 64 };
+enum { LONG_STRING = 1024, MOST_CUTS = 64, MOST_VALUES = 1 << 20 };
 
 typedef struct {
     const char *start;
@@ -89,11 +89,26 @@ static bool restore(json_t *tree, cuts *found) {
     return true;
 }
 
+/* A value takes up to a hundred times its text in memory. Base64 holds none of these marks. */
+static bool has_too_many_values(tc_file text) {
+    size_t marks = 0;
+    for (const char *mark = ",[{"; *mark && text.size > MOST_VALUES; mark++) {
+        const uint8_t *at = text.bytes, *end = at + text.size;
+        for (; marks <= MOST_VALUES && (at = memchr(at, *mark, end - at)); at++) marks++;
+    }
+    return marks > MOST_VALUES;
+}
+
 tc_status tc_bulk_json_parse(tc_file text, json_t **out, tc_error *err) {
+    *out = NULL;
+    if (has_too_many_values(text)) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "the JSON has over %d values; send images as files or in binary",
+                       MOST_VALUES);
+    }
     const char *start = (const char *)text.bytes, *end = start + text.size;
     cuts found = {0};
     find_cuts(start, end, &found);
-    *out = found.count ? parse_the_rest(start, end, &found) : NULL;
+    if (found.count) *out = parse_the_rest(start, end, &found);
     if (*out && restore(*out, &found)) return TIERCEL_OK;
     json_decref(*out);
     return tc_json_parse(text.bytes, text.size, out, err); /* It knows more forms, and names a fault's true place. */

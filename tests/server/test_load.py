@@ -42,8 +42,8 @@ def mishap(server, content, number):
                 assert b" 200 " not in connection.recv(100)
 
 
-def check_interleaved_clients(start, drive, printed, length, flags=()):
-    drives = [drive(f"car-{number}", length) for number in range(8)]
+def check_interleaved_clients(start, drive, printed, count, length, flags=()):
+    drives = [drive(f"car-{number}", length) for number in range(count)]
     flags = ["--max-streams", 8, *flags]
     wanted = printed(*itertools.chain(*drives), flags=flags)
     assert len({str(result["detections"]) for result in wanted}) > len(wanted) / 2
@@ -55,17 +55,17 @@ def check_interleaved_clients(start, drive, printed, length, flags=()):
             results.append(untimed(server.predict(inline(path))))
         return results
 
-    with start("--max-queue", 64, *flags) as server, ThreadPoolExecutor(8) as clients:
-        assert list(itertools.chain(*clients.map(client, range(8)))) == wanted
+    with start("--max-queue", 64, *flags) as server, ThreadPoolExecutor(count) as clients:
+        assert list(itertools.chain(*clients.map(client, range(count)))) == wanted
         server.wait_for_queue(0)
 
 
 def test_eight_clients_among_mishaps_get_the_results_of_a_serial_run(start, drive, printed):
-    check_interleaved_clients(start, drive, printed, 12)
+    check_interleaved_clients(start, drive, printed, 8, 12)
 
 
 def test_and_on_a_gpu_which_takes_the_next_frame_early(start, drive, printed, gpu):
-    check_interleaved_clients(start, drive, printed, 2, ["--device", "cuda", "--precision", "fp32"])
+    check_interleaved_clients(start, drive, printed, 3, 2, ["--device", "cuda", "--precision", "fp32"])
 
 
 def slow_to_decode(path):

@@ -132,6 +132,7 @@ def test_a_bad_frame_is_told_its_field(server, frame, edit, told):
 def test_broken_json_is_told_its_true_place(server, frame):
     body = encode(inline(frame()))[:-1] + b",}"
     assert f"line 1, column {len(body)}" in server.request("/predict", body).error(400)
+    assert "over 1048576 values" in server.request("/predict", [[]] * (1 << 19) + [0]).error(400)
     assert "empty" in server.request("/predict", b"").error(400)
     assert "expected an object" in server.request("/predict", ["x" * 2000]).error(400)
     assert "not valid JSON" in server.request("/predict", b'["' + b"x" * 2000 + b'\n"]').error(400)

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.conftest import ROOT
 from tests.meteor.conftest import frame as meteor_frame  # noqa: F401
 from tests.meteor.runs import WEIGHTS as METEOR
-from tests.server.serving import inline, serve, untimed
+from tests.server.serving import form, inline, load, serve, untimed
 from tools.meteor.config import CAMERAS
 
 
@@ -94,6 +94,22 @@ def test_several_models_each_with_its_settings(tiercel, weights, sample, meteor_
     assert untimed(result) == wanted
     assert {"decode", "model_decode"} <= result["timing_ms"].keys()
     assert list(arrays) == list(heads) and all(np.array_equal(arrays[name], heads[name]) for name in heads)
+
+
+def test_sam3_takes_one_image(tiercel, sam3_weights, printed, tmp_path):
+    path, image = tmp_path / "frame.json", ROOT / "demo/drive/images/000_CAM_FRONT.jpg"
+    path.write_text(
+        json.dumps({"image": str(image), "prompts": ["<b>car", "cone"], "params": {"score_threshold": 0.55}})
+    )
+    [wanted] = printed(path, model="sam3", weights=sam3_weights)
+    assert wanted["results"][0]["prompt"] == "<b>car" and any(answer["instances"] for answer in wanted["results"])
+    content, files = load(path)
+    with serve(tiercel, "sam3", "--weights", sam3_weights, "--threads", 1) as server:
+        assert [tensor["name"] for tensor in server.ask("/v2/models/sam3")["inputs"]] == ["frame", "image"]
+        assert server.request("/predict", content).error(400).startswith("image: expected a JPEG or PNG file in base64")
+        del content["image"]
+        for request in [(inline(path),), form([("frame", content), *files.items()])]:
+            assert server.ask("/predict", *request)["results"] == wanted["results"]
 
 
 @pytest.mark.parametrize(
