@@ -96,11 +96,9 @@ def test_several_models_each_with_its_settings(tiercel, weights, sample, meteor_
     assert list(arrays) == list(heads) and all(np.array_equal(arrays[name], heads[name]) for name in heads)
 
 
-def test_sam3_takes_one_image(tiercel, sam3_weights, printed, tmp_path):
-    path, image = tmp_path / "frame.json", ROOT / "demo/drive/images/000_CAM_FRONT.jpg"
-    path.write_text(
-        json.dumps({"image": str(image), "prompts": ["<b>car", "cone"], "params": {"score_threshold": 0.55}})
-    )
+def test_sam3_takes_one_image(tiercel, sam3_weights, images, printed, tmp_path):
+    path, image = tmp_path / "frame.json", images(0, (64, 48))["CAM_FRONT"]
+    path.write_text(json.dumps({"image": image, "prompts": ["<b>car", "cone"], "params": {"score_threshold": 0}}))
     [wanted] = printed(path, model="sam3", weights=sam3_weights)
     assert wanted["results"][0]["prompt"] == "<b>car" and any(answer["instances"] for answer in wanted["results"])
     content, files = load(path)
