@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -90,7 +91,17 @@ static tc_status prepare(tc_arguments *arguments, tc_server_config *config, tc_m
     return tc_listener_bind(host ? host : default_host, port, listener, err);
 }
 
+/* Left alone, glibc gives threads up to eight heaps a core, and each in turn grows to hold the largest picture. */
+static void keep_one_small_heap(void) {
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 4 << 20); /* A usual body still comes from the heap, whose pages are there already. */
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+#endif
+}
+
 static int serve(tc_arguments *arguments) {
+    keep_one_small_heap();
     tc_error err;
     tc_listener listener = {.socket = -1};
     tc_model_list models = {0};
