@@ -4,15 +4,14 @@ python -m bench.server_overhead build/tiercel bevdet demo/drive/000.json --weigh
 """
 
 import argparse
-import http.client
 import json
+import re
+import socket
 import statistics
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from tests.server.serving import Server, binary_inference, encode, form, inline, load, serve
 
@@ -29,30 +28,46 @@ def requests(model: str, frame: Path) -> dict[str, Request]:
     }
 
 
-def overhead_ms(reply: Any, body: bytes, round_trip_ms: float) -> float:
+def header_number(head: bytes, name: str) -> int:
+    found = re.search(rf"\n{name}: (\d+)".encode(), head)
+    return int(found[1]) if found else 0
+
+
+def round_trip(connection: socket.socket, message: bytes) -> tuple[bytes, bytes, float]:
+    """A reply's head, body and milliseconds. On a bare socket, so that no client library's time is counted."""
+    reply, start = b"", time.perf_counter()
+    connection.sendall(message)
+    while piece := connection.recv(1 << 16):
+        reply, end = reply + piece, time.perf_counter()
+        head, gap, body = reply.partition(b"\r\n\r\n")
+        if gap and len(body) == header_number(head, "Content-Length"):
+            return head, body, (end - start) * 1e3
+    raise ConnectionError("the server closed the connection")
+
+
+def overhead_ms(head: bytes, body: bytes, round_trip_ms: float) -> float:
     """All of a round trip that is neither decoding images nor the model's call."""
-    assert reply.status == 200, body
-    json_size = reply.headers["Inference-Header-Content-Length"]
-    times = json.loads(body[int(json_size) + 4 :] if json_size else body)["timing_ms"]
+    assert head.startswith(b"HTTP/1.1 200"), body
+    json_size = header_number(head, "Inference-Header-Content-Length")
+    times = json.loads(body[json_size + 4 :] if json_size else body)["timing_ms"]
     return round_trip_ms - times["decode"] - times["model_call"]
 
 
-def refusal_ms(reply: Any, body: bytes, round_trip_ms: float) -> float:
-    assert reply.status == 503, body
+def refusal_ms(head: bytes, body: bytes, round_trip_ms: float) -> float:
+    assert head.startswith(b"HTTP/1.1 503"), body
     return round_trip_ms
 
 
 def measure(server: Server, name: str, request: Request, runs: int, figure: Callable[..., float]) -> bool:
-    figures = []
-    with closing(http.client.HTTPConnection(*server.address)) as connection:
-        for _ in range(1 + runs):
-            start = time.perf_counter()
-            connection.request("POST", *request)
-            reply = connection.getresponse()
-            body = reply.read()
-            figures.append(figure(reply, body, (time.perf_counter() - start) * 1e3))
-    median, slowest = statistics.median(figures[1:]), max(figures[1:])
-    print(f"| {name} | {len(request[1]) / 1e3:,.0f} | {len(body) / 1e3:,.1f} | {median:.2f} | {slowest:.2f} |")
+    path, sent, headers = request
+    lines = [f"{key}: {value}" for key, value in {"Host": "localhost", "Content-Length": len(sent), **headers}.items()]
+    message = "\r\n".join([f"POST {path} HTTP/1.1", *lines, "", ""]).encode() + sent
+    with server.connect() as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        trips = [round_trip(connection, message) for _ in range(1 + runs)][1:]
+    figures = [figure(*trip) for trip in trips]
+    median, slowest = statistics.median(figures), max(figures)
+    print(f"| {name} | {len(sent) / 1e3:,.0f} | {len(trips[0][1]) / 1e3:,.1f} | {median:.2f} | {slowest:.2f} |")
     return median < TARGET_MS
 
 

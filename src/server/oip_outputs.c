@@ -63,7 +63,7 @@ static json_t *output_json(tc_oip_output output, bool is_binary, tc_file made) {
     json_t *tensor = tc_oip_tensor_json(tc_oip_output_names[output]);
     if (is_binary) {
         return tc_json_put(tensor, "parameters",
-                           json_pack("{s:I}", "binary_data_size", (json_int_t)(LENGTH_BYTES + made.size)));
+                           json_pack("{s:I}", "binary_data_size", LENGTH_BYTES + (json_int_t)made.size));
     }
     json_t *text = output == TC_OIP_RESULT ? json_stringn((const char *)made.bytes, made.size)
                                            : tc_json_base64(made.bytes, made.size);
