@@ -26,13 +26,18 @@ static tc_status prepare(job *j, tc_error *err) {
     return frames.count ? tc_frame_read(arguments, frames.items[frames.count - 1], &j->frame, err) : TIERCEL_OK;
 }
 
+static tc_status run_unprofiled(const job *j, const tiercel_frame *frame, tc_error *err) {
+    tiercel_result *result;
+    TC_TRY(tc_subject_run(&j->subject, frame, &result, err));
+    tiercel_result_free(result);
+    return TIERCEL_OK;
+}
+
 static tc_status run_earlier_frame(const job *j, const char *path, tc_error *err) {
     tiercel_frame *frame;
-    tiercel_result *result;
     TC_TRY(tc_frame_read(j->arguments, path, &frame, err));
-    const tc_status status = tc_subject_run(&j->subject, frame, &result, err);
+    const tc_status status = run_unprofiled(j, frame, err);
     if (status != TIERCEL_OK) tc_error_prefix(err, "'%s'", path);
-    tiercel_result_free(result);
     tiercel_frame_free(frame);
     return status;
 }
@@ -58,6 +63,7 @@ static int by_wall_time(const void *a, const void *b) {
 static tc_status profile_median(job *j, json_t **median, tc_error *err) {
     const tc_words frames = j->arguments->frames;
     for (int i = 0; i + 1 < frames.count; i++) TC_TRY(run_earlier_frame(j, frames.items[i], err));
+    if (j->runs > 1) TC_TRY(run_unprofiled(j, j->frame, err)); /* so that all runs find the same things cached */
     for (int run = 0; run < j->runs; run++) {
         if (j->frame && j->runs > 1) TC_TRY(tc_frame_drive_on(j->frame, run, err));
         TC_TRY(profile_once(j, &j->profiles[run], err));
@@ -109,7 +115,7 @@ const tc_command tc_command_profile = {
               "FILE.onnx --input NAME=FILE.npy... [--json] [--trace FILE.json] [--compare OLD.json]"},
     .details = "Runs the frames in order and profiles the last: its phases and transfers, and its programs against "
                "the measured limits of the device. A frame given alone is a first frame, for which nothing is cached. "
-               "With --runs it comes again as new frames, and the run of median time is shown.",
+               "With --runs it is run once, comes again as N new frames, and the run of median time is shown.",
     .flags = TC_TAKES(INPUT) | TC_TAKES(RUNS) | TC_TAKES(JSON) | TC_TAKES(PROGRAMS) | TC_TAKES(TRACE) |
              TC_TAKES(COMPARE) | TC_TAKES_PROMPTS | TC_TAKES(SET),
     .takes_model = true,

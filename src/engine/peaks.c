@@ -75,9 +75,9 @@ static tc_status try_size(const probe *p, int64_t size, tc_device *device, doubl
     tc_program_run fastest;
     const tc_status status = time_fastest(engine, &timeline, &fastest, err);
     if (status == TIERCEL_OK) {
-        const tc_cost cost = tc_node_cost(tc_engine_program(engine, fastest.program).node);
+        const tc_program_facts program = tc_engine_program(engine, fastest.program);
         *ms = fastest.ms;
-        *rate = (p->counts_flop ? cost.flop : cost.bytes) / fastest.ms;
+        *rate = (p->counts_flop ? program.flop : tc_node_cost(program.node).bytes) / fastest.ms;
     }
     tc_engine_free(engine);
     tc_arena_release(&timeline.arena);

@@ -43,6 +43,14 @@ def test_the_last_frame_is_profiled(saved):
     assert report["limits"]["gb_per_s"] > 0
 
 
+def test_repeated_runs_of_a_prompt_are_new_frames(tiercel, sam3_weights):
+    words = ["sam3", DEMO / "drive/images/000_CAM_FRONT.jpg", "--prompt", "car", "--weights", sam3_weights]
+    report = json.loads(tiercel("profile", *words, "--device", "cpu", "--runs", 2, "--json").stdout)
+    regions = {region["name"] for region in report["regions"]}
+    assert "backbone" in regions
+    assert "text" not in regions
+
+
 def test_winograd_is_held_to_the_products_that_it_makes(saved):
     programs = [program for program in saved[0]["programs"] if program["op"] == "Conv"]
     assert {program["kernel"] for program in programs} == {"conv", "winograd"}
@@ -122,6 +130,12 @@ def test_a_bad_old_profile_is_refused_before_the_run(profile, saved, tmp_path, e
     done = profile("--compare", tmp_path / "old.json", code=2)
     assert message in done.stderr
     assert "old.json" in done.stderr
+    assert not done.stdout
+
+
+def test_an_emulated_precision_is_not_timed(profile):
+    done = profile("--precision", "bf16", code=2)
+    assert "only emulates bf16" in done.stderr
     assert not done.stdout
 
 

@@ -10,7 +10,6 @@ from tests.conftest import ROOT
 from tests.meteor.runs import WEIGHTS as METEOR_WEIGHTS
 
 DELAY_MS = 1e6
-MODELS = ["bevdet", "meteor"]
 
 
 class Subject(NamedTuple):
@@ -42,7 +41,16 @@ def meteor(tmp_path):
     return Subject("meteor", {"weights": METEOR_WEIGHTS}, write_variants(tmp_path, first, first, moved, first))
 
 
-@pytest.fixture(params=MODELS)
+@pytest.fixture
+def sam3(sam3_weights, tmp_path):
+    """Its last frame has several prompts, of which one is new. All instances are kept, so that masks are made."""
+    common = {"image": str(ROOT / "demo/drive/images/000_CAM_FRONT.jpg"), "params": {"score_threshold": 0}}
+    prompts = [["car"], ["car"], ["cone"], ["car", {"text": "cone", "boxes": [[10, 10, 90, 60]]}, "bus"]]
+    frames = write_variants(tmp_path, *(common | {"prompts": some} for some in prompts))
+    return Subject("sam3", {"weights": sam3_weights}, frames)
+
+
+@pytest.fixture(params=["bevdet", "meteor", "sam3"])
 def subject(request):
     return request.getfixturevalue(request.param)
 
@@ -128,10 +136,19 @@ def test_a_rig_costs_only_when_it_changes(harness, subject):
     assert [transfer_names(line) for line in lines] == [["save rig"], [], ["save rig"], ["restore rig"]]
 
 
+def test_a_prompt_costs_each_time_and_its_text_once(harness, sam3):
+    lines = harness(sam3, each("nothing", sam3.frames))
+    runs = [{row["region"]: len(row["runs"]) for row in line["profile"]["programs"]} for line in lines]
+    assert [each_region.get("text", 0) for each_region in runs] == [1, 0, 1, 1]
+    assert [each_region["backbone"] for each_region in runs] == [1, 1, 1, 1]
+    assert [each_region["decoder"] for each_region in runs] == [1, 1, 1, 3]
+    assert transfer_names(lines[-1]) == ["restore prompt", "restore prompt", "save prompt"]
+
+
 def test_a_delay_appears_in_its_phase_alone(harness, subject):
     first, second, other, again = subject.frames
-    steps = [("write", first), ("read", second), ("copy", other), ("launch", again), ("decode", again)]
-    wanted = ["prepare", "postprocess", "device copy", "stage", "decode"]
+    steps = [("decode", first), ("launch", second), ("copy", other), ("write", again), ("read", again)]
+    wanted = ["decode", "stage", "device copy", "prepare", "postprocess"]
     for line, phase in zip(harness(subject, steps), wanted, strict=True):
         check_delay(line, phase)
 
