@@ -60,7 +60,7 @@ standins:
 
 test-full: test standins ## also those on the full-size stand-ins; installs PyTorch
 	@tools/packages.sh full
-	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" meteor_nan_guard
+	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" meteor_nan_guard networks
 	@python3 -m venv "$(DEVKIT)" && "$(DEVKIT)/bin/pip" install --quiet --requirement requirements/devkit.txt
 	NUSCENES_PYTHON="$(abspath $(DEVKIT))/bin/python" \
 	    TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m full --numprocesses 0

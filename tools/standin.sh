@@ -1,7 +1,7 @@
 #!/bin/sh
 # Makes full-size stand-ins, each in FOLDER/NAME, unless it is there and current. BEVDet's frame.txt names its frame.
 #
-#     tools/standin.sh PYTHON FOLDER bevdet|meteor|meteor_nan_guard|sam3...
+#     tools/standin.sh PYTHON FOLDER bevdet|meteor|meteor_nan_guard|sam3|networks...
 set -eu
 python=$1
 root=$2
@@ -31,6 +31,7 @@ for name in "$@"; do
     meteor) "$python" -m tools.meteor.standin "$folder" ;;
     meteor_nan_guard) "$python" -m tools.meteor.standin "$folder" --nan-guard ;;
     sam3) "$python" -m tools.sam3.standin "$frame" "$folder" ;;
+    networks) "$python" -m tools.networks.export "$folder" ;; # trained ones, from the hub
     *) echo "There is no stand-in named $name" >&2 && exit 2 ;;
     esac
     printf '%s\n' "$recipe" >"$folder/recipe.txt"

@@ -154,6 +154,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     job->job = (tc_cpu_job){tc_ceil_div(q->rows, q->task_rows) * column_tasks,
                             (STRIP + q->task_rows) * BLOCK_DEPTH * sizeof(float), run_block};
     *program = tc_cpu_job_program(cpu, &job->job);
+    program->flop = 2.0 * TC_COUNT(products) * (double)(q->rows * q->depth * q->columns);
     return TIERCEL_OK;
 }
 

@@ -141,6 +141,7 @@ static tc_status add_masks(inquiry *q, tiercel_instance *instances, int count, t
     int32_t choice[TC_SAM3_CHOICE] = {0};
     for (int i = 0; i < count; i++) choice[i] = instances[i].query;
     lap(q, &q->postprocess_ms);
+    tc_engine_host_phase(q->engine, TC_PHASE_PREPARE);
     tc_fill_input(q->engine, ports->choice, choice);
     TC_TRY(update(q, true, err));
     return tc_sam3_decode_masks(&q->decoding, output(q, ports->chosen_masks), instances, count, err);
