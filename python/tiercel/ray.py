@@ -178,8 +178,11 @@ def replay(
         raise TiercelError("Ray is not running: call ray.init(), or use tiercel.ray.local_cluster()")
     if device not in ("auto", "cpu", "cuda") or retries < 0 or min(threads or 1, shares or 1) < 1:
         raise InputError("device must be auto, cpu or cuda; threads and shares at least 1; retries at least 0")
-    if out.suffix != ".jsonl":
-        raise InputError("--out must end in .jsonl; `tiercel replay --resume` makes the other outputs from that file")
+    names = {flag.partition("=")[0] for flag in flags}
+    if out.suffix != ".jsonl" or "--out" in names:
+        raise InputError("the output is one .jsonl file; `tiercel replay --resume` makes the others from it")
+    if "--share" in names:
+        raise InputError("the cluster deals the shares itself; --shares says how many")
     folder = out.with_name(f"{out.name}.shares")
     if overwrite:
         shutil.rmtree(folder, ignore_errors=True)
@@ -222,7 +225,7 @@ def main() -> int:
     )
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("drive", metavar="DRIVE")
-    parser.add_argument("--out", required=True, metavar="FILE.jsonl")
+    parser.add_argument("--out", required=True, action="append", metavar="FILE.jsonl")
     parser.add_argument("--address", help="the cluster's, or auto; without it, Ray is started on this machine alone")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto", help="auto: cuda, given a GPU")
     parser.add_argument("--threads", type=int, help="cores for each model; default: a node's, split among its GPUs")
@@ -233,14 +236,15 @@ def main() -> int:
     start.add_argument("--overwrite", action="store_true", help="replace the results that are there")
     known, flags = parser.parse_known_args()
     options = vars(known)
-    address = options.pop("address")
+    address, (out, *more_outs) = options.pop("address"), options.pop("out")
+    flags += [f"--out={path}" for path in more_outs]
     try:
         with _import_ray().init(address=address) if address else local_cluster():
-            summary = replay(flags=flags, **options)
+            summary = replay(out=out, flags=flags, **options)
     except (TiercelError, OSError) as error:
         print(f"tiercel: error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    print(f"tiercel: {summary.frames} frames, of which {summary.failed} failed; see {known.out}", file=sys.stderr)
+    print(f"tiercel: {summary.frames} frames, of which {summary.failed} failed; see {out}", file=sys.stderr)
     return 2 if summary.failed else 0
 
 

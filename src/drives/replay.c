@@ -45,7 +45,6 @@ static tc_status run_frame(void *user, tc_job *job, const tiercel_frame *next, t
     return TIERCEL_OK;
 }
 
-/* The line comes last, so that it vouches for the frame's picture. */
 static tc_status write_frame(void *user, const tc_job *job, tc_error *err) {
     tc_replay_state *state = user;
     TC_TRY(tc_replay_write_outputs(state, job, false, err));
@@ -54,10 +53,11 @@ static tc_status write_frame(void *user, const tc_job *job, tc_error *err) {
     return TIERCEL_OK;
 }
 
-static tc_status run(tc_replay_state *state, const tc_output_source *source, tc_error *err) {
+static tc_status run(tc_replay_state *state, tc_output_source *source, tc_error *err) {
     const tc_replay *replay = state->replay;
     if (!(state->model = tc_model_json(replay->model))) return tc_out_of_memory(err);
     TC_TRY(tc_setup_describe(replay->model, replay->setup, &state->setup, err));
+    source->setup = state->setup;
     TC_TRY(tc_line_file_open(replay->destinations->lines, &state->lines, err));
     TC_TRY(tc_destinations_open(replay->destinations, source, err));
     if (replay->resume) TC_TRY(tc_replay_resume(state, err));
@@ -74,7 +74,7 @@ tc_status tc_replay_run(const tc_replay *replay, tc_replay_report *report, tc_er
     *report = (tc_replay_report){0};
     tc_replay_state state = {replay, report};
     const tiercel_model *model = replay->model;
-    const tc_output_source source = {replay->playlist.drive, model->kind->settings.owner, model->notice};
+    tc_output_source source = {replay->playlist.drive, model->kind->settings.owner, model->notice};
     const tc_status status = run(&state, &source, err);
     tc_destinations_close(replay->destinations);
     tc_line_file_close(&state.lines);

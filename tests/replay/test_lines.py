@@ -39,7 +39,7 @@ def test_a_scene_gives_the_same_alone(replay, unbroken, tmp_path):
 def test_shares_make_up_the_drive(replay, unbroken, tmp_path):
     shares = [tmp_path / f"{number}.jsonl" for number in (1, 2, 3, 4)]
     for number, share in enumerate(shares, 1):
-        replay(share, "--share", f"{number}/4")
+        replay(share, "--share", f"{number}/4", "--resume")
     assert [len(share.read_text().splitlines()) for share in shares] == [0, 14, 5, 3]
     assert [line for share in shares[1:] for line in read_lines(share)] == read_lines(unbroken / "out.jsonl")
 

@@ -50,6 +50,16 @@ def test_stored_results_give_the_same_pictures(make_meteor_drive, replay_meteor,
     assert kept.stat().st_ino == inode
 
 
+def test_pictures_of_another_setup_are_not_kept(replay, make_drive, tmp_path):
+    drive, fewer = make_drive({"north": 1}), ["--max-detections", 1]
+    replay(tmp_path / "out", drive=drive)
+    before = files_in(tmp_path / "out")
+    replay(tmp_path / "out/results.jsonl", "--overwrite", *fewer, drive=drive)
+    replay(tmp_path / "out", "--resume", *fewer, drive=drive)
+    assert files_in(tmp_path / "out").keys() == before.keys()
+    assert files_in(tmp_path / "out") != before
+
+
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
 def test_a_video_has_every_frame_at_the_drives_rate(replay, make_drive, tmp_path):
     drive = make_drive({"north": 3})

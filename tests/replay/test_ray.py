@@ -92,7 +92,10 @@ def test_two_workers_give_the_results_of_one_process(on_ray, unbroken, tmp_path,
 
 def test_a_run_that_gave_up_is_resumed(on_ray, flags, unbroken, tmp_path):
     other = {"resume": True, "flags": [*flags, "--score-threshold=0.5"]}
-    (gave_up, unasked, changed, resumed), shares = on_ray({"retries": 1}, {}, other, {"resume": True}, fault="always")
+    steps = {"retries": 1}, {}, other, {"flags": ["--out=a.mcap"]}, {"flags": ["--share", "1/2"]}, {"resume": True}
+    (gave_up, unasked, changed, two_outs, own_share, resumed), shares = on_ray(*steps, fault="always")
+    assert "one .jsonl file" in two_outs["InputError"]
+    assert "--shares" in own_share["InputError"]
     assert "ended with code 1" in gave_up["WorkerError"]
     assert "--resume goes on from it" in unasked["InputError"]
     assert "other arguments" in changed["InputError"]

@@ -12,7 +12,8 @@ typedef struct {
     int width, height, pixel_size;
     size_t row_stride;
     J_COLOR_SPACE colors;
-    bool full_chroma; /* for thin coloured lines and text */
+    bool full_chroma;    /* for thin coloured lines and text */
+    const char *comment; /* or NULL */
 } picture;
 
 typedef struct {
@@ -60,6 +61,7 @@ static void write_pixels(j_compress_ptr jpeg, const picture *p) {
     jpeg_set_quality(jpeg, QUALITY, TRUE);
     if (p->full_chroma) jpeg->comp_info[0].h_samp_factor = jpeg->comp_info[0].v_samp_factor = 1;
     jpeg_start_compress(jpeg, TRUE);
+    if (p->comment) jpeg_write_marker(jpeg, JPEG_COM, (const JOCTET *)p->comment, strlen(p->comment));
     while (jpeg->next_scanline < jpeg->image_height) {
         JSAMPROW row = (JSAMPROW)p->pixels + jpeg->next_scanline * p->row_stride;
         jpeg_write_scanlines(jpeg, &row, 1);
@@ -92,10 +94,10 @@ tc_status tc_jpeg_of_camera(const tiercel_camera *camera, tc_buffer *jpeg, tc_er
     return encode((picture){camera->pixels, camera->width, camera->height, 3, camera->row_stride, colors}, jpeg, err);
 }
 
-tc_status tc_jpeg_of_page(cairo_surface_t *page, tc_buffer *jpeg, tc_error *err) {
+tc_status tc_jpeg_of_page(cairo_surface_t *page, const char *comment, tc_buffer *jpeg, tc_error *err) {
     cairo_surface_flush(page);
     return encode((picture){cairo_image_surface_get_data(page), cairo_image_surface_get_width(page),
                             cairo_image_surface_get_height(page), 4, cairo_image_surface_get_stride(page), JCS_EXT_BGRX,
-                            .full_chroma = true},
+                            .full_chroma = true, comment},
                   jpeg, err);
 }

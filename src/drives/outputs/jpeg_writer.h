@@ -7,4 +7,4 @@
 
 /* Each replaces what `jpeg` holds. */
 tc_status tc_jpeg_of_camera(const tiercel_camera *camera, tc_buffer *jpeg, tc_error *err);
-tc_status tc_jpeg_of_page(cairo_surface_t *page, tc_buffer *jpeg, tc_error *err);
+tc_status tc_jpeg_of_page(cairo_surface_t *page, const char *comment, tc_buffer *jpeg, tc_error *err);

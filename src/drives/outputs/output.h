@@ -8,6 +8,7 @@
 typedef struct {
     const tc_drive *drive;
     const char *model, *notice;
+    json_t *setup; /* all that decides the results */
 } tc_output_source;
 
 typedef struct {

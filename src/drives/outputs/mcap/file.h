@@ -28,12 +28,12 @@ typedef struct {
     tc_buffer schemas, channels, chunk_indexes; /* the summary's records */
 } tc_mcap_writer;
 
-/* `writer` starts zeroed. */
-tc_status tc_mcap_writer_open(tc_mcap_writer *writer, const char *path, tc_error *err);
+/* `w` starts zeroed. */
+tc_status tc_mcap_writer_open(tc_mcap_writer *w, const char *path, tc_error *err);
 
-/* `type` is one of schemas.c, as "std_msgs/Header", and must outlive the writer. */
-tc_status tc_mcap_writer_add(tc_mcap_writer *writer, const char *topic, const char *type, uint64_t time_ns,
+/* To the topic `name`. `type` is one of schemas.c, as "std_msgs/Header", and must outlive the writer. */
+tc_status tc_mcap_writer_add(tc_mcap_writer *w, const char *name, const char *type, uint64_t time_ns,
                              const tc_buffer *message, tc_error *err);
 
-tc_status tc_mcap_writer_finish(tc_mcap_writer *writer, tc_error *err);
-void tc_mcap_writer_close(tc_mcap_writer *writer);
+tc_status tc_mcap_writer_finish(tc_mcap_writer *w, tc_error *err);
+void tc_mcap_writer_close(tc_mcap_writer *w);
