@@ -1,5 +1,6 @@
 #include "drives/readers/table_file.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,7 +11,7 @@ enum { LONGEST_RECORD = 64 << 20, RESIDENT_BYTES = 8 << 20 };
 
 /* The next character that is no space, or 0 at the end. */
 static char peek(const tc_file *file, size_t *at) {
-    while (*at < file->size && memchr(" \t\r\n", file->bytes[*at], 4)) ++*at;
+    while (*at < file->size && isspace(file->bytes[*at])) ++*at;
     return *at < file->size ? (char)file->bytes[*at] : '\0';
 }
 

@@ -49,9 +49,11 @@ tc_status tc_ego_motion_choose(tc_drive *drive, const tc_bag_contents *contents,
                               .odometry_from_ego = tc_pose_identity};
     TC_TRY(choose_odometry(drive, contents, motion, err));
     motion->uses_transforms = !drive->options->odometry && tc_transforms_moves(motion->transforms, motion->ego);
-    if (motion->odometry) place_odometry(drive, motion);
-    if (motion->uses_odometry_speed) scene->speed_origin = motion->odometry->name;
-    if (motion->odometry) scene->pose_origin = motion->odometry->name;
+    if (motion->odometry) {
+        place_odometry(drive, motion);
+        scene->pose_origin = motion->odometry->name;
+        if (motion->uses_odometry_speed) scene->speed_origin = motion->odometry->name;
+    }
     if (!motion->uses_transforms) return TIERCEL_OK;
     scene->pose_origin = tc_arena_format(&drive->scratch, "/tf, %s in %s", motion->ego,
                                          tc_transforms_root(motion->transforms, motion->ego));
