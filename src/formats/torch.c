@@ -1,4 +1,5 @@
 /* torch.save's archives: one folder with data.pkl, which describes the tensors, and data/KEY for each storage. */
+#include <stdio.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -7,6 +8,7 @@
 #include "formats/tensor_file.h"
 #include "formats/zip.h"
 
+enum { LONGEST_NAME = 512 };
 enum { ORDERED_DICT, REBUILD_TENSOR, FIRST_STORAGE };
 
 static const char *const globals[] = {
@@ -28,9 +30,9 @@ typedef struct {
 
 /* Without such a member, `content->bytes` is NULL. */
 static tc_status find_member(archive *a, const char *subfolder, const char *name, tc_file *content, tc_error *err) {
-    const char *path = tc_arena_format(&a->scratch, "%s/%s%s", a->folder, subfolder, name);
-    if (!path) return tc_out_of_memory(err);
-    const tc_zip_member *member = tc_zip_find(&a->zip, path);
+    char path[LONGEST_NAME];
+    const bool fits = snprintf(path, sizeof path, "%s/%s%s", a->folder, subfolder, name) < LONGEST_NAME;
+    const tc_zip_member *member = fits ? tc_zip_find(&a->zip, path) : NULL;
     *content = member ? member->content : (tc_file){0};
     if (!member) return TIERCEL_OK;
     if (member->compressed) {
@@ -113,7 +115,6 @@ static const tc_pickle *find_weights(const tc_pickle *root) {
 
 static tc_status read_tensors(archive *a, const tc_pickle *dict, tc_arena *arena, tc_tensor_file *tensors,
                               tc_error *err) {
-    enum { LONGEST_NAME = 1024 };
     *tensors = (tc_tensor_file){TC_NEW(arena, tc_stored_tensor, dict->count / 2)};
     if (!tensors->at) return tc_out_of_memory(err);
     for (int i = 0; i < dict->count; i += 2) {
