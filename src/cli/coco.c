@@ -1,9 +1,6 @@
 #include "cli/coco.h"
 
-#include <errno.h>
-#include <unistd.h>
-
-#include "base/path.h"
+#include "drives/outputs/part_file.h"
 #include "vision/mask.h"
 
 /* As in COCO's own files, the box is the mask's, and not the one that the network predicts. */
@@ -29,23 +26,27 @@ json_t *tc_coco_entry(const char *file_name, const tiercel_camera *image, const 
 }
 
 typedef struct {
-    FILE *file;
+    tc_part_file file;
     int64_t count; /* of the items in the list that is open */
 } writer;
+
+static tc_status put_text(writer *w, const char *text, tc_error *err) {
+    return tc_part_file_write(&w->file, text, strlen(text), err);
+}
 
 /* Takes `value`. */
 static tc_status put(writer *w, const char *before, json_t *value, tc_error *err) {
     char *text;
     TC_TRY(tc_json_write(value, &text, err));
-    fputs(before, w->file);
-    fputs(text, w->file);
+    tc_status status = put_text(w, before, err);
+    if (status == TIERCEL_OK) status = put_text(w, text, err);
     tc_free(text);
-    return TIERCEL_OK;
+    return status;
 }
 
-static void open_list(writer *w, const char *before) {
-    fputs(before, w->file);
+static tc_status open_list(writer *w, const char *before, tc_error *err) {
     w->count = 0;
+    return put_text(w, before, err);
 }
 
 /* Takes `members`, and gives the item the next id. */
@@ -82,36 +83,24 @@ static tc_status put_entries(writer *w, const tc_coco *coco, tc_status put_part(
 
 static tc_status put_all(writer *w, const tc_coco *coco, tc_error *err) {
     TC_TRY(put(w, "{\"info\": ", json_incref(coco->info), err));
-    open_list(w, ",\n\"licenses\": [],\n\"categories\": [");
+    TC_TRY(open_list(w, ",\n\"licenses\": [],\n\"categories\": [", err));
     for (int i = 0; i < coco->categories.count; i++) {
         const char *name = coco->categories.items[i];
         TC_TRY(put_item(w, json_pack("{s:s, s:s}", "name", name, "supercategory", name), err));
     }
-    open_list(w, "],\n\"images\": [");
+    TC_TRY(open_list(w, "],\n\"images\": [", err));
     TC_TRY(put_entries(w, coco, put_image, err));
-    open_list(w, "],\n\"annotations\": [");
+    TC_TRY(open_list(w, "],\n\"annotations\": [", err));
     TC_TRY(put_entries(w, coco, put_annotations, err));
-    fputs("]}\n", w->file);
-    return TIERCEL_OK;
-}
-
-static tc_status cannot_write(const char *path, tc_error *err) {
-    return tc_fail(err, TIERCEL_IO_FAILED, "cannot write '%s': %s", path, strerror(errno));
+    TC_TRY(put_text(w, "]}\n", err));
+    return tc_part_file_commit(&w->file, err);
 }
 
 tc_status tc_coco_write(const tc_coco *coco, const char *path, int64_t *annotation_count, tc_error *err) {
-    tc_path draft;
-    TC_TRY(tc_path_format(&draft, err, "%s.%d.part", path, (int)getpid()));
-    writer w = {fopen(draft.text, "we")};
-    if (!w.file) return cannot_write(path, err);
-    tc_status status = put_all(&w, coco, err);
-    /* On the disk for certain, since the journal goes next. */
-    if (status == TIERCEL_OK &&
-        (fflush(w.file) || ferror(w.file) || fsync(fileno(w.file)) || rename(draft.text, path))) {
-        status = cannot_write(path, err);
-    }
-    fclose(w.file);
-    if (status != TIERCEL_OK) unlink(draft.text);
+    writer w = {0};
+    TC_TRY(tc_part_file_open(&w.file, path, err));
+    const tc_status status = put_all(&w, coco, err);
+    tc_part_file_discard(&w.file);
     *annotation_count = w.count;
     return status;
 }

@@ -88,14 +88,14 @@ static tc_status pop_items(reader *r, int count, tc_pickle *items) {
 }
 
 static tc_status make_tuple(reader *r, int count) {
-    tc_pickle tuple;
+    tc_pickle tuple = {0};
     TC_TRY(pop_items(r, count, &tuple));
     tuple.items = tc_arena_copy(r->arena, tuple.items, tuple.count * sizeof(tc_pickle *));
     return tuple.items ? push(r, tuple) : tc_out_of_memory(r->err);
 }
 
 static tc_status extend(reader *r, tc_pickle_kind kind, int count) {
-    tc_pickle more;
+    tc_pickle more = {0};
     TC_TRY(pop_items(r, count, &more));
     tc_pickle *whole = peek(r, 0);
     const bool fits = kind == TC_PICKLE_LIST

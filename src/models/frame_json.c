@@ -123,9 +123,10 @@ static tc_status read_images(tiercel_frame *frame, tc_field images, const tc_ima
 /* ---- Prompts */
 
 static tc_status read_label(tc_field field, int32_t *label, tc_error *err) {
-    const double number = json_is_number(field.value) ? json_number_value(field.value) : -1;
-    *label = number == 1 || json_is_true(field.value);
-    return *label || number == 0 || json_is_false(field.value) ? TIERCEL_OK : tc_field_expected(field, "1 or 0", err);
+    double number = json_is_true(field.value);
+    if (!json_is_boolean(field.value)) TC_TRY(tc_field_number(field, &number, err));
+    *label = number == 1;
+    return number == 1 || number == 0 ? TIERCEL_OK : tc_field_expected(field, "1 or 0", err);
 }
 
 static tc_status read_boxes(tc_field boxes, tc_field labels, tc_arena *arena, tiercel_prompt *prompt, tc_error *err) {

@@ -45,7 +45,7 @@ static void both_formats_give_float32_and_copy_only_if_they_must(void **state) {
         assert_int_equal(dense - (uintptr_t)file.bytes < file.size, !shift);
         check_tensor(&tensors, "half", TC_SHAPE(2, 3, 4), NULL);
         check_tensor(&tensors, "brain", TC_SHAPE(2, 3, 4), NULL);
-        check_tensor(&tensors, "scalar", (tc_shape){0}, (int[]){1});
+        check_tensor(&tensors, "scalar", (tc_shape){0}, (int[24]){1});
         check_tensor(&tensors, "empty", TC_SHAPE(0, 3), NULL);
         const float *values;
         check_fails(tc_stored_floats(tc_tensor_file_find(&tensors, "complex"), &arena, &values, &test_error),
@@ -61,7 +61,7 @@ static void views_keep_their_offsets_and_strides(void **state) {
     int turned[24];
     for (int i = 0; i < 24; i++) turned[i] = i % 6 * 4 + i / 6;
     check_tensor(&tensors, "turned", TC_SHAPE(4, 2, 3), turned);
-    check_tensor(&tensors, "sliced", TC_SHAPE(3, 2), (int[]){13, 15, 17, 19, 21, 23});
+    check_tensor(&tensors, "sliced", TC_SHAPE(3, 2), (int[24]){13, 15, 17, 19, 21, 23});
 }
 
 /* Returns whether it was refused. If it was not, all of every tensor must lie within it. */

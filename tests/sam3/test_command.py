@@ -41,6 +41,14 @@ def test_flags_and_frame_files_ask_the_same(sam3, tmp_path):
         assert results(sam3(*words, "--prompt=car", "--prompt", "Traffic cone")) == wanted
 
 
+def test_labels_may_be_numbers_text_or_booleans(sam3, tmp_path):
+    spellings = [[1, 0], ["1", "0"], [1.0, 0.0], [True, False], [1, 1], None]
+    prompts = [{"boxes": [[1, 2, 300, 200], [0, 0, 90, 60]], "box_labels": labels} for labels in spellings]
+    (tmp_path / "frame.json").write_text(json.dumps({"image": str(IMAGE), "prompts": prompts}))
+    found = [answer["presence"] for answer in results(sam3(tmp_path / "frame.json"))]
+    assert [found.index(presence) for presence in found] == [0, 0, 0, 0, 4, 4]
+
+
 @pytest.mark.parametrize("reference", ["meta", "transformers"])
 def test_pycocotools_reads_masks_that_are_the_resized_logits(sam3, tmp_path, reference):
     words = "--prompt", "car", "--score-threshold", 0, "--reference", reference, "--dump", tmp_path

@@ -57,7 +57,7 @@ def phrases(count: int) -> list[str]:
     while len(found) < count:
         words = [chance.choice(pool) for pool in chance.choices(pools, [8, 5, 5, 3, 1], k=chance.randint(1, 4))]
         phrase = chance.choice(["", "", " "]) + "".join(word + chance.choice(SPACES) for word in words)
-        phrase = chance.choice([str, str, str, str.upper, str.title, str.strip])(phrase)
+        phrase = chance.choice([phrase, phrase, phrase, phrase.upper(), phrase.title(), phrase.strip()])
         found[unicodedata.normalize("NFD", phrase) if chance.random() < 0.1 else phrase] = None
     return list(found)
 

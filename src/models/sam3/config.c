@@ -166,20 +166,18 @@ static tc_status measure_all(const tc_sam3_checkpoint *checkpoint, tc_sam3_confi
 
 static tc_status check_fit(const tc_sam3_config *c, tc_error *err) {
     const struct {
-        const char *what;
-        int size;
-        const char *into;
-        int part;
+        const char *what, *into;
+        int size, part;
     } divisions[] = {
-        {"the image's size", c->image_size, "the patch's", c->patch_size},
-        {"the grid's side", c->grid, "the window's", c->window},
-        {"the ViT's width", c->vit.width, "four times its heads",
+        {"the image's size", "the patch's", c->image_size, c->patch_size},
+        {"the grid's side", "the window's", c->grid, c->window},
+        {"the ViT's width", "four times its heads", c->vit.width,
          4 * c->vit.heads}, /* RoPE turns pairs by row and column */
-        {"the text encoder's width", c->text.width, "its heads", c->text.heads},
-        {"the geometry encoder's width", c->geometry.width, "its heads", c->geometry.heads},
-        {"the fusion encoder's width", c->fusion.width, "its heads", c->fusion.heads},
-        {"the decoder's width", c->decoder.width, "its heads", c->decoder.heads},
-        {"the mask decoder's width", c->fusion.width, "its heads", c->mask_heads},
+        {"the text encoder's width", "its heads", c->text.width, c->text.heads},
+        {"the geometry encoder's width", "its heads", c->geometry.width, c->geometry.heads},
+        {"the fusion encoder's width", "its heads", c->fusion.width, c->fusion.heads},
+        {"the decoder's width", "its heads", c->decoder.width, c->decoder.heads},
+        {"the mask decoder's width", "its heads", c->fusion.width, c->mask_heads},
     };
     for (int i = 0; i < TC_COUNT(divisions); i++) {
         if (divisions[i].size % divisions[i].part == 0) continue;
