@@ -8,6 +8,7 @@ Any other flag goes to `tiercel replay`. Every node needs this package, and the 
 import argparse
 import contextlib
 import ctypes
+import functools
 import json
 import os
 import shutil
@@ -48,6 +49,14 @@ def _import_ray() -> Any:
     return ray
 
 
+@functools.cache  # Ray keeps its access token there, and makes only one in a process.
+def _rays_home() -> tempfile.TemporaryDirectory[str]:
+    """Even with usage statistics off, Ray asks the clouds' metadata servers where it is, unless it finds this file."""
+    home = tempfile.TemporaryDirectory(prefix="tiercel-ray-")
+    Path(home.name, "ray_bootstrap_config.yaml").write_text("{}\n")
+    return home
+
+
 @contextlib.contextmanager
 def local_cluster(cpus: int | None = None) -> Iterator[None]:
     """Ray on this machine alone: it listens on the loopback address, has no dashboard, and contacts nobody."""
@@ -55,21 +64,18 @@ def local_cluster(cpus: int | None = None) -> Iterator[None]:
         raise TiercelError(f"Ray would listen on the network: import it after this call, or set {_LOOPBACK_SWITCH}=0")
     os.environ.update({_LOOPBACK_SWITCH: "0", "RAY_USAGE_STATS_ENABLED": "0"})
     ray = _import_ray()
-    with tempfile.TemporaryDirectory(prefix="tiercel-ray-") as home:
-        # Even with usage statistics off, Ray asks the clouds' metadata servers where it is, unless it finds this file.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
-        before = dict(os.environ)
-        os.environ.update({_USERS_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase(), "HOME": home})
-        try:
-            # It would ask them about a TPU, too.
-            ray.init(address="local", num_cpus=cpus, resources={"TPU": 0}, include_dashboard=False)
-        finally:
-            os.environ.clear()
-            os.environ.update(before)
-        try:
-            yield
-        finally:
-            ray.shutdown()
+    before = dict(os.environ)
+    os.environ.update({_USERS_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase(), "HOME": _rays_home().name})
+    try:
+        # Ray would ask a metadata server about a TPU, too.
+        ray.init(address="local", num_cpus=cpus, resources={"TPU": 0}, include_dashboard=False)
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+    try:
+        yield
+    finally:
+        ray.shutdown()
 
 
 def _end_with_parent() -> None:

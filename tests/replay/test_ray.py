@@ -48,11 +48,15 @@ exec "$REAL" "$@"
 
 
 @pytest.fixture
-def sealed(tiercel):
+def sealed(tiercel, tmp_path_factory):
     """An environment whose web requests all go to a socket of the test's, where none may arrive."""
     with socket.create_server(("127.0.0.1", 0)) as trap:
         proxy = f"http://127.0.0.1:{trap.getsockname()[1]}"
-        ours = {"PYTHONPATH": str(ROOT / "python"), "TIERCEL_BIN": str(tiercel)}
+        ours = {
+            "PYTHONPATH": str(ROOT / "python"),
+            "TIERCEL_BIN": str(tiercel),
+            "HOME": str(tmp_path_factory.mktemp("home")),
+        }
         yield os.environ | ours | {"http_proxy": proxy, "https_proxy": proxy}
         trap.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -119,3 +123,8 @@ def test_the_command_counts_bad_frames_and_names_a_bad_flag(sealed, make_drive, 
     assert "4 frames, of which 1 failed" in done.stderr
     replay(tmp_path / "alone.jsonl", drive=drive, code=2)
     assert read_lines(tmp_path / "out.jsonl") == read_lines(tmp_path / "alone.jsonl")
+
+
+def test_a_process_can_start_one_cluster_after_another(sealed):
+    script = "from tiercel.ray import local_cluster\nfor number in 1, 2:\n    with local_cluster(1): print(number)"
+    assert subprocess.check_output([sys.executable, "-c", script], env=sealed, timeout=600).split() == [b"1", b"2"]
