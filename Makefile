@@ -19,7 +19,7 @@ UNSANITIZED := api onnx tools
 
 # Each takes the build folder first.
 configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
-pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile
+pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile --max-worker-restart 0
 
 .PHONY: all help packages demo test test-full sanitize bench bench-replay gpu-check lint format docs picture install clean
 .PHONY: cpu-build build-tests standins

@@ -7,8 +7,9 @@
 #include "cli/help.h"
 
 const tc_command *const tc_commands[] = {
-    &tc_command_run,  &tc_command_label, &tc_command_graph,  &tc_command_bench, &tc_command_profile, &tc_command_verify,
-    &tc_command_tune, &tc_command_serve, &tc_command_replay, &tc_command_pull,  &tc_command_info,    NULL,
+    &tc_command_run,   &tc_command_label, &tc_command_replay,  &tc_command_serve,
+    &tc_command_graph, &tc_command_bench, &tc_command_profile, &tc_command_verify,
+    &tc_command_tune,  &tc_command_pull,  &tc_command_info,    NULL,
 };
 
 static tc_status find_command(const char *name, const tc_command **found, tc_error *err) {

@@ -182,7 +182,8 @@ def test_a_host_fallback_is_counted_and_named(harness, bevdet):
 
 
 def test_a_gpus_launches_are_the_nodes_of_its_graphs(harness, bevdet, gpu):
-    gpu.emulator()
+    if gpu.is_real:
+        pytest.skip("only the emulator counts the nodes that run")
     watched = harness(bevdet, each("nothing", bevdet.frames), device="cuda")
     unwatched = harness(bevdet, each("unwatched", bevdet.frames), device="cuda")
     for line, plain in zip(watched, unwatched, strict=True):

@@ -57,7 +57,7 @@ FILES = {
 
 
 @pytest.mark.parametrize("kind", FILES)
-def test_pixels_are_opencvs(tiercel, kind):
+def test_pixels_are_opencvs(tiercel, in_process, kind):
     wanted = cv2.imdecode(np.frombuffer(FILES[kind], np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     assert np.array_equal(Library.beside(tiercel).decode(FILES[kind])[..., ::-1], wanted)
 
@@ -73,6 +73,6 @@ CHECKSUMS = {
 
 
 @pytest.mark.parametrize("camera", CHECKSUMS)
-def test_real_photographs(tiercel, test_data, camera):
+def test_real_photographs(tiercel, in_process, test_data, camera):
     rgb = Library.beside(tiercel).decode((test_data / f"nuscenes_sample0/CAM_{camera}.jpg").read_bytes())
     assert zlib.crc32(rgb.transpose(2, 0, 1)[::-1].tobytes()) == CHECKSUMS[camera]
