@@ -63,3 +63,16 @@ tc_status tc_png_decode(const uint8_t *bytes, size_t size, const tc_pixel_suppli
     png_destroy_read_struct(&png, &info, NULL);
     return status;
 }
+
+uint8_t *tc_png_encode_grey(const uint8_t *pixels, int width, int height, size_t *size) {
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = width,
+                       .height = height,
+                       .format = PNG_FORMAT_GRAY,
+                       .flags = PNG_IMAGE_FLAG_FAST};
+    *size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    uint8_t *file = tc_alloc(1, *size);
+    if (file && png_image_write_to_memory(&image, file, size, false, pixels, width, NULL)) return file;
+    tc_free(file);
+    return NULL;
+}

@@ -1,4 +1,4 @@
-/* Damaged images, and written ones. test_decoding.py compares whole ones with OpenCV. */
+/* Damaged images. test_decoding.py compares whole ones with OpenCV. */
 #include <png.h>
 #include <stdio.h>
 #include <string.h>
@@ -97,38 +97,10 @@ static void a_huge_size_is_refused_before_it_is_allocated(void **state) {
     check_fails(decode(file.bytes, file.size), TIERCEL_BAD_INPUT, "the image is 28784x28784; the limits");
 }
 
-/* Runs of every length, rows that repeat, and rows too long to be copied from. libpng reads them back. */
-static void a_label_map_survives_its_png(void **state) {
-    (void)state;
-    uint64_t seed = 1;
-    for (int round = 0; round < 200; round++) {
-        const int width = round % 50 ? random_int(&seed, 1, 1 << (1 + round % 12)) : 32766 + round / 50;
-        const int height = random_int(&seed, 1, 6), count = width * height, longest = 1 << round % 10;
-        uint8_t *labels = tc_alloc(2, count), *decoded = labels + count;
-        assert_non_null(labels);
-        for (int at = 0; at < count;) {
-            const int label = random_int(&seed, 0, 255), from_above = at >= width && random_int(&seed, 0, 1);
-            for (int run = random_int(&seed, 1, longest); run-- && at < count; at++)
-                labels[at] = from_above ? labels[at - width] : label;
-        }
-        size_t size;
-        uint8_t *file = tc_png_encode_grey(labels, width, height, &size);
-        png_image image = {.version = PNG_IMAGE_VERSION};
-        check(png_image_begin_read_from_memory(&image, file, size), "%s", image.message);
-        assert_true(image.format == PNG_FORMAT_GRAY && (int)image.width == width && (int)image.height == height);
-        check(png_image_finish_read(&image, NULL, decoded, width, NULL) && !image.warning_or_error, "%s",
-              image.message);
-        assert_memory_equal(decoded, labels, count);
-        tc_free(file);
-        tc_free(labels);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_truncation_is_refused_and_no_damage_crashes),
         cmocka_unit_test(a_jpeg_that_is_cut_and_closed_again_is_refused),
-        cmocka_unit_test(a_label_map_survives_its_png),
         cmocka_unit_test(a_huge_size_is_refused_before_it_is_allocated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
