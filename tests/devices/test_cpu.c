@@ -5,6 +5,7 @@
 
 #include "devices/cpu/program.h"
 #include "support/suite.h"
+#include "support/suite_parts.h"
 
 enum { MOST_METHODS = 32 };
 
@@ -59,6 +60,17 @@ static tc_engine *run_once(sketch_fn *draw, int seed, tc_device *device) {
     return engine;
 }
 
+static void takes_winograd_for_dilated_filters(void **state) {
+    (void)state;
+    test_device cpu = open_test_cpu(1, NULL);
+    for (int seed = 0; seed < 3; seed++) {
+        tc_engine *engine = run_once(draw_dilated_conv_3x3, seed, cpu.device);
+        assert_int_equal(count_kernel(engine, tc_cpu_winograd.name), 1);
+        tc_engine_free(engine);
+    }
+    close_test_device(&cpu);
+}
+
 static void multiplies_large_matrices(void **state) {
     const tc_cpu_kernel_set *set = *state;
     if (!set->available()) skip();
@@ -111,7 +123,8 @@ static void passes_the_suite(void **state) {
 }
 
 int main(void) {
-    int failed = 0;
+    const struct CMUnitTest choices[] = {cmocka_unit_test(takes_winograd_for_dilated_filters)};
+    int failed = cmocka_run_group_tests(choices, NULL, NULL);
     for (const tc_cpu_kernel_set *set = tc_cpu_kernel_sets; set->kernels; set++) {
         const struct CMUnitTest tests[] = {{set->kernels->name, passes_the_suite, .initial_state = (void *)set},
                                            cmocka_unit_test_prestate(multiplies_large_matrices, (void *)set),

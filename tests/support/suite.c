@@ -7,6 +7,7 @@ const suite_case suite_cases[] = {
     {"stem conv", draw_stem_conv, 4},
     {"deep conv", draw_deep_conv, 8},
     {"3x3 conv", draw_conv_3x3, 12},
+    {"dilated 3x3 conv", draw_dilated_conv_3x3, 6},
     {"wide 3x3 conv", draw_wide_conv_3x3, 2},
     {"matmul", draw_matmul, 24},
     {"flattened matmul", draw_flattened_matmul, 12},

@@ -51,6 +51,15 @@ void draw_conv_3x3(sketch *s) {
     output_map(s, epilogue(s, add_node(s, &spec)));
 }
 
+void draw_dilated_conv_3x3(sketch *s) {
+    const int64_t d = pick(s, 2, 4), depth = pick(s, 30, 40), filters = pick(s, 33, 70);
+    tc_value *x = input_map(s, TC_SHAPE(pick(s, 1, 2), depth, pick(s, 5 * d, 22), pick(s, 5 * d, 22)));
+    const tc_node_spec spec = {
+        TC_NODE(TC_OP_CONV, "conv", x, constant(s, TC_SHAPE(filters, depth, 3, 3), -0.1F, 0.1F)),
+        TC_ATTRS(TC_INTS_ATTR("dilations", d, d), TC_INTS_ATTR("pads", d, pick(s, 0, 5), pick(s, 0, 5), d))};
+    output_map(s, epilogue(s, add_node(s, &spec)));
+}
+
 void draw_wide_conv_3x3(sketch *s) {
     tc_value *x = input_map(s, TC_SHAPE(1, pick(s, 257, 300), pick(s, 10, 12), pick(s, 10, 13)));
     output_map(s, epilogue(s, conv(s, x, pick(s, 120, 150), 3, 1)));

@@ -5,7 +5,9 @@
  *
  * Transformed weights are four times the size of the filters. Small ones are kept. Large ones would come from main
  * memory on every use, so a task makes them again from the filters, a cache-sized block at a time: that is faster, and
- * the model stays the size of its file. */
+ * the model stays the size of its file.
+ *
+ * With a dilation of d, the pixels of a tile lie d apart, and d x d tiles interleave to cover a square of the map. */
 #include "devices/cpu/conv.h"
 
 enum { IN = TC_WINOGRAD_IN, OUT = TC_WINOGRAD_OUT, POINTS = TC_WINOGRAD_POINTS };
@@ -24,7 +26,7 @@ typedef struct {
     tc_conv_operands conv;
     const float *weights, *bias;
     bool kept; /* `weights` are transformed, and packed point after point; else they are the packed filters */
-    int64_t tiles_down, tiles_across, tiles;
+    int64_t dilation, tiles_down, tiles_across, tiles;
     int64_t task_tiles, task_channels;
     int64_t in_pitch;                                    /* between the tiles of a transformed input */
     int64_t input_stride, product_stride, weight_stride; /* between points */
@@ -34,20 +36,29 @@ typedef struct {
     int64_t image, y, x;
 } tile_origin;
 
+static int64_t tiles_along(int64_t pixels, int64_t dilation) {
+    return pixels / (OUT * dilation) * dilation + tc_min(pixels % (OUT * dilation), dilation);
+}
+
+static int64_t first_pixel(int64_t tile, int64_t dilation) {
+    return tile / dilation * OUT * dilation + tile % dilation;
+}
+
 static tile_origin origin_of(const winograd_job *job, int64_t tile) {
     const int64_t line = tile / job->tiles_across;
-    return (tile_origin){line / job->tiles_down, line % job->tiles_down * OUT, tile % job->tiles_across * OUT};
+    return (tile_origin){line / job->tiles_down, first_pixel(line % job->tiles_down, job->dilation),
+                         first_pixel(tile % job->tiles_across, job->dilation)};
 }
 
 static void transform_inputs(const winograd_job *job, const tc_cpu_kernels *kernels, const tc_block *block,
                              float *inputs) {
     const tc_map *in = &job->conv.in;
-    const int64_t *pad = job->conv.params.window.pad_before;
+    const int64_t *pad = job->conv.params.window.pad_before, d = job->dilation;
     for (int64_t t = 0; t < block->rows; t++) {
         const tile_origin at = origin_of(job, block->first_row + t);
         const float *patch[POINTS], **next = patch;
-        for (int64_t y = at.y - pad[0]; y < at.y - pad[0] + IN; y++) {
-            for (int64_t x = at.x - pad[1]; x < at.x - pad[1] + IN; x++) {
+        for (int64_t y = at.y - pad[0]; y < at.y - pad[0] + IN * d; y += d) {
+            for (int64_t x = at.x - pad[1]; x < at.x - pad[1] + IN * d; x += d) {
                 *next++ = tc_map_holds(in, y, x) ? tc_map_pixel(in, at.image, y, x) : job->conv.zeros;
             }
         }
@@ -64,11 +75,11 @@ static void transform_outputs(const winograd_job *job, const tc_cpu_kernels *ker
             .bias = job->bias + strip->first_column,
             .addend = addend->data ? tc_map_pixel(addend, at.image, at.y, at.x) + strip->first_column : NULL,
             .out = tc_map_pixel(out, at.image, at.y, at.x) + strip->first_column,
-            .addend_pitch = addend->pitch,
-            .out_pitch = out->pitch,
+            .addend_pitch = addend->pitch * job->dilation,
+            .out_pitch = out->pitch * job->dilation,
             .map_width = out->width,
-            .height = tc_min(OUT, out->height - at.y),
-            .width = tc_min(OUT, out->width - at.x),
+            .height = tc_min(OUT, tc_ceil_div(out->height - at.y, job->dilation)),
+            .width = tc_min(OUT, tc_ceil_div(out->width - at.x, job->dilation)),
             .channels = strip->columns,
             .bounds = job->conv.params.bounds,
         };
@@ -207,8 +218,9 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
         job->weight_stride = BLOCK_DEPTH * STRIP + SKEW;
     }
 
-    job->tiles_down = tc_ceil_div(job->conv.out.height, OUT);
-    job->tiles_across = tc_ceil_div(job->conv.out.width, OUT);
+    job->dilation = job->conv.params.window.dilation[0];
+    job->tiles_down = tiles_along(job->conv.out.height, job->dilation);
+    job->tiles_across = tiles_along(job->conv.out.width, job->dilation);
     job->tiles = job->conv.out.images * job->tiles_down * job->tiles_across;
     job->in_pitch = tc_round_up(filters.depth, cpu->kernels->lanes);
     split(job, tc_pool_size(cpu->pool));
@@ -226,15 +238,19 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
 static bool accepts(const tc_node *node) {
     if (!tc_cpu_conv.accepts(node)) return false;
     const tc_conv_params *params = node->params;
+    const int64_t d = params->window.dilation[0];
     for (int axis = 0; axis < 2; axis++) {
-        if (params->window.size[axis] != 3 || params->window.stride[axis] != 1 || params->window.dilation[axis] != 1)
+        if (params->window.size[axis] != 3 || params->window.stride[axis] != 1 || params->window.dilation[axis] != d)
             return false;
     }
     const int64_t *out = node->outputs[0]->shape.dim, vector = 16;
-    const double tiles = (double)(out[0] * tc_ceil_div(out[2], OUT) * tc_ceil_div(out[3], OUT));
+    const double tiles = (double)(out[0] * tiles_along(out[2], d) * tiles_along(out[3], d));
     const double depth = (double)node->inputs[TC_CONV_INPUT]->shape.dim[1],
                  columns = (double)tc_round_up(out[1], vector);
-    const double direct = 9 * (double)(out[0] * out[2] * out[3]) * depth * columns;
+    /* The direct method skips the rows of taps that lie in the padding. */
+    const int64_t tap_rows =
+        3 * out[2] - tc_min(params->window.pad_before[0], out[2]) - tc_min(params->window.pad_after[0], out[2]);
+    const double direct = 3 * (double)(out[0] * tap_rows * out[3]) * depth * columns;
     return params->groups == 1 &&
            POINTS * (tiles + WEIGHT_COST) * (depth + INPUT_COST) * (columns + INPUT_COST) < direct;
 }
