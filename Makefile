@@ -10,6 +10,7 @@ export CMAKE_GENERATOR ?= Ninja
 
 PYTHON    := $(VENV)/bin/python
 SANITIZED := $(BUILD)/sanitized
+ARM       := $(BUILD)/aarch64
 STANDINS  := $(BUILD)/standins
 DEVKIT    := $(BUILD)/devkit
 DEMO      := $(BUILD)/demo
@@ -21,7 +22,7 @@ UNSANITIZED := api onnx tools
 configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
 pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile --max-worker-restart 0
 
-.PHONY: all help packages demo test test-full sanitize bench bench-replay gpu-check lint format docs picture install clean
+.PHONY: all help packages demo test test-full test-arm sanitize bench bench-replay gpu-check lint format docs picture install clean
 .PHONY: cpu-build build-tests standins
 .NOTPARALLEL: # Each step uses every core already.
 
@@ -65,6 +66,13 @@ test-full: test standins ## also those on the full-size stand-ins; installs PyTo
 	NUSCENES_PYTHON="$(abspath $(DEVKIT))/bin/python" \
 	    TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m full --numprocesses 0
 
+test-arm: ## cross-build for 64-bit Arm, and run the C tests under QEMU
+	@tools/packages.sh build arm
+	@tools/sysroot.sh "$(ARM)"
+	@$(call configure,$(ARM)) --toolchain cmake/aarch64.cmake -DTIERCEL_TESTS=ON -DTIERCEL_CUDA=OFF
+	@cmake --build "$(ARM)"
+	@tools/ctest.sh "$(ARM)"
+
 # A finding must not pass for the exit code 1 that some tests expect.
 sanitize: export ASAN_OPTIONS  := exitcode=99
 sanitize: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
@@ -77,7 +85,11 @@ sanitize: ## the C tests and the command's under ASan and UBSan
 	@tools/ctest.sh "$(SANITIZED)"
 	$(call pytest,$(SANITIZED)) -m "not full" $(addprefix --ignore tests/,$(UNSANITIZED))
 
-bench: packages cpu-build standins ## Tiercel beside ONNX Runtime and PyTorch; BENCH_FLAGS=--help lists the options
+bench: packages cpu-build standins ## Tiercel beside ONNX Runtime, OpenVINO and PyTorch; BENCH_FLAGS=--help lists the options
+	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" networks
+	@# Without its dependencies, since one of them reports its use over the network.
+	@"$(PYTHON)" -m pip install --quiet --disable-pip-version-check --no-deps --constraint requirements/pins.txt openvino \
+	    || echo "OpenVINO cannot be installed here"
 	@"$(PYTHON)" -m bench.cpu "$(BUILD)/tiercel" "$(STANDINS)" $(BENCH_FLAGS)
 
 bench-replay: packages cpu-build standins ## a replay's rate and memory, on a short drive and a long one

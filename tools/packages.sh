@@ -2,6 +2,7 @@
 # Installs the Debian or Ubuntu packages that this machine lacks. With --check, only names them.
 #
 #     tools/packages.sh [--check] GROUP...
+#     tools/packages.sh --libraries           names every library that the code and its tests link
 set -eu
 
 # Each row: a group, a package, and a command that succeeds if what the package gives is here, however it came.
@@ -33,6 +34,8 @@ test   locales               test -e /usr/share/i18n/locales/de_DE
 test   python3-venv          python3 -c 'import ensurepip'
 full   chromium-driver       command -v chromedriver
 full   ffmpeg                command -v ffmpeg
+arm    gcc-aarch64-linux-gnu command -v aarch64-linux-gnu-gcc
+arm    qemu-user             command -v qemu-aarch64
 lint   clang-format-14       command -v "${CLANG_FORMAT:-clang-format-14}"
 lint   clang-tidy-14         command -v "${CLANG_TIDY:-clang-tidy-14}"
 lint   shellcheck            command -v shellcheck
@@ -53,6 +56,11 @@ fail() {
     printf '%s\n' "$@" >&2
     exit 1
 }
+
+if [ "$1" = --libraries ]; then
+    table | awk '$2 ~ /-dev$/ { print $2 }'
+    exit
+fi
 
 missing=$(find_missing "$@")
 [ -n "$missing" ] || exit 0

@@ -17,7 +17,7 @@ static const tiercel_setting device_rows[TC_SET_OUTPUTS] = {
                           "region, as in fp16,encode=bf16x3; or a policy file"},
     [TC_SET_THREADS] = {"threads", TIERCEL_SETTING_INTEGER, TC_AT_LOAD, "[0, 1024]", "0",
                         "host threads; 0 is every usable core", .alias = "host_threads"},
-    [TC_SET_CPU_ISA] = {"cpu_isa", TIERCEL_SETTING_CHOICE, TC_AT_LOAD, "auto|avx512|avx2|portable", "auto",
+    [TC_SET_CPU_ISA] = {"cpu_isa", TIERCEL_SETTING_CHOICE, TC_AT_LOAD, "auto|avx512|avx2|neon|portable", "auto",
                         "the instructions that CPU kernels may use"},
 };
 

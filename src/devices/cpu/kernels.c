@@ -1,6 +1,6 @@
 #include "devices/cpu/kernels.h"
 
-extern const tc_cpu_kernels tc_kernels_avx512, tc_kernels_avx2, tc_kernels_portable;
+extern const tc_cpu_kernels tc_kernels_avx512, tc_kernels_avx2, tc_kernels_neon, tc_kernels_portable;
 
 #ifdef __x86_64__
 static bool has_avx2(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
@@ -12,6 +12,8 @@ const tc_cpu_kernel_set tc_cpu_kernel_sets[] = {
 #ifdef __x86_64__
     {&tc_kernels_avx512, has_avx512},
     {&tc_kernels_avx2, has_avx2},
+#elif defined(__aarch64__)
+    {&tc_kernels_neon, always},
 #endif
     {&tc_kernels_portable, always},
     {NULL, NULL},

@@ -2,17 +2,7 @@
 #define ISA portable
 #define LANES 4
 #define PANEL_VECTORS 2
-#include "devices/cpu/kernels/vector.h"
-
-INLINE vec load_first(const float *from, int64_t count) {
-    vec x = {0};
-    for (int64_t lane = 0; lane < count; lane++) x[lane] = from[lane];
-    return x;
-}
-
-INLINE void store_first(float *to, vec x, int64_t count) {
-    for (int64_t lane = 0; lane < count; lane++) to[lane] = x[lane];
-}
+#include "devices/cpu/kernels/unmasked.h"
 
 INLINE vec multiply_add(vec a, vec b, vec c) { return a * b + c; }
 INLINE vec at_least(vec low, vec x) { return choose(low > x, low, x); }
