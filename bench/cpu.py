@@ -1,6 +1,6 @@
-"""Times Tiercel beside ONNX Runtime or PyTorch on the full-size stand-ins: fp32, the same threads, the same run.
+"""Times Tiercel beside its peers on the full-size stand-ins and three trained networks: fp32, the same threads and run.
 
-The two take turns, each in a new process every round, so that noise on the machine falls on both.
+They take turns, each in a new process every round, so that noise on the machine falls on all.
 """
 
 import argparse
@@ -13,24 +13,30 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
+
+import numpy as np
 
 from bench import meteor
 from bench.goldens import frame_of
+from bench.networks import network_file, network_pixels
 from tools.meteor.config import RELEASED
+from tools.networks.catalog import NETWORKS
 from tools.sam3.frame import COMPARED_OUTPUTS
 
 BEVDET_METHOD = """\
 Tiercel: `total_ms`, from decoded pixels to boxes, with a history that moves.
-ONNX Runtime: encode.onnx + decode.onnx. It has no BEVPool, which is in neither file, and it decodes no boxes: both
-favour it. Its memory includes Python and the input arrays."""
+The peers: encode.onnx + decode.onnx. They have no BEVPool, which is in neither file, and they decode no boxes: both
+favour them. Their memory includes Python and the input arrays."""
 METEOR_METHOD = """\
-Both compute all 19 raw outputs and decode nothing. Tiercel: `total_ms`, from decoded pixels.
-ONNX Runtime starts from the graph's inputs. Its memory includes Python and the input arrays."""
+All compute the 19 raw outputs and decode nothing. Tiercel: `total_ms`, from decoded pixels.
+The peers start from the graph's inputs. Their memory includes Python and the input arrays."""
 SAM3_METHOD = """\
 Both run the image pass, one phrase, encoded already, and all 200 masks. Tiercel: `total_ms`, from decoded pixels.
 PyTorch runs transformers' model from resized pixels. Its load draws the weights, and its memory includes Python."""
-PACKAGES = {"ONNX Runtime": "onnxruntime", "PyTorch": "torch"}
+PACKAGES = {"ONNX Runtime": "onnxruntime", "OpenVINO": "openvino", "PyTorch": "torch"}
+ONNX_PEERS = ("ONNX Runtime", "OpenVINO")
 
 
 @dataclass(frozen=True)
@@ -53,18 +59,20 @@ def measure(command: list[object]) -> Round:
     return Round(figures["total_ms"]["p50"], figures["load_ms"], figures["peak_rss_mb"])
 
 
-def report(ours: list[Round], theirs: list[Round], peer_name: str) -> str:
+def report(ours: list[Round], peers: dict[str, list[Round]]) -> str:
     lines = [f"{'':<14}{'frame, ms':>10}{'(rounds)':>20}{'load, ms':>11}{'peak, MB':>11}"]
-    for name, rounds in (("Tiercel", ours), (peer_name, theirs)):
+    for name, rounds in {"Tiercel": ours, **peers}.items():
         times = [each.frame_ms for each in rounds]
         spread = f"({min(times):.0f} to {max(times):.0f})"
         load_ms, peak_mb = statistics.median(each.load_ms for each in rounds), max(each.peak_mb for each in rounds)
-        lines.append(f"{name:<14}{statistics.median(times):>10.0f}{spread:>20}{load_ms:>11.0f}{peak_mb:>11.0f}")
-    ratios = [peer.frame_ms / own.frame_ms for own, peer in zip(ours, theirs, strict=True)]
-    lines.append(
-        f"\nTiercel runs at {statistics.median(ratios):.2f}x the speed of {peer_name} "
-        f"(the median of {len(ratios)} rounds; {min(ratios):.2f}x to {max(ratios):.2f}x)."
-    )
+        lines.append(f"{name:<14}{statistics.median(times):>10.1f}{spread:>20}{load_ms:>11.0f}{peak_mb:>11.0f}")
+    lines.append("")
+    for name, theirs in peers.items():
+        ratios = [peer.frame_ms / own.frame_ms for own, peer in zip(ours, theirs, strict=True)]
+        lines.append(
+            f"Tiercel runs at {statistics.median(ratios):.2f}x the speed of {name} "
+            f"(the median of {len(ratios)} rounds; {min(ratios):.2f}x to {max(ratios):.2f}x)."
+        )
     return "\n".join(lines)
 
 
@@ -85,41 +93,47 @@ class Trial:
 
     command: Path
     model: str
-    peer_name: str
+    peers: list[str]
     standin: Path
     threads: int
     rounds: int
     runs: int
 
     def tiercel(self, verb: str, *words: object) -> list[object]:
-        settings = ["--weights", self.standin, "--device", "cpu", "--precision", "fp32", "--threads", self.threads]
-        return [self.command, verb, self.model, *words, *settings]
+        if self.model in NETWORKS:
+            subject: list[object] = [network_file(self.standin, self.model)]
+        else:
+            subject = [self.model, "--weights", self.standin]
+        settings = ["--device", "cpu", "--precision", "fp32", "--threads", self.threads]
+        return [self.command, verb, *subject, *words, *settings]
 
-    def bench(self, frame: Path, *flags: object) -> list[object]:
-        return self.tiercel("bench", frame, "--json", "--runs", self.runs, *flags)
+    def peer(self, name: str) -> list[object]:
+        if self.model == "sam3":
+            program: list[object] = ["bench.sam3", self.standin / "one_prompt.json"]
+        else:
+            program = ["bench.onnx_peers", PACKAGES[name], self.model, self.standin]
+        return [sys.executable, "-m", *program, "--threads", self.threads, "--runs", self.runs]
 
-    def beside_peer(self, frame: Path, *flags: object) -> str:
-        program = (
-            ["bench.sam3", frame] if self.model == "sam3" else ["bench.onnxruntime_peer", self.model, self.standin]
-        )
-        peer: list[object] = [sys.executable, "-m", *program]
+    def beside_peers(self, *words: object) -> str:
         ours: list[Round] = []
-        theirs: list[Round] = []
-        turns = [(self.bench(frame, *flags), ours), ([*peer, "--threads", self.threads, "--runs", self.runs], theirs)]
+        theirs: dict[str, list[Round]] = {name: [] for name in self.peers}
+        turns = [(self.tiercel("bench", *words, "--json", "--runs", self.runs), ours)]
+        turns += [(self.peer(name), rounds) for name, rounds in theirs.items()]
         for number in range(1, self.rounds + 1):
             for command, rounds in turns:
                 rounds.append(measure(command))
             turns.reverse()
-            print(f"round {number}: {ours[-1].frame_ms:.0f} ms beside {theirs[-1].frame_ms:.0f} ms", file=sys.stderr)
-        return report(ours, theirs, self.peer_name)
+            others = " and ".join(f"{rounds[-1].frame_ms:.0f} ms" for rounds in theirs.values())
+            print(f"round {number}: {ours[-1].frame_ms:.0f} ms beside {others}", file=sys.stderr)
+        return report(ours, theirs)
 
 
 def bench_bevdet(trial: Trial) -> None:
-    print(f"\n{trial.beside_peer(frame_of(trial.standin))}\n\n{BEVDET_METHOD}\n")
+    print(f"\n{trial.beside_peers(frame_of(trial.standin))}\n\n{BEVDET_METHOD}\n")
 
 
 def bench_meteor(trial: Trial) -> None:
-    print(f"\n{trial.beside_peer(meteor.FRAME, '--outputs', 'raw')}\n\n{METEOR_METHOD}\n", flush=True)
+    print(f"\n{trial.beside_peers(meteor.FRAME, '--outputs', 'raw')}\n\n{METEOR_METHOD}\n", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         frames = meteor.write_drive(Path(folder), 4)
         whole, plan = (
@@ -140,14 +154,25 @@ def bench_meteor(trial: Trial) -> None:
 
 
 def bench_sam3(trial: Trial) -> None:
-    print(f"\n{trial.beside_peer(trial.standin / 'one_prompt.json', '--outputs', COMPARED_OUTPUTS)}\n\n{SAM3_METHOD}\n")
+    print(
+        f"\n{trial.beside_peers(trial.standin / 'one_prompt.json', '--outputs', COMPARED_OUTPUTS)}\n\n{SAM3_METHOD}\n"
+    )
 
 
-# With the peer, the rounds, and the runs in each. The larger two take their peers many times as long.
+def bench_network(trial: Trial) -> None:
+    with tempfile.NamedTemporaryFile(suffix=".npy") as pixels:
+        np.save(pixels.name, network_pixels(trial.model))
+        print(f"\n{trial.beside_peers('--input', f'pixels={pixels.name}')}\n")
+
+
+# With the peers, the rounds, and the runs in each. METEOR and SAM 3 take their peers many times as long.
 MODELS = {
-    "bevdet": (bench_bevdet, "ONNX Runtime", 5, 3),
-    "meteor": (bench_meteor, "ONNX Runtime", 3, 1),
-    "sam3": (bench_sam3, "PyTorch", 3, 1),
+    "bevdet": (bench_bevdet, ONNX_PEERS, 5, 3),
+    "meteor": (bench_meteor, ONNX_PEERS, 3, 1),
+    "sam3": (bench_sam3, ("PyTorch",), 3, 1),
+    "resnet50": (bench_network, ONNX_PEERS, 5, 30),
+    "vit": (bench_network, ONNX_PEERS, 5, 10),
+    "detr": (bench_network, ONNX_PEERS, 5, 3),
 }
 
 
@@ -157,18 +182,20 @@ def main() -> None:
     parser.add_argument("standins", type=Path, help="holds a folder for each model's stand-in")
     parser.add_argument("--model", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=positive, help="default: 5 for BEVDet, else 3")
-    parser.add_argument(
-        "--runs", type=positive, help="timed frames in a round, after one untimed: 3 for BEVDet, else 1"
-    )
+    parser.add_argument("--rounds", type=positive, help="default: 3 for METEOR and SAM 3, else 5")
+    parser.add_argument("--runs", type=positive, help="timed frames in a round, after one untimed; default: 1 to 30")
     args = parser.parse_args()
 
     for model in args.model:
-        bench, peer, rounds, runs = MODELS[model]
-        print(f"{model} stand-in, fp32, {args.threads} threads of {processor()}; {peer} {version(PACKAGES[peer])}")
-        standin = args.standins.resolve() / model
+        bench, wanted, rounds, runs = MODELS[model]
+        peers = [name for name in wanted if find_spec(PACKAGES[name])]
+        versions = [
+            f"{name} {version(PACKAGES[name]) if name in peers else 'SKIPPED: not installed'}" for name in wanted
+        ]
+        print(f"{model}, fp32, {args.threads} threads of {processor()}; {'; '.join(versions)}", flush=True)
+        standin = args.standins.resolve() / ("networks" if model in NETWORKS else model)
         bench(
-            Trial(args.tiercel.resolve(), model, peer, standin, args.threads, args.rounds or rounds, args.runs or runs)
+            Trial(args.tiercel.resolve(), model, peers, standin, args.threads, args.rounds or rounds, args.runs or runs)
         )
 
 

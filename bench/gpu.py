@@ -16,7 +16,7 @@ import numpy as np
 
 from bench import meteor
 from bench.goldens import frame_of, head_errors
-from bench.onnxruntime_peer import open_graph
+from bench.onnx_peers import open_graph
 from tools.bevdet.config import HEAD_OUTPUTS
 from tools.meteor.agreement import agreement, faults
 from tools.meteor.config import OUTPUTS, RELEASED

@@ -1,17 +1,21 @@
-"""Times ONNX Runtime on a stand-in, and prints JSON as `tiercel bench` does."""
+"""Times ONNX Runtime or OpenVINO on a stand-in or a trained network, and prints JSON as `tiercel bench` does."""
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
 from bench import meteor
+from bench.networks import network_file, network_pixels
 from bench.timing import print_figures
 from tools.meteor.config import RELEASED
+from tools.networks.catalog import NETWORKS
 
 Feeds = dict[str, dict[str, np.ndarray]]  # for each file of a stand-in
+Graph = Callable[[dict[str, np.ndarray]], object]
 
 
 def bevdet_feeds(standin: Path) -> Feeds:
@@ -32,22 +36,52 @@ def open_graph(path: Path, threads: int) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
+def load_onnxruntime(path: Path, threads: int) -> Graph:
+    return partial(open_graph(path, threads).run, None)
+
+
+def load_openvino(path: Path, threads: int) -> Graph:
+    import openvino  # Not every machine can install it.
+
+    # Left to itself, it takes bfloat16 wherever the processor has that, and one thread for each physical core.
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_HYPER_THREADING": True,
+    }
+    request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
+    return partial(request.infer, share_inputs=True, share_outputs=True)
+
+
+RUNTIMES = {"onnxruntime": load_onnxruntime, "openvino": load_openvino}
+
+
+def feeds_of(model: str, standin: Path) -> Feeds:
+    if model == "bevdet":
+        return bevdet_feeds(standin)
+    if model == "meteor":
+        return {RELEASED.file_name: meteor.graph_inputs()}
+    return {network_file(standin, model).name: {"pixels": network_pixels(model)}}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=["bevdet", "meteor"])
+    parser.add_argument("runtime", choices=RUNTIMES)
+    parser.add_argument("model", choices=["bevdet", "meteor", *NETWORKS])
     parser.add_argument("standin", type=Path)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--runs", type=int, required=True)
     args = parser.parse_args()
 
-    feeds = bevdet_feeds(args.standin) if args.model == "bevdet" else {RELEASED.file_name: meteor.graph_inputs()}
+    feeds = feeds_of(args.model, args.standin)
 
     def load() -> Callable[[], object]:
-        graphs = [(open_graph(args.standin / name, args.threads), feed) for name, feed in feeds.items()]
+        graphs = [(RUNTIMES[args.runtime](args.standin / name, args.threads), feed) for name, feed in feeds.items()]
 
         def frame() -> None:
             for graph, feed in graphs:
-                graph.run(None, feed)
+                graph(feed)
 
         return frame
 
