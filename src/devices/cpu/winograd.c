@@ -3,9 +3,9 @@
  * A task takes a run of tiles and a run of output channels, and needs no other task. It transforms its input tiles
  * once. Then, for each strip of channels, it multiplies at the 36 points and transforms the products back.
  *
- * Transformed weights are four times the size of the filters. Small ones are kept. Large ones would come from main
- * memory on every use, so a task makes them again from the filters, a cache-sized block at a time: that is faster, and
- * the model stays the size of its file.
+ * Transformed weights are four times the size of the filters. They are kept if they are small, or if many tasks share
+ * them in the last-level cache. Others would come from main memory on every use, so a task makes them again from the
+ * filters, a cache-sized block at a time: that is faster, and takes less memory.
  *
  * With a dilation of d, the pixels of a tile lie d apart, and d x d tiles interleave to cover a square of the map. */
 #include "devices/cpu/conv.h"
@@ -15,9 +15,10 @@ enum {
     STRIP = 64,             /* output channels; a multiple of every panel width */
     SKEW = 16,              /* floats between the points' matrices, so that they fall in different cache sets */
     BLOCK_DEPTH = 128,      /* input channels whose weights are transformed at once */
-    KEEP_FLOATS = 1 << 20,  /* transformed weights up to this size are kept */
-    KEPT_TILES = 24,        /* in a task whose weights are kept: so few that all its data stays in cache */
-    MOST_TILES = 288,       /* in any other task, */
+    KEEP_FLOATS = 1 << 20,  /* transformed weights up to this size are kept, */
+    SHARE_FLOATS = 4 << 20, /* and up to this size if a layer has more tiles than one task takes */
+    KEPT_TILES = 36,        /* in a task whose weights are kept: so few that all its data stays in cache */
+    MOST_TILES = 96,        /* in any other task, */
     INPUT_FLOATS = 3 << 20, /* or as many as make this much transformed input */
 };
 
@@ -210,7 +211,12 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     TC_TRY(tc_conv_capture(capture, node, &job->conv, err));
     const tc_matrix filters = tc_conv_filters(node, 0);
     TC_TRY(tc_pack_bias(cpu, capture, node->inputs[TC_CONV_BIAS], 0, filters.columns, &job->bias, err));
-    job->kept = POINTS * filters.depth * filters.columns <= KEEP_FLOATS;
+    job->dilation = job->conv.params.window.dilation[0];
+    job->tiles_down = tiles_along(job->conv.out.height, job->dilation);
+    job->tiles_across = tiles_along(job->conv.out.width, job->dilation);
+    job->tiles = job->conv.out.images * job->tiles_down * job->tiles_across;
+
+    job->kept = POINTS * filters.depth * filters.columns <= (job->tiles > MOST_TILES ? SHARE_FLOATS : KEEP_FLOATS);
     if (job->kept) {
         TC_TRY(keep_transformed(cpu, capture, &filters, job, err));
     } else {
@@ -218,10 +224,6 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
         job->weight_stride = BLOCK_DEPTH * STRIP + SKEW;
     }
 
-    job->dilation = job->conv.params.window.dilation[0];
-    job->tiles_down = tiles_along(job->conv.out.height, job->dilation);
-    job->tiles_across = tiles_along(job->conv.out.width, job->dilation);
-    job->tiles = job->conv.out.images * job->tiles_down * job->tiles_across;
     job->in_pitch = tc_round_up(filters.depth, cpu->kernels->lanes);
     split(job, tc_pool_size(cpu->pool));
     job->input_stride = job->task_tiles * job->in_pitch + SKEW;
