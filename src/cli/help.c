@@ -71,7 +71,7 @@ void tc_help_overview(FILE *stream) {
           "Usage: tiercel COMMAND [ARGUMENTS]\n\nCommands:\n",
           stream);
     for (const tc_command *const *command = tc_commands; *command; command++) {
-        fprintf(stream, "  %-8s%s\n", (*command)->name, (*command)->summary);
+        fprintf(stream, "  %-9s%s\n", (*command)->name, (*command)->summary);
     }
     fputs("\nModels:", stream);
     for (size_t i = 0; tiercel_model_name_at(i); i++) fprintf(stream, " %s", tiercel_model_name_at(i));

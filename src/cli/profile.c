@@ -112,7 +112,7 @@ const tc_command tc_command_profile = {
     .name = "profile",
     .summary = "Show where a frame's time goes",
     .forms = {"MODEL FRAME.json... [--json] [--trace FILE.json] [--compare OLD.json]",
-              "FILE.onnx --input NAME=FILE.npy... [--json] [--trace FILE.json] [--compare OLD.json]"},
+              "FILE.onnx --input NAME=FILE.npy... [the same flags]"},
     .details = "Runs the frames in order and profiles the last: its phases and transfers, and its programs against "
                "the measured limits of the device. A frame given alone is a first frame, for which nothing is cached. "
                "With --runs it is run once, comes again as N new frames, and the run of median time is shown.",

@@ -184,7 +184,7 @@ static int run(tc_arguments *arguments) {
 const tc_command tc_command_replay = {
     .name = "replay",
     .summary = "Run a model over a recorded drive",
-    .forms = {"MODEL DRIVE --out PATH [--out PATH]... [--scene NAME]... [--resume | --overwrite]"},
+    .forms = {"MODEL DRIVE --out PATH [--out PATH]... [--resume | --overwrite]"},
     .details = "DRIVE is a ROS 2 bag, a nuScenes, Lyft or T4 table set, METEOR's demo scenes, or a folder of frame "
                "files; `tiercel info DRIVE` describes it. The results are always kept as JSON Lines, beside the first "
                "--out if none ends in .jsonl. From those, --resume goes on after a break, or makes other outputs "

@@ -44,7 +44,7 @@ def test_the_settings_page_is_current(tiercel):
     ("line", "told"),
     [
         ("rnu", "did you mean 'run'"),
-        ("benchmark", "known: run, label, graph, bench"),
+        ("benchmark", f"known: {', '.join(COMMANDS)}"),
         ("--verison", "did you mean '--version'"),
         ("fly", "unknown command 'fly'"),
         ("help grpah", "did you mean 'graph'"),
