@@ -94,6 +94,7 @@ class Checks:
     def pace(self, model: str, figures: Any, overhead_ms: float, speedup: float) -> Iterator[Line]:
         ours = figures["device_ms"]["p50"]
         yield at_most("whole call over device time", figures["total_ms"]["p50"] - ours, overhead_ms, " ms")
+        yield at_most("device time: p99 over p50", figures["device_ms"]["p99"] / ours, 1.05, "x")
         yield self.beside_peer(model, ours, speedup)
 
     def beside_peer(self, model: str, ours: float, speedup: float) -> Line:
@@ -104,6 +105,7 @@ class Checks:
     def tests(self) -> Iterator[Line]:
         yield self.outcome("operator suite", self.build / "tests/test_devices_cuda")
         yield self.outcome("lanes, policies, tuning cache", self.build / "tests/test_devices_cuda_runtime")
+        yield self.outcome("our tensor-core convolutions", self.build / "tests/test_devices_cuda_tiled")
         yield self.outcome("node cases; 2,000 frames of streams and rigs", sys.executable, "-m", "pytest", "-m", "gpu")
 
     def sanitizer(self) -> Iterator[Line]:
@@ -128,7 +130,7 @@ class Checks:
         cold, warm = self.bench("bevdet"), self.bench("bevdet")
         yield at_most("load, cold cache", cold["load_ms"] / 1e3, 60, " s")
         yield at_most("load, warm cache", warm["load_ms"] / 1e3, 3, " s")
-        yield from self.pace("bevdet", warm, overhead_ms=1.5, speedup=1.15)
+        yield from self.pace("bevdet", warm, overhead_ms=1.5, speedup=1.5)
 
     def meteor_accuracy(self) -> Iterator[Line]:
         reference = open_graph(self.standins / "meteor" / RELEASED.file_name, len(os.sched_getaffinity(0)))
@@ -139,7 +141,7 @@ class Checks:
         yield Line("fp16: depth agreement", f"{share:.4f} (at least 0.99)", share >= 0.99)
 
     def meteor_speed(self) -> Iterator[Line]:
-        yield from self.pace("meteor", self.bench("meteor"), overhead_ms=2, speedup=1.4)
+        yield from self.pace("meteor", self.bench("meteor"), overhead_ms=2, speedup=2)
         frames = meteor.write_drive(self.scratch, 42, new_rigs=True)
         results = self.tiercel("run", "meteor", *frames, "--precision", "fp16", cache="speed")
         new, known = (meteor.median_ms(results[first::2], "total") for first in (2, 3))
@@ -160,7 +162,7 @@ class Checks:
             self.bench("sam3", frame, "--outputs", COMPARED_OUTPUTS, runs=30)["device_ms"]["p50"] for frame in frames
         )
         yield at_most(f"{len(phrases)} prompts over one", eight / one, 2.5, "x")
-        yield self.beside_peer("sam3", one, speedup=1.15)
+        yield self.beside_peer("sam3", one, speedup=1.35)
 
 
 PARTS = {

@@ -8,6 +8,7 @@
 #include <cuda_fp16.h>
 
 #include "cuda_emulator/emulator.h"
+#include "cuda_emulator/tensor_cores.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's own names. */
 #undef __shared__
@@ -20,7 +21,7 @@
 #define EMULATED_KERNEL(name, type, team)                                                                              \
     DEVICE void name##_body(const type &a, uint32_t thread);                                                           \
     static const emulator::kernel name##_entry = {                                                                     \
-        [](const void *a, uint32_t thread) { name##_body(*(const type *)a, thread); }, sizeof(type), team};            \
+        [](const void *a, uint32_t thread) { name##_body(*(const type *)a, thread); }, sizeof(type), team, #name};     \
     TC_CUDA_KERNEL tc_cuda_##name = {#name, &name##_entry, sizeof(type)};                                              \
     DEVICE void name##_body(const type &a, uint32_t thread)
 #define KERNEL(name, type) EMULATED_KERNEL(name, type, false)

@@ -19,6 +19,7 @@ struct kernel {
     void (*run)(const void *args, uint32_t thread);
     size_t args_size;
     bool team;
+    const char *name;
 };
 
 void run_kernel(const kernel &k, const void *args, uint32_t threads);
@@ -26,7 +27,14 @@ void run_kernel(const kernel &k, const void *args, uint32_t threads);
 /* For the running thread of a team kernel. */
 void sync_block();
 uint64_t exchange(uint64_t value, int from_lane);
+int thread(); /* in its block */
 int lane();
+
+/* Calls `use` with every lane's `own`, once the whole warp has come. */
+void meet_warp(const void *own, const std::function<void(const void *const *)> &use);
+template <typename T, typename Use> void with_warp(const T &own, Use use) {
+    meet_warp(&own, [&](const void *const *all) { use(reinterpret_cast<const T *const *>(all)); });
+}
 
 void enqueue(cudaStream_t stream, std::function<void()> run);
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <random>
 #include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -53,6 +54,8 @@ namespace {
 std::vector<work> queued;
 uint64_t graph_nodes_run, timers_run;
 std::vector<std::function<void()>> default_stream;
+std::string offered_kernel;
+bool offered_kernel_ran;
 uint64_t era; /* Each wait empties the queue, and so makes all earlier points void. */
 
 void run_shuffled(const std::vector<work> &nodes) {
@@ -92,6 +95,14 @@ bool all_lead_to(const std::vector<work> &nodes, std::set<size_t> reached) {
 
 /* How many nodes of captured graphs have run, other than timers. */
 extern "C" uint64_t tc_emulator_nodes_run() { return graph_nodes_run; }
+
+/* Tensor cores are slow to emulate, so the GPU has only the one such kernel that a test names. It wins every tuning. */
+extern "C" void tc_emulator_offer(const char *kernel) { offered_kernel = kernel; }
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes * /*attr*/, const void *func) {
+    return static_cast<const emulator::kernel *>(func)->name == offered_kernel ? cudaSuccess
+                                                                               : cudaErrorNoKernelImageForDevice;
+}
 
 void emulator::enqueue(cudaStream_t stream, std::function<void()> run) {
     require(stream, "the default stream would wait for the host program's");
@@ -177,7 +188,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
     require(start->timed && end->timed && *start->ms >= 0 && *end->ms >= *start->ms,
             "both events must have been timed, in order");
-    *ms = (float)(*end->ms - *start->ms);
+    *ms = std::exchange(offered_kernel_ran, false) ? 0 : (float)(*end->ms - *start->ms);
     return fails_now() ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
@@ -256,9 +267,17 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
     require(gridDim.x && (uint64_t)gridDim.x * blockDim.x >= threads && kernel->args_size <= 4000,
             "a grid covers its threads, and parameters fit 4 KiB");
     if (fails_now()) return cudaErrorLaunchFailure;
-    const char *bytes = static_cast<const char *>(args[0]);
-    emulator::enqueue(stream, [=, copy = std::vector<char>(bytes, bytes + kernel->args_size)] {
-        emulator::run_kernel(*kernel, copy.data(), threads);
+    struct alignas(128) parameter_line {
+        char bytes[128];
+    };
+    std::vector<parameter_line> copy(kernel->args_size / sizeof(parameter_line) + 1);
+    memcpy(copy.data(), args[0], kernel->args_size);
+    emulator::enqueue(stream, [=, traced = stream->end.capture != nullptr, uploads = emulator::uploads()] {
+        if (kernel->name == offered_kernel && traced && uploads == emulator::uploads()) {
+            offered_kernel_ran = true; /* It is only being timed. */
+        } else {
+            emulator::run_kernel(*kernel, copy.data(), threads);
+        }
     });
     return cudaSuccess;
 }

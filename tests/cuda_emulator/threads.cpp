@@ -26,12 +26,12 @@ struct coroutine {
     landing resume;
     bool started = false;
     state now;
-    uint64_t offered;
     std::vector<char> stack = std::vector<char>(STACK_BYTES);
 };
 
 struct team {
     std::vector<coroutine> threads = std::vector<coroutine>(TC_CUDA_BLOCK);
+    const void *offered[TC_CUDA_BLOCK];
     landing scheduler;
     int current = -1;
     const kernel *running;
@@ -94,16 +94,22 @@ void run_block(team &b, int count) {
 
 void sync_block() { pause(state::at_block_barrier); }
 
-int lane() { return block().current % TC_CUDA_WARP; }
+int thread() { return block().current; }
+int lane() { return thread() % TC_CUDA_WARP; }
 
-uint64_t exchange(uint64_t value, int from_lane) {
+void meet_warp(const void *own, const std::function<void(const void *const *)> &use) {
     team &b = block();
     require(b.current >= 0, "only a TEAM_KERNEL may use barriers and shuffles");
-    b.threads[b.current].offered = value;
+    b.offered[b.current] = own;
     pause(state::at_warp_barrier);
-    value = b.threads[b.current - lane() + from_lane % TC_CUDA_WARP].offered;
+    use(&b.offered[b.current - lane()]);
     pause(state::at_warp_barrier);
-    return value;
+}
+
+uint64_t exchange(uint64_t value, int from_lane) {
+    uint64_t taken = 0;
+    with_warp(value, [&](const uint64_t *const *all) { taken = *all[from_lane % TC_CUDA_WARP]; });
+    return taken;
 }
 
 void run_kernel(const kernel &k, const void *args, uint32_t threads) {

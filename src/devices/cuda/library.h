@@ -1,4 +1,4 @@
-/* What is asked of cuDNN and cuBLASLt: plans for one kind of problem. */
+/* What is asked of cuDNN, cuBLASLt and our own tiled kernels: plans for one kind of problem. */
 #pragma once
 
 #include "devices/cuda/device.h"
@@ -13,6 +13,7 @@ typedef struct {
     int64_t filters, out_size[2], out_pitch;
     int64_t window[2], stride[2], dilation[2], padding[2], groups, own_weights;
     int64_t addend_pitch, has_bias, has_relu, has_gelu; /* no addend if its pitch is 0 */
+    int64_t sparse;                                     /* the weights are 2:4 sparse, and stored so */
 
     /* Or, with the three types alone of the above, Attention, with a dense bias. */
     struct tc_attention_sizes {

@@ -2,9 +2,10 @@
 
 #include <math.h>
 
+#include "devices/cuda/tiled.h"
 #include "devices/cuda/tuner.h"
 
-enum { SCRATCH_ALIGNMENT = 256, MOST_WAYS = 5, FOLDED_BELOW = 8 };
+enum { SCRATCH_ALIGNMENT = 256, MOST_WAYS = 7, FOLDED_BELOW = 8 };
 
 /* The launches around a library's. One that is not needed has a map of no images; the others write to scratch memory,
  * at these offsets. */
@@ -13,6 +14,7 @@ typedef struct {
     tc_finish_args finish;
     size_t in_offset, weights_offset, sums_offset;
     tc_cuda_buffers buffers;
+    void *plain_weights; /* for the audit of our own kernels */
 } product_args;
 
 /* The problem as the libraries get it when all is staged and finished, and how to stage for that. */
@@ -20,6 +22,8 @@ typedef struct {
     tc_cuda_problem problem;
     tc_stage_args stage_in, stage_weights;
     void *weights, *bias, *float_bias; /* staged at load */
+    void *tiled_weights;               /* if our own kernels take the layer */
+    bool sparse;
 } staged_form;
 
 tc_cuda_source tc_cuda_source_at(tc_cuda_array array, const int64_t *size, const int64_t *step) {
@@ -120,10 +124,26 @@ static tc_status stage_constant(tc_cuda_build *build, const tc_value *constant, 
     return status;
 }
 
+static tc_status pack_tiled(tc_cuda_build *build, const tc_cuda_product *product, staged_form *form, tc_error *err) {
+    if (form->stage_in.fold > 1 || form->stage_in.remainder_part || !tc_tiled_takes(&form->problem)) return TIERCEL_OK;
+    const tc_cuda_source *w = &product->weights;
+    const tc_filter_bank bank = {product->stored_weights->constant,
+                                 w->images,
+                                 w->channels,
+                                 w->height * w->width,
+                                 w->image_step,
+                                 w->channel_step};
+    form->sparse = tc_is_2_of_4(&bank);
+    return tc_tiled_pack(build->capture, &bank, (tc_dtype)form->problem.operand_type, form->sparse,
+                         &form->tiled_weights, err);
+}
+
 static tc_status stage_constants(tc_cuda_build *build, const tc_cuda_product *product, staged_form *form,
                                  tc_error *err) {
-    if (product->stored_weights)
+    if (product->stored_weights) {
         TC_TRY(stage_constant(build, product->stored_weights, form->stage_weights, &form->weights, err));
+        TC_TRY(pack_tiled(build, product, form, err));
+    }
     if (!product->bias) return TIERCEL_OK;
     tc_view bias;
     TC_TRY(tc_capture_view(build->capture, product->bias, &bias, err));
@@ -169,7 +189,29 @@ static const variant variants[MOST_WAYS] = {
     {"cublas+finish", &tc_cublas},
     {"cudnn+finish", &tc_cudnn},
     {"pack+cudnn+finish", &tc_cudnn, false, true},
+    {"tiled", &tc_tiled, true},
+    {"tiled+finish", &tc_tiled},
 };
+
+static tc_status audit(tc_cuda *cuda, const tc_cuda_way *way, bool *right, tc_error *err) {
+    const product_args *args = way->args;
+    return tc_tiled_audit(cuda, &way->problem, way->plan, args->buffers, args->plain_weights, right, err);
+}
+
+static void use_tiled_weights(const staged_form *form, bool fused, tc_cuda_way *way, product_args *args) {
+    if (form->sparse) way->name = fused ? "sparse" : "sparse+finish";
+    way->problem.sparse = form->sparse;
+    way->audit = audit;
+    args->plain_weights = form->weights;
+    args->buffers.weights = form->tiled_weights;
+}
+
+static bool is_worth_trying(const tc_cuda_product *product, const staged_form *form, const variant *v) {
+    const bool fuses = can_fuse(product, &form->problem);
+    if (v->library == &tc_tiled) return form->tiled_weights && v->fused == (fuses && !product->gelu);
+    const bool has_gaps = in_is_ready(&product->in, form) && product->in.x_step != product->in.channels;
+    return (!v->fused || fuses) && (!v->packs_input || has_gaps);
+}
 
 static tc_cuda_way make_way(const tc_cuda_product *product, const staged_form *form, const variant *v,
                             product_args *args) {
@@ -182,6 +224,7 @@ static tc_cuda_way make_way(const tc_cuda_product *product, const staged_form *f
     } else {
         args->stage_in = form->stage_in;
     }
+    if (v->library == &tc_tiled) use_tiled_weights(form, v->fused, &way, args);
     if (!form->weights) args->stage_weights = form->stage_weights;
     if (v->fused) {
         p->out_pitch = product->out.pitch;
@@ -209,11 +252,10 @@ static tc_status compile_in(tc_cuda_build *build, const tc_cuda_product *product
     TC_TRY(stage_constants(build, product, &form, err));
     product_args *args = TC_CAPTURE_NEW(build->capture, product_args, MOST_WAYS);
     if (!args) return tc_out_of_memory(err);
-    const bool has_gaps = in_is_ready(&product->in, &form) && product->in.x_step != product->in.channels;
     tc_cuda_way ways[MOST_WAYS];
     int count = 0;
     for (const variant *v = variants; v < variants + MOST_WAYS; v++) {
-        if ((v->fused && !can_fuse(product, &form.problem)) || (v->packs_input && !has_gaps)) continue;
+        if (!is_worth_trying(product, &form, v)) continue;
         ways[count] = make_way(product, &form, v, &args[count]);
         count++;
     }

@@ -1,4 +1,4 @@
-/* Convolutions and matrix products, by way of the libraries.
+/* Convolutions and matrix products, by way of the libraries, or of our tiled kernels where those are faster.
  *
  * Tensor cores want one 16-bit type and channels in eights. An operand that is not so is first staged into scratch
  * memory, and a result that is not so, or an epilogue that a library lacks, is finished by a kernel of ours. The usual

@@ -1,5 +1,6 @@
 #include "devices/cuda/tuner.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -54,6 +55,19 @@ static tc_status time_way(contest *c, const tc_cuda_way *way, double *ms, tc_err
     return tc_cuda_queue.elapsed(device, c->start, c->end, ms, err);
 }
 
+/* Makes `ms` infinite for a plan that is wrong. */
+static tc_status audit_way(contest *c, const tc_cuda_way *way, double *ms, tc_error *err) {
+    bool right = true;
+    if (way->audit && *ms < INFINITY) TC_TRY(way->audit(c->cuda, way, &right, err));
+    if (right) return TIERCEL_OK;
+    *ms = INFINITY;
+    tc_log_write(&c->cuda->log, TIERCEL_LOG_WARNING,
+                 "a '%s' kernel gives wrong results on this GPU for %" PRId64 " channels and %" PRId64
+                 " filters, and is not used",
+                 way->name, way->problem.channels, way->problem.filters);
+    return TIERCEL_OK;
+}
+
 static tc_status try_plans(contest *c, tc_cuda_way way, int index, tc_error *err) {
     tc_cuda_plan *plans[TC_CUDA_MOST_PLANS];
     const int count = way.library->offer(c->cuda, &way.problem, plans);
@@ -69,6 +83,7 @@ static tc_status try_plans(contest *c, tc_cuda_way way, int index, tc_error *err
         double ms = INFINITY;
         way.plan = plans[i];
         if (!status) status = time_way(c, &way, &ms, err);
+        if (!status) status = audit_way(c, &way, &ms, err);
         if (!status && ms < c->best_ms) {
             plans[i] = c->best.plan;
             c->best = way;

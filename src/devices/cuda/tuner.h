@@ -11,7 +11,8 @@ typedef struct tc_cuda_way {
     size_t scratch_bytes; /* besides the plan's workspace, which follows them; a multiple of 256 */
     tc_status (*launch)(const tc_cuda *cuda, const struct tc_cuda_way *way, char *scratch, tc_error *err);
     const void *args;
-    tc_cuda_plan *plan; /* set by the tuner */
+    tc_status (*audit)(tc_cuda *cuda, const struct tc_cuda_way *way, bool *right, tc_error *err); /* optional */
+    tc_cuda_plan *plan;                                                                           /* set by the tuner */
 } tc_cuda_way;
 
 /* Makes the program of the fastest way, or leaves `program` alone if no library has a plan. The ways run on the node's
