@@ -18,6 +18,8 @@ DEMO      := $(BUILD)/demo
 # Folders of Python tests that add nothing under the sanitizers but time.
 UNSANITIZED := api onnx tools
 
+benches_networks = $(or $(filter resnet50 vit detr,$(BENCH_FLAGS)),$(if $(filter --model,$(BENCH_FLAGS)),,all))
+
 # Each takes the build folder first.
 configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
 pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile --max-worker-restart 0
@@ -86,7 +88,7 @@ sanitize: ## the C tests and the command's under ASan and UBSan
 	$(call pytest,$(SANITIZED)) -m "not full" $(addprefix --ignore tests/,$(UNSANITIZED))
 
 bench: packages cpu-build standins ## Tiercel beside ONNX Runtime, OpenVINO and PyTorch; BENCH_FLAGS=--help lists the options
-	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" networks
+	@$(if $(benches_networks),tools/standin.sh "$(PYTHON)" "$(STANDINS)" networks)
 	@# Without its dependencies, since one of them reports its use over the network.
 	@"$(PYTHON)" -m pip install --quiet --disable-pip-version-check --no-deps --constraint requirements/pins.txt openvino \
 	    || echo "OpenVINO cannot be installed here"

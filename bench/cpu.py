@@ -37,6 +37,9 @@ Both run the image pass, one phrase, encoded already, and all 200 masks. Tiercel
 PyTorch runs transformers' model from resized pixels. Its load draws the weights, and its memory includes Python."""
 PACKAGES = {"ONNX Runtime": "onnxruntime", "OpenVINO": "openvino", "PyTorch": "torch"}
 ONNX_PEERS = ("ONNX Runtime", "OpenVINO")
+# ONNX Runtime has no such switch, and keeps whatever the processor has.
+PEERS_IN_AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
+SAM3_FRAME = "one_prompt.json"
 
 
 @dataclass(frozen=True)
@@ -94,22 +97,27 @@ class Trial:
     command: Path
     model: str
     peers: list[str]
-    standin: Path
+    standins: Path
+    isa: str
     threads: int
     rounds: int
     runs: int
+
+    @property
+    def standin(self) -> Path:
+        return self.standins / ("networks" if self.model in NETWORKS else self.model)
 
     def tiercel(self, verb: str, *words: object) -> list[object]:
         if self.model in NETWORKS:
             subject: list[object] = [network_file(self.standin, self.model)]
         else:
             subject = [self.model, "--weights", self.standin]
-        settings = ["--device", "cpu", "--precision", "fp32", "--threads", self.threads]
+        settings = ["--device", "cpu", "--precision", "fp32", "--threads", self.threads, "--set", f"cpu_isa={self.isa}"]
         return [self.command, verb, *subject, *words, *settings]
 
     def peer(self, name: str) -> list[object]:
         if self.model == "sam3":
-            program: list[object] = ["bench.sam3", self.standin / "one_prompt.json"]
+            program: list[object] = ["bench.sam3", self.standin / SAM3_FRAME]
         else:
             program = ["bench.onnx_peers", PACKAGES[name], self.model, self.standin]
         return [sys.executable, "-m", *program, "--threads", self.threads, "--runs", self.runs]
@@ -125,7 +133,15 @@ class Trial:
             turns.reverse()
             others = " and ".join(f"{rounds[-1].frame_ms:.0f} ms" for rounds in theirs.values())
             print(f"round {number}: {ours[-1].frame_ms:.0f} ms beside {others}", file=sys.stderr)
-        return report(ours, theirs)
+        return f"{report(ours, theirs)}\n{self.share_of_limit(*words)}"
+
+    def share_of_limit(self, *words: object) -> str:
+        profile = json.loads(output_of(self.tiercel("profile", *words, "--json", "--runs", 2)))
+        share = sum(each["limit_ms"] for each in profile["classes"]) / profile["programs_ms"]
+        return (
+            f"Its programs reach {share:.0%} of the hardware's limit, "
+            f"and those that only move data take {profile['movement_share']:.1%} of their time."
+        )
 
 
 def bench_bevdet(trial: Trial) -> None:
@@ -154,9 +170,7 @@ def bench_meteor(trial: Trial) -> None:
 
 
 def bench_sam3(trial: Trial) -> None:
-    print(
-        f"\n{trial.beside_peers(trial.standin / 'one_prompt.json', '--outputs', COMPARED_OUTPUTS)}\n\n{SAM3_METHOD}\n"
-    )
+    print(f"\n{trial.beside_peers(trial.standin / SAM3_FRAME, '--outputs', COMPARED_OUTPUTS)}\n\n{SAM3_METHOD}\n")
 
 
 def bench_network(trial: Trial) -> None:
@@ -184,7 +198,10 @@ def main() -> None:
     parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=positive, help="default: 3 for METEOR and SAM 3, else 5")
     parser.add_argument("--runs", type=positive, help="timed frames in a round, after one untimed; default: 1 to 30")
+    parser.add_argument("--avx2", action="store_true", help="keep Tiercel, OpenVINO and PyTorch from AVX-512")
     args = parser.parse_args()
+    isa = "avx2" if args.avx2 else "auto"
+    os.environ.update(PEERS_IN_AVX2 if args.avx2 else {})
 
     for model in args.model:
         bench, wanted, rounds, runs = MODELS[model]
@@ -193,10 +210,8 @@ def main() -> None:
             f"{name} {version(PACKAGES[name]) if name in peers else 'SKIPPED: not installed'}" for name in wanted
         ]
         print(f"{model}, fp32, {args.threads} threads of {processor()}; {'; '.join(versions)}", flush=True)
-        standin = args.standins.resolve() / ("networks" if model in NETWORKS else model)
-        bench(
-            Trial(args.tiercel.resolve(), model, peers, standin, args.threads, args.rounds or rounds, args.runs or runs)
-        )
+        command, standins = args.tiercel.resolve(), args.standins.resolve()
+        bench(Trial(command, model, peers, standins, isa, args.threads, args.rounds or rounds, args.runs or runs))
 
 
 if __name__ == "__main__":
