@@ -1,4 +1,5 @@
 #include <limits.h>
+#include <string.h>
 
 #include "accuracy/verification.h"
 #include "cli/console.h"
@@ -47,7 +48,7 @@ static void print_text(const tc_verification *v, const tc_workload *workload) {
 static tc_status verify_and_print(tc_workload *workload, tc_verification *v, bool as_json, tc_error *err) {
     TC_TRY(tc_verify(workload, v, err));
     if (v->freeze) tc_console_say("the gates and the reference are frozen in %s", v->freeze);
-    if (!v->against && !v->freeze && workload->on_cpu && !tc_recording_is_emulated(&v->got))
+    if (!v->against && !v->freeze && workload->on_cpu && !strcmp(tc_recording_fact(&v->got, "precision"), "fp32"))
         tc_console_say("the CPU in fp32 is itself the reference: choose another with --device or --precision");
     if (as_json) return tc_print_report(tc_verification_json(v, workload), err);
     print_text(v, workload);

@@ -30,14 +30,12 @@ typedef struct {
     const char *name;
     tc_status (*open)(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err);
     tc_precision usual;
-    unsigned precisions;
 } device_kind;
 
 enum { CPU, CUDA };
 static const device_kind kinds[] = {
-    [CPU] = {"cpu", open_cpu, TC_FP32, 1 << TC_FP32},
-    [CUDA] = {"cuda", open_cuda, TC_FP16,
-              1 << TC_FP32 | 1 << TC_TF32 | 1 << TC_FP16 | 1 << TC_BFLOAT16 | 1 << TC_BF16X3},
+    [CPU] = {"cpu", open_cpu, TC_FP32},
+    [CUDA] = {"cuda", open_cuda, TC_FP16},
 };
 
 const char *tc_device_kind(int index) { return index < TC_COUNT(kinds) ? kinds[index].name : NULL; }
@@ -49,13 +47,15 @@ static tc_status open_kind(const device_kind *kind, int ordinal, const tc_device
                            tc_error *err) {
     tc_policy policy;
     TC_TRY_IN(tc_policy_read(options->precision, kind->usual, &policy, err), err, "precision");
-    const unsigned lacking = tc_policy_precisions(&policy) & ~kind->precisions;
+    TC_TRY_IN(kind->open(options, ordinal, out, err), err, "device %s", kind->name);
+    const unsigned lacking = tc_policy_precisions(&policy) & ~(*out)->target.precisions;
     if (lacking && is_automatic(options)) {
+        tc_device_close(*out);
+        *out = NULL;
         return tc_fail(err, TIERCEL_UNSUPPORTED,
                        "precision: device %s cannot compute in %s; set device to %s to have the rounding emulated",
                        kind->name, tc_precision_name((tc_precision)__builtin_ctz(lacking)), kind->name);
     }
-    TC_TRY_IN(kind->open(options, ordinal, out, err), err, "device %s", kind->name);
     (*out)->target.policy = policy;
     (*out)->target.emulates = lacking;
     if (lacking) {

@@ -17,8 +17,10 @@ static const tiercel_setting device_rows[TC_SET_OUTPUTS] = {
                           "region, as in fp16,encode=bf16x3; or a policy file"},
     [TC_SET_THREADS] = {"threads", TIERCEL_SETTING_INTEGER, TC_AT_LOAD, "[0, 1024]", "0",
                         "host threads; 0 is every usable core", .alias = "host_threads"},
-    [TC_SET_CPU_ISA] = {"cpu_isa", TIERCEL_SETTING_CHOICE, TC_AT_LOAD, "auto|avx512|avx2|neon|portable", "auto",
-                        "the instructions that CPU kernels may use"},
+    [TC_SET_CPU_ISA] = {"cpu_isa", TIERCEL_SETTING_CHOICE, TC_AT_LOAD, "auto|amx|avx512_bf16|avx512|avx2|neon|portable",
+                        "auto",
+                        "the instructions that CPU kernels may use; with amx or avx512_bf16, which auto never takes, "
+                        "bf16 is computed and not emulated"},
 };
 
 const tiercel_setting *tc_setting_row(const tc_setting_table *table, int index) {

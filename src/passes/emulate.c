@@ -79,6 +79,5 @@ tc_status tc_pass_emulate(tc_graph *graph, tc_error *err) {
     if (!e.twins) return tc_out_of_memory(err);
     for (int n = 0, count = graph->nodes.count; n < count; n++) TC_TRY(emulate(&e, graph->nodes.at[n]));
     for (int i = 0; i < graph->outputs.count; i++) TC_TRY(read_as(&e, &graph->outputs.at[i].value, TC_FP32, 0));
-    for (int i = 0; i < graph->values.count; i++) graph->values.at[i]->narrowed = TC_NO_DTYPE;
     return tc_pass_stages(graph, err);
 }

@@ -56,10 +56,11 @@ def test_winograd_is_held_to_the_products_that_it_makes(saved):
     assert {program["kernel"] for program in programs} == {"conv", "winograd"}
     for program in programs:
         (_, depth, rows, columns), (images, filters, height, width) = program["inputs"][1], program["outputs"][0]
-        products = rows * columns * height * width
+        products = [rows * columns * height * width]
         if program["kernel"] == "winograd":
-            products = 36 * -(-height // 4) * -(-width // 4)
-        assert program["flop"] == 2 * images * filters * depth * products
+            schemes = [(9, 4)] if program["inputs"][0][2] > height else [(6, 4), (8, 6)]
+            products = [points**2 * -(-height // side) * -(-width // side) for points, side in schemes]
+        assert program["flop"] / (2 * images * filters * depth) in products
 
 
 def test_in_the_trace_programs_nest_in_their_stage(saved):

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "devices/cpu/program.h"
+#include "graph/cost.h"
 #include "support/suite.h"
 #include "support/suite_parts.h"
 
@@ -52,6 +53,21 @@ static void draw_repeating_layer(sketch *s, int64_t repeats) {
 static void draw_one_period(sketch *s) { draw_repeating_layer(s, 1); }
 static void draw_large_layer(sketch *s) { draw_repeating_layer(s, 296); }
 
+/* The second of each scheme is too wide to keep its weights, and so deep that they are made in two blocks. */
+static const struct {
+    tc_winograd_scheme scheme;
+    int depth, filters, height, width;
+} large_convs[] = {{TC_SIX, 37, 70, 35, 41},
+                   {TC_SIX, 270, 65, 29, 35},
+                   {TC_STRIDED, 70, 75, 47, 45},
+                   {TC_STRIDED, 270, 112, 31, 39}},
+  *large_conv;
+
+static void draw_large_conv(sketch *s) {
+    tc_value *x = input(s, TC_SHAPE(1, large_conv->depth, large_conv->height, large_conv->width));
+    output(s, conv(s, x, large_conv->filters, 3, large_conv->scheme == TC_STRIDED ? 2 : 1));
+}
+
 static tc_engine *run_once(sketch_fn *draw, int seed, tc_device *device) {
     sketch s = sketch_draw(draw, seed);
     tc_engine *engine = sketch_compile(&s, device, &(tc_engine_options){0});
@@ -66,6 +82,55 @@ static void takes_winograd_for_dilated_filters(void **state) {
     for (int seed = 0; seed < 3; seed++) {
         tc_engine *engine = run_once(draw_dilated_conv_3x3, seed, cpu.device);
         assert_int_equal(count_kernel(engine, tc_cpu_winograd.name), 1);
+        tc_engine_free(engine);
+    }
+    close_test_device(&cpu);
+}
+
+/* Too slow for the references to repeat on every device. Its products tell which scheme ran. */
+static void takes_every_winograd_scheme(void **state) {
+    const tc_cpu_kernel_set *set = *state;
+    if (!set->available()) skip();
+    test_device one = open_test_cpu(1, set->kernels->name), several = open_test_cpu(5, set->kernels->name);
+    const double shares[] = {[TC_SIX] = 64.0 / 324, [TC_STRIDED] = 81.0 / 144};
+    for (large_conv = large_convs; large_conv < large_convs + TC_COUNT(large_convs); large_conv++) {
+        check_context("layer %td", large_conv - large_convs);
+        tc_engine *alone = run_once(draw_large_conv, 0, one.device),
+                  *shared = run_once(draw_large_conv, 0, several.device);
+        sketch plain = sketch_draw(draw_large_conv, 0);
+        check_against_references(alone, &plain, TOLERANCE);
+        check_same_bits(alone, shared);
+        assert_int_equal(count_kernel(alone, tc_cpu_winograd.name), 1);
+        const tc_program_facts layer = tc_engine_program(alone, 1);
+        const double share = layer.flop / tc_node_cost(layer.node).flop / shares[large_conv->scheme];
+        check(share >= 1 && share < 1.12, "it makes %.2f times the products of its scheme", share);
+        sketch_free(&plain);
+        tc_engine_free(alone);
+        tc_engine_free(shared);
+    }
+    close_test_device(&one);
+    close_test_device(&several);
+}
+
+/* Large enough to be shared out in slices, one of which is ragged. */
+static void draw_sliced_references(sketch *s) {
+    tc_value *x = whole_numbers(s, TC_I64, TC_SHAPE(1, 37, 9, 50), -9, 9);
+    tc_value *row = whole_numbers(s, TC_I64, pick(s, 0, 1) ? TC_SHAPE(37, 1, 50) : TC_SHAPE(9, 1), -9, 9);
+    output(s, APPLY(s, TC_OP_SUB, row, x));
+    output(s,
+           APPLY_WITH(s, TC_OP_ARG_MAX, TC_ATTRS(TC_INT_ATTR("axis", pick(s, 1, 3)), TC_INT_ATTR("keepdims", 0)), x));
+    output(s, APPLY_WITH(s, TC_OP_REDUCE_SUM, TC_ATTRS(TC_INT_ATTR("keepdims", pick(s, 0, 1))), x,
+                         INTEGERS(s, pick(s, 1, 3))));
+}
+
+static void shares_out_large_references(void **state) {
+    (void)state;
+    test_device cpu = open_test_cpu(3, NULL);
+    for (int seed = 0; seed < 12; seed++) {
+        tc_engine *engine = run_once(draw_sliced_references, seed, cpu.device);
+        sketch plain = sketch_draw(draw_sliced_references, seed);
+        check_against_references(engine, &plain, 0);
+        sketch_free(&plain);
         tc_engine_free(engine);
     }
     close_test_device(&cpu);
@@ -123,11 +188,13 @@ static void passes_the_suite(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest choices[] = {cmocka_unit_test(takes_winograd_for_dilated_filters)};
+    const struct CMUnitTest choices[] = {cmocka_unit_test(takes_winograd_for_dilated_filters),
+                                         cmocka_unit_test(shares_out_large_references)};
     int failed = cmocka_run_group_tests(choices, NULL, NULL);
     for (const tc_cpu_kernel_set *set = tc_cpu_kernel_sets; set->kernels; set++) {
         const struct CMUnitTest tests[] = {{set->kernels->name, passes_the_suite, .initial_state = (void *)set},
                                            cmocka_unit_test_prestate(multiplies_large_matrices, (void *)set),
+                                           cmocka_unit_test_prestate(takes_every_winograd_scheme, (void *)set),
                                            cmocka_unit_test_prestate(keeps_nan, (void *)set)};
         failed += cmocka_run_group_tests(tests, NULL, NULL);
     }

@@ -103,14 +103,14 @@ static void run_block(const void *args, const tc_cpu_task *task) {
     const tc_block block = tc_product_block(&product, task->index % job->group_tasks);
     const float **pointers = task->scratch;
     if (job->gathers) {
-        float *rows = (float *)((char *)task->scratch + tc_product_pointer_bytes(&product));
+        float *rows = (float *)((char *)task->scratch + tc_product_scratch_bytes(&product));
         gather_taps(job, &block, channel, rows);
         tc_point_at_rows(rows, product.depth, block.rows, pointers);
     } else {
         point_at_taps(job, &block, channel, pointers);
     }
     tc_product_run(task->kernels, &product, &block, pointers,
-                   job->groups[group].weights + block.first_column * product.taps * product.depth);
+                   job->groups[group].weights + block.first_column * tc_product_column_size(&product));
 }
 
 static tc_status pack_groups(const tc_cpu *cpu, tc_capture *capture, const tc_node *node, conv_job *job,
@@ -119,7 +119,8 @@ static tc_status pack_groups(const tc_cpu *cpu, tc_capture *capture, const tc_no
     if (!job->groups) return tc_out_of_memory(err);
     for (int64_t group = 0; group < job->conv.params.groups; group++) {
         const tc_matrix filters = tc_conv_filters(node, group);
-        TC_TRY(tc_pack_weights(cpu, capture, &filters, &job->groups[group].weights, err));
+        TC_TRY(tc_pack_for_product(cpu, capture, tc_bf16_kernels_for(cpu, node), &filters, &job->groups[group].weights,
+                                   err));
         TC_TRY(tc_pack_bias(cpu, capture, node->inputs[TC_CONV_BIAS], group * filters.columns, filters.columns,
                             &job->groups[group].bias, err));
     }
@@ -147,12 +148,14 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
         .out = conv->out.data,
         .out_pitch = conv->out.pitch,
         .bounds = &conv->params.bounds,
+        .bf16 = tc_bf16_kernels_for(cpu, node),
     };
     job->group_tasks = tc_product_split(cpu, &job->product, conv->params.groups);
     const size_t gathered = job->gathers ? job->product.task_rows * job->product.depth * sizeof(float) : 0;
-    job->job = (tc_cpu_job){job->group_tasks * conv->params.groups, tc_product_pointer_bytes(&job->product) + gathered,
+    job->job = (tc_cpu_job){job->group_tasks * conv->params.groups, tc_product_scratch_bytes(&job->product) + gathered,
                             run_block};
     *program = tc_cpu_job_program(cpu, &job->job);
+    if (job->product.bf16) program->kernel = "conv_bf16";
     return TIERCEL_OK;
 }
 

@@ -39,11 +39,20 @@ static const tc_cpu_method *method_for(const tc_node *node) {
 
 static tc_wants wants(const tc_node *node) { return method_for(node)->wants; }
 
+/* The plain product wants the same layouts, and in bfloat16 may be faster than one that multiplies less. */
+static const tc_cpu_method *method_in_precision(const tc_cpu *cpu, const tc_node *node) {
+    const tc_cpu_method *method = method_for(node);
+    const tc_bf16_kernels *bf16 = tc_bf16_kernels_for(cpu, node);
+    if (bf16 && method == &tc_cpu_strassen) return &tc_cpu_matmul;
+    return bf16 && bf16->beats_winograd && method == &tc_cpu_winograd ? &tc_cpu_conv : method;
+}
+
 static tc_status compile(tc_device *device, tc_capture *capture, const tc_node *node, tc_program *program,
                          tc_error *err) {
-    const tc_cpu_method *method = method_for(node);
-    TC_TRY(method->compile((const tc_cpu *)device, capture, node, program, err));
-    program->kernel = method->name;
+    const tc_cpu *cpu = (const tc_cpu *)device;
+    const tc_cpu_method *method = method_in_precision(cpu, node);
+    TC_TRY(method->compile(cpu, capture, node, program, err));
+    if (!program->kernel) program->kernel = method->name;
     return TIERCEL_OK;
 }
 
@@ -83,6 +92,14 @@ static tc_status choose_kernels(const char *isa, const tc_cpu_kernels **kernels,
     return tc_fail(err, TIERCEL_UNSUPPORTED, "cpu_isa: this processor cannot run '%s' kernels", isa);
 }
 
+/* Never chosen unasked: with them `bf16` no longer shows how a GPU would round. */
+static const tc_bf16_kernels *find_bf16_kernels(const char *isa) {
+    for (const tc_bf16_kernels *set = tc_bf16_kernel_sets; isa && set->name; set++) {
+        if (!strcmp(isa, set->name) && set->available()) return set;
+    }
+    return NULL;
+}
+
 static void processor_name(char *name, size_t size) {
     snprintf(name, size, "CPU");
     FILE *file = fopen("/proc/cpuinfo", "re");
@@ -98,20 +115,27 @@ static void processor_name(char *name, size_t size) {
 
 tc_status tc_cpu_open(tc_pool *pool, const char *isa, tc_device **out, tc_error *err) {
     const tc_cpu_kernels *kernels;
-    TC_TRY(choose_kernels(isa, &kernels, err));
+    const tc_bf16_kernels *bf16 = find_bf16_kernels(isa);
+    TC_TRY(choose_kernels(bf16 ? "avx512" : isa, &kernels, err));
     tc_cpu *cpu = tc_alloc(1, sizeof *cpu);
     if (!cpu) return tc_out_of_memory(err);
     *cpu = (tc_cpu){{.ops = &cpu_ops,
-                     .target = {.wants = wants, .alignment = TC_ALIGNMENT, .part_alignment = 1, .lanes = 1},
+                     .target = {.wants = wants,
+                                .alignment = TC_ALIGNMENT,
+                                .part_alignment = 1,
+                                .lanes = 1,
+                                .precisions = 1 << TC_FP32 | (bf16 ? 1 << TC_BFLOAT16 : 0),
+                                .stores_float32 = true},
                      .name = "cpu"},
                     pool,
-                    kernels};
+                    kernels,
+                    bf16};
 
     char name[96];
     processor_name(name, sizeof name);
     const int threads = tc_pool_size(pool);
     snprintf(cpu->base.description, sizeof cpu->base.description, "%s, %d thread%s, %s", name, threads,
-             threads > 1 ? "s" : "", kernels->name);
+             threads > 1 ? "s" : "", bf16 ? bf16->name : kernels->name);
     *out = &cpu->base;
     return TIERCEL_OK;
 }

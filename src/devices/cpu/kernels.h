@@ -37,8 +37,29 @@ typedef struct {
     float sign;
 } tc_tile_echo;
 
-/* Winograd's F(4x4, 3x3): a 6x6 patch of input gives 4x4 of output with 36 products in place of 144. */
-enum { TC_WINOGRAD_OUT = 4, TC_WINOGRAD_IN = 6, TC_WINOGRAD_POINTS = 36 };
+/* Winograd's schemes for three taps, by the pixels that they give along an axis. Each takes as many inputs as it has
+ * points, and makes one product at each. The last points of the strided scheme share one weight. */
+typedef enum { TC_FOUR, TC_SIX, TC_STRIDED } tc_winograd_scheme;
+enum {
+    TC_WINOGRAD_MOST = 9,   /* points along an axis */
+    TC_WINOGRAD_STRIP = 64, /* output channels that are multiplied at once; a multiple of every panel width */
+};
+
+static inline int tc_winograd_pixels(tc_winograd_scheme scheme) { return scheme == TC_SIX ? 6 : 4; }
+static inline int tc_winograd_weights(tc_winograd_scheme scheme) { return scheme == TC_SIX ? 8 : 6; }
+static inline int tc_winograd_points(tc_winograd_scheme scheme) {
+    return scheme == TC_STRIDED ? 9 : tc_winograd_weights(scheme);
+}
+
+/* out = A B, or out += A B: the product at one of Winograd's points. B is packed as for tc_tile. The rows of `out` are
+ * a strip long and come in whole tiles, and `columns` is whole vectors. */
+typedef struct {
+    const float *a, *b;
+    float *out;
+    int64_t rows, depth, columns, a_pitch;
+    int64_t run; /* so many products are summed apart, and then added to the rest */
+    bool adds;
+} tc_point_product;
 
 /* Where a tile of Winograd output goes. */
 typedef struct {
@@ -80,13 +101,15 @@ typedef struct {
     /* out += A B, and the echo. For whole panels, with no bias, addend or bounds. */
     void (*multiply_twice)(const tc_tile *tile, tc_tile_echo echo);
 
+    void (*multiply_point)(const tc_point_product *product);
     /* Point p of the patch goes to out + p * point_stride, padded to whole vectors. */
-    void (*winograd_input)(const float *const patch[TC_WINOGRAD_POINTS], int64_t channels, float *out,
+    void (*winograd_input)(tc_winograd_scheme scheme, const float *const *patch, int64_t channels, float *out,
                            int64_t point_stride);
-    /* One row of points (6 of the 36) from nine taps of `count` weights each, `count` being whole vectors. */
-    void (*winograd_weights)(int row, const float *taps, int64_t tap_stride, int64_t count, float *out,
-                             int64_t point_stride);
-    void (*winograd_output)(const float *points, int64_t point_stride, const tc_winograd_sink *sink);
+    /* One row of the transformed weights from nine taps of `count` weights each, `count` being whole vectors. */
+    void (*winograd_weights)(tc_winograd_scheme scheme, int row, const float *taps, int64_t tap_stride, int64_t count,
+                             float *out, int64_t point_stride);
+    void (*winograd_output)(tc_winograd_scheme scheme, const float *points, int64_t point_stride,
+                            const tc_winograd_sink *sink);
 
     /* out = the weighted sum of the sources, in their order, on top of `start` if that is not NULL. */
     void (*blend)(const float *const *sources, const float *weights, int source_count, const float *start,

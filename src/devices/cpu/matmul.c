@@ -29,9 +29,10 @@ static void run_block(const void *args, const tc_cpu_task *task) {
     const float **rows = task->scratch;
     tc_point_at_rows(a + block.first_row * product.depth, product.depth, block.rows, rows);
     if (job->packed) {
-        tc_product_run(task->kernels, &product, &block, rows, job->packed + block.first_column * product.depth);
+        tc_product_run(task->kernels, &product, &block, rows,
+                       job->packed + block.first_column * tc_product_column_size(&product));
     } else {
-        float *packed = (float *)((char *)task->scratch + tc_product_pointer_bytes(&product));
+        float *packed = (float *)((char *)task->scratch + tc_product_scratch_bytes(&product));
         tc_pack_columns(task->kernels, &b, block.first_column, block.first_column + block.columns, packed);
         tc_product_run(task->kernels, &product, &block, rows, packed);
     }
@@ -66,8 +67,10 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     job->batch.rank = single ? 0 : out.shape.rank - 2;
     batch_steps(&a.shape, job->batch.rank, job->a_step);
     batch_steps(&right->shape, job->batch.rank, job->b_step);
+    const tc_bf16_kernels *bf16 = NULL;
     if (single && tc_is_constant(right)) {
-        TC_TRY(tc_pack_weights(cpu, capture, &job->b, &job->packed, err));
+        bf16 = tc_bf16_kernels_for(cpu, node);
+        TC_TRY(tc_pack_for_product(cpu, capture, bf16, &job->b, &job->packed, err));
     } else {
         TC_TRY(tc_capture_view(capture, right, &b, err));
         job->b.data = b.data;
@@ -81,15 +84,17 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
                                 .addend = addend.data,
                                 .out = out.data,
                                 .addend_pitch = columns,
-                                .out_pitch = columns};
+                                .out_pitch = columns,
+                                .bf16 = bf16};
     job->linear = form.linear;
     if (!tc_is_unbounded(form.linear.bounds)) job->product.bounds = &job->linear.bounds;
     if (form.bias) TC_TRY(tc_pack_bias(cpu, capture, form.bias, 0, columns, &job->product.bias, err));
     job->matrix_tasks = tc_product_split(cpu, &job->product, matrices);
     const size_t packed_bytes = job->packed ? 0 : job->product.task_columns * depth * sizeof(float);
     job->job =
-        (tc_cpu_job){job->matrix_tasks * matrices, tc_product_pointer_bytes(&job->product) + packed_bytes, run_block};
+        (tc_cpu_job){job->matrix_tasks * matrices, tc_product_scratch_bytes(&job->product) + packed_bytes, run_block};
     *program = tc_cpu_job_program(cpu, &job->job);
+    if (bf16) program->kernel = "matmul_bf16";
     return TIERCEL_OK;
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "devices/cpu/bf16_product.h"
+
 /* A task's slice of A and one block of B stay together in a second-level cache of 512 KiB. */
 enum { TASK_ROWS = 24 * TC_TILE_ROWS, BLOCK_DEPTH = 512, BLOCK_FLOATS = 32 << 10 };
 enum { TASKS_PER_THREAD = 8 };
@@ -60,6 +62,34 @@ tc_status tc_pack_weights(const tc_cpu *cpu, tc_capture *capture, const tc_matri
     return TIERCEL_OK;
 }
 
+tc_status tc_pack_for_product(const tc_cpu *cpu, tc_capture *capture, const tc_bf16_kernels *bf16,
+                              const tc_matrix *matrix, const float **packed, tc_error *err) {
+    if (!bf16) return tc_pack_weights(cpu, capture, matrix, packed, err);
+    const int64_t columns = tc_round_up(matrix->columns, cpu->kernels->lanes);
+    void *memory;
+    TC_TRY(tc_capture_weights(capture, columns * tc_bf16_column_size(matrix->taps, matrix->depth) * sizeof(float),
+                              &memory, err));
+    float *wide = tc_alloc(tc_packed_size(cpu->kernels, matrix), sizeof(float));
+    if (!wide) return tc_out_of_memory(err);
+    tc_pack(cpu, matrix, wide);
+    tc_bf16_repack(cpu->kernels, wide, matrix->taps * matrix->depth, columns, memory);
+    tc_free(wide);
+    *packed = memory;
+    return TIERCEL_OK;
+}
+
+int64_t tc_product_column_size(const tc_product *p) {
+    return p->bf16 ? tc_bf16_column_size(p->taps, p->depth) : p->taps * p->depth;
+}
+
+static size_t pointer_bytes(const tc_product *p) {
+    return tc_round_up(p->task_rows * p->taps * sizeof(float *), TC_ALIGNMENT);
+}
+
+size_t tc_product_scratch_bytes(const tc_product *p) {
+    return pointer_bytes(p) + (p->bf16 ? tc_bf16_scratch_bytes(p) : 0);
+}
+
 tc_status tc_pack_bias(const tc_cpu *cpu, tc_capture *capture, const tc_value *constant, int64_t first, int64_t count,
                        const float **bias, tc_error *err) {
     void *memory;
@@ -70,7 +100,7 @@ tc_status tc_pack_bias(const tc_cpu *cpu, tc_capture *capture, const tc_value *c
 }
 
 int64_t tc_product_split(const tc_cpu *cpu, tc_product *p, int64_t repeats) {
-    p->task_rows = tc_even_part(p->rows, TASK_ROWS, TC_TILE_ROWS);
+    p->task_rows = tc_even_part(p->rows, p->bf16 ? TC_BF16_ROWS : TASK_ROWS, TC_TILE_ROWS);
     const int64_t row_tasks = tc_ceil_div(p->rows, p->task_rows);
     const int64_t column_tasks = tc_ceil_div(TASKS_PER_THREAD * tc_pool_size(cpu->pool), row_tasks * repeats);
     p->task_columns = tc_round_up(tc_ceil_div(p->columns, column_tasks), cpu->kernels->panel_width);
@@ -111,8 +141,12 @@ static void run_slice(const tc_cpu_kernels *kernels, const tc_product *p, const 
     }
 }
 
-void tc_product_run(const tc_cpu_kernels *kernels, const tc_product *p, const tc_block *block, const float *const *a,
+void tc_product_run(const tc_cpu_kernels *kernels, const tc_product *p, const tc_block *block, const float **a,
                     const float *b) {
+    if (p->bf16) {
+        tc_bf16_run(kernels, p, block, a, (const uint16_t *)b, (char *)a + pointer_bytes(p));
+        return;
+    }
     const int64_t depth = tc_even_part(p->depth, BLOCK_DEPTH, 1), taps = tc_even_part(p->taps, BLOCK_DEPTH / depth, 1);
     for (int64_t tap = 0; tap < p->taps; tap += taps) {
         for (int64_t k = 0; k < p->depth; k += depth) {

@@ -40,7 +40,15 @@ typedef struct {
     int64_t addend_pitch, out_pitch;
     const tc_bounds *bounds; /* optional */
     int64_t task_rows, task_columns;
+    const tc_bf16_kernels *bf16; /* optional */
 } tc_product;
+
+/* As tc_pack_weights(), in bfloat16 if `bf16` is not NULL. */
+tc_status tc_pack_for_product(const tc_cpu *cpu, tc_capture *capture, const tc_bf16_kernels *bf16,
+                              const tc_matrix *matrix, const float **packed, tc_error *err);
+
+/* The floats' worth of memory that one packed column takes. */
+int64_t tc_product_column_size(const tc_product *product);
 
 typedef struct {
     int64_t first_row, rows, first_column, columns;
@@ -50,17 +58,15 @@ typedef struct {
 int64_t tc_product_split(const tc_cpu *cpu, tc_product *product, int64_t repeats);
 tc_block tc_product_block(const tc_product *product, int64_t task);
 
-/* The row pointers that one task needs: for each tile of rows, for each tap, TC_TILE_ROWS of them. */
-static inline size_t tc_product_pointer_bytes(const tc_product *p) {
-    return tc_round_up(p->task_rows * p->taps * sizeof(float *), TC_ALIGNMENT);
-}
+/* What one task needs. It starts with the row pointers: for each tile of rows, for each tap, TC_TILE_ROWS of them. */
+size_t tc_product_scratch_bytes(const tc_product *product);
 
 /* Points at `rows` rows that lie `pitch` apart, repeating the last to fill its tile. */
 void tc_point_at_rows(const float *first, int64_t pitch, int64_t rows, const float **pointers);
 
-/* `b` is the packed panel at the block's first column. */
-void tc_product_run(const tc_cpu_kernels *kernels, const tc_product *product, const tc_block *block,
-                    const float *const *a, const float *b);
+/* `a` is the task's scratch memory, and `b` the packed panel at the block's first column. */
+void tc_product_run(const tc_cpu_kernels *kernels, const tc_product *product, const tc_block *block, const float **a,
+                    const float *b);
 
 /* In place: for a run of results that is still in cache. */
 void tc_apply_gelu(const tc_cpu_kernels *kernels, float *run, int64_t count);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/numbers.h"
+#include "devices/cpu/bf16_kernels.h"
 #include "devices/cpu/kernels.h"
 #include "engine/capture.h"
 #include "graph/patterns.h"
@@ -10,7 +11,13 @@ typedef struct {
     tc_device base;
     tc_pool *pool;
     const tc_cpu_kernels *kernels;
+    const tc_bf16_kernels *bf16; /* optional */
 } tc_cpu;
+
+/* NULL if the node is to be computed in float32. */
+static inline const tc_bf16_kernels *tc_bf16_kernels_for(const tc_cpu *cpu, const tc_node *node) {
+    return node->precision == TC_BFLOAT16 ? cpu->bf16 : NULL;
+}
 
 /* A tuned way to run some nodes. */
 typedef struct {

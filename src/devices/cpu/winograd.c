@@ -1,18 +1,17 @@
-/* 3x3 convolution at stride 1 with a quarter of the multiplications: see kernels/winograd.h.
+/* 3x3 convolution with a fifth of the multiplications, or at stride 2 a little over half: see kernels/winograd_axes.h.
  *
  * A task takes a run of tiles and a run of output channels, and needs no other task. It transforms its input tiles
- * once. Then, for each strip of channels, it multiplies at the 36 points and transforms the products back.
+ * once. Then, for each strip of channels, it multiplies at each point and transforms the products back.
  *
- * Transformed weights are four times the size of the filters. They are kept if they are small, or if many tasks share
- * them in the last-level cache. Others would come from main memory on every use, so a task makes them again from the
- * filters, a cache-sized block at a time: that is faster, and takes less memory.
+ * Transformed weights are four to seven times the size of the filters. They are kept if they are small, or if many
+ * tasks share them in the last-level cache. Others would come from main memory on every use, so a task makes them again
+ * from the filters, a cache-sized block at a time: that is faster, and takes less memory.
  *
  * With a dilation of d, the pixels of a tile lie d apart, and d x d tiles interleave to cover a square of the map. */
 #include "devices/cpu/conv.h"
 
-enum { IN = TC_WINOGRAD_IN, OUT = TC_WINOGRAD_OUT, POINTS = TC_WINOGRAD_POINTS };
 enum {
-    STRIP = 64,             /* output channels; a multiple of every panel width */
+    STRIP = TC_WINOGRAD_STRIP,
     SKEW = 16,              /* floats between the points' matrices, so that they fall in different cache sets */
     BLOCK_DEPTH = 128,      /* input channels whose weights are transformed at once */
     KEEP_FLOATS = 1 << 20,  /* transformed weights up to this size are kept, */
@@ -22,12 +21,17 @@ enum {
     INPUT_FLOATS = 3 << 20, /* or as many as make this much transformed input */
 };
 
+/* The output transform of a 6x6 tile magnifies the rounding of its sums, which grows with their length. Summed in runs
+ * of this many, it is at any depth about as exact as a 4x4 tile at a depth of 1,000. */
+enum { SHORT_RUN = 32 };
+
 typedef struct {
     tc_cpu_job job;
     tc_conv_operands conv;
     const float *weights, *bias;
     bool kept; /* `weights` are transformed, and packed point after point; else they are the packed filters */
-    int64_t dilation, tiles_down, tiles_across, tiles;
+    tc_winograd_scheme scheme;
+    int64_t points, tiles_down, tiles_across, tiles;
     int64_t task_tiles, task_channels;
     int64_t in_pitch;                                    /* between the tiles of a transformed input */
     int64_t input_stride, product_stride, weight_stride; /* between points */
@@ -37,33 +41,39 @@ typedef struct {
     int64_t image, y, x;
 } tile_origin;
 
-static int64_t tiles_along(int64_t pixels, int64_t dilation) {
-    return pixels / (OUT * dilation) * dilation + tc_min(pixels % (OUT * dilation), dilation);
+static int64_t dilation_of(const winograd_job *job) { return job->conv.params.window.dilation[0]; }
+
+static int64_t tiles_along(tc_winograd_scheme scheme, int64_t pixels, int64_t dilation) {
+    const int64_t span = tc_winograd_pixels(scheme) * dilation;
+    return pixels / span * dilation + tc_min(pixels % span, dilation);
 }
 
-static int64_t first_pixel(int64_t tile, int64_t dilation) {
-    return tile / dilation * OUT * dilation + tile % dilation;
+static int64_t first_pixel(tc_winograd_scheme scheme, int64_t tile, int64_t dilation) {
+    return tile / dilation * tc_winograd_pixels(scheme) * dilation + tile % dilation;
 }
 
 static tile_origin origin_of(const winograd_job *job, int64_t tile) {
     const int64_t line = tile / job->tiles_across;
-    return (tile_origin){line / job->tiles_down, first_pixel(line % job->tiles_down, job->dilation),
-                         first_pixel(tile % job->tiles_across, job->dilation)};
+    return (tile_origin){line / job->tiles_down, first_pixel(job->scheme, line % job->tiles_down, dilation_of(job)),
+                         first_pixel(job->scheme, tile % job->tiles_across, dilation_of(job))};
 }
 
 static void transform_inputs(const winograd_job *job, const tc_cpu_kernels *kernels, const tc_block *block,
                              float *inputs) {
     const tc_map *in = &job->conv.in;
-    const int64_t *pad = job->conv.params.window.pad_before, d = job->dilation;
+    const tc_window *window = &job->conv.params.window;
+    const int64_t d = dilation_of(job);
     for (int64_t t = 0; t < block->rows; t++) {
         const tile_origin at = origin_of(job, block->first_row + t);
-        const float *patch[POINTS], **next = patch;
-        for (int64_t y = at.y - pad[0]; y < at.y - pad[0] + IN * d; y += d) {
-            for (int64_t x = at.x - pad[1]; x < at.x - pad[1] + IN * d; x += d) {
+        const int64_t top = at.y * window->stride[0] - window->pad_before[0],
+                      left = at.x * window->stride[1] - window->pad_before[1];
+        const float *patch[TC_WINOGRAD_MOST * TC_WINOGRAD_MOST], **next = patch;
+        for (int64_t y = top; y < top + tc_winograd_points(job->scheme) * d; y += d) {
+            for (int64_t x = left; x < left + tc_winograd_points(job->scheme) * d; x += d) {
                 *next++ = tc_map_holds(in, y, x) ? tc_map_pixel(in, at.image, y, x) : job->conv.zeros;
             }
         }
-        kernels->winograd_input(patch, in->channels, inputs + t * job->in_pitch, job->input_stride);
+        kernels->winograd_input(job->scheme, patch, in->channels, inputs + t * job->in_pitch, job->input_stride);
     }
 }
 
@@ -76,15 +86,15 @@ static void transform_outputs(const winograd_job *job, const tc_cpu_kernels *ker
             .bias = job->bias + strip->first_column,
             .addend = addend->data ? tc_map_pixel(addend, at.image, at.y, at.x) + strip->first_column : NULL,
             .out = tc_map_pixel(out, at.image, at.y, at.x) + strip->first_column,
-            .addend_pitch = addend->pitch * job->dilation,
-            .out_pitch = out->pitch * job->dilation,
+            .addend_pitch = addend->pitch * dilation_of(job),
+            .out_pitch = out->pitch * dilation_of(job),
             .map_width = out->width,
-            .height = tc_min(OUT, tc_ceil_div(out->height - at.y, job->dilation)),
-            .width = tc_min(OUT, tc_ceil_div(out->width - at.x, job->dilation)),
+            .height = tc_min(tc_winograd_pixels(job->scheme), tc_ceil_div(out->height - at.y, dilation_of(job))),
+            .width = tc_min(tc_winograd_pixels(job->scheme), tc_ceil_div(out->width - at.x, dilation_of(job))),
             .channels = strip->columns,
             .bounds = job->conv.params.bounds,
         };
-        kernels->winograd_output(products + t * STRIP, job->product_stride, &sink);
+        kernels->winograd_output(job->scheme, products + t * STRIP, job->product_stride, &sink);
     }
 }
 
@@ -94,53 +104,44 @@ typedef struct {
 } filter_block;
 
 /* Makes one row of points, each packed as a matrix of the block's size. */
-static void transform_weights(const tc_cpu_kernels *kernels, const float *filters, int64_t channels,
-                              const filter_block *block, int row, float *out, int64_t point_stride) {
+static void transform_weights(const winograd_job *job, const tc_cpu_kernels *kernels, const float *filters,
+                              const filter_block *block, int row, float *out) {
+    const int64_t channels = job->conv.in.channels;
     for (int64_t c = 0; c < block->columns; c += kernels->panel_width) {
         const int64_t width = tc_min(kernels->panel_width, block->columns - c);
         const float *taps = filters + (block->first_column + c) * 9 * channels + block->first_k * width;
-        kernels->winograd_weights(row, taps, channels * width, block->depth * width, out + c * block->depth,
-                                  point_stride);
-    }
-}
-
-static void multiply_point(const winograd_job *job, const tc_cpu_kernels *kernels, int64_t tiles,
-                           const filter_block *block, const float *inputs, const float *weights, float *products) {
-    const float *rows[TC_TILE_ROWS];
-    tc_tile tile = {.a = rows,
-                    .a_offset = block->first_k,
-                    .taps = 1,
-                    .depth = block->depth,
-                    .b = weights,
-                    .b_rows = block->depth,
-                    .addend_pitch = STRIP,
-                    .out_pitch = STRIP,
-                    .columns = block->columns};
-    for (int64_t t = 0; t < tiles; t += TC_TILE_ROWS) {
-        tile.rows = tc_min(TC_TILE_ROWS, tiles - t);
-        tc_point_at_rows(inputs + t * job->in_pitch, job->in_pitch, tile.rows, rows);
-        tile.out = products + t * STRIP;
-        tile.addend = block->first_k ? tile.out : NULL;
-        kernels->multiply(&tile);
+        kernels->winograd_weights(job->scheme, row, taps, channels * width, block->depth * width,
+                                  out + c * block->depth, job->weight_stride);
     }
 }
 
 static void multiply_strip(const winograd_job *job, const tc_cpu_kernels *kernels, const tc_block *strip,
                            const float *inputs, float *products, float *made) {
     const int64_t channels = job->conv.in.channels, depth = job->kept ? channels : BLOCK_DEPTH;
-    for (int row = 0; row < IN; row++) {
+    const int side = tc_winograd_points(job->scheme), weight_side = tc_winograd_weights(job->scheme);
+    for (int row = 0; row < weight_side; row++) {
+        const int64_t end = row + 1 < weight_side ? (row + 1) * side : job->points;
         for (int64_t k = 0; k < channels; k += depth) {
             const filter_block block = {k, tc_min(depth, channels - k), strip->first_column,
                                         tc_round_up(strip->columns, kernels->lanes)};
             const float *weights = made;
             if (job->kept) {
-                weights = job->weights + row * IN * job->weight_stride + strip->first_column * channels;
+                weights = job->weights + row * weight_side * job->weight_stride + strip->first_column * channels;
             } else {
-                transform_weights(kernels, job->weights, channels, &block, row, made, job->weight_stride);
+                transform_weights(job, kernels, job->weights, &block, row, made);
             }
-            for (int point = row * IN; point < (row + 1) * IN; point++, weights += job->weight_stride) {
-                multiply_point(job, kernels, strip->rows, &block, inputs + point * job->input_stride, weights,
-                               products + point * job->product_stride);
+            for (int64_t point = row * side; point < end; point++) {
+                kernels->multiply_point(&(tc_point_product){
+                    .a = inputs + point * job->input_stride + k,
+                    .b = weights + tc_min(point % side, weight_side - 1) * job->weight_stride,
+                    .out = products + point * job->product_stride,
+                    .rows = strip->rows,
+                    .depth = block.depth,
+                    .columns = block.columns,
+                    .a_pitch = job->in_pitch,
+                    .run = job->scheme == TC_SIX ? SHORT_RUN : block.depth,
+                    .adds = k > 0,
+                });
             }
         }
     }
@@ -153,8 +154,8 @@ static void run_block(const void *args, const tc_cpu_task *task) {
                               .task_rows = job->task_tiles,
                               .task_columns = job->task_channels};
     const tc_block block = tc_product_block(&whole, task->index);
-    float *inputs = task->scratch, *products = inputs + POINTS * job->input_stride,
-          *made = products + POINTS * job->product_stride;
+    float *inputs = task->scratch, *products = inputs + job->points * job->input_stride,
+          *made = products + job->points * job->product_stride;
 
     transform_inputs(job, task->kernels, &block, inputs);
     for (int64_t c = 0; c < block.columns; c += STRIP) {
@@ -166,12 +167,36 @@ static void run_block(const void *args, const tc_cpu_task *task) {
 
 /* The transforms' cost for one input channel, as so many more columns or rows of the product. */
 enum { INPUT_COST = 12, WEIGHT_COST = 6 };
+enum { WIDEST_VECTOR = 16 };
+
+/* Costs follow from the shapes alone, so that no machine or number of threads changes which arithmetic is done. */
+static double cost_of(const tc_node *node, tc_winograd_scheme scheme) {
+    const int64_t *out = node->outputs[0]->shape.dim, d = ((const tc_conv_params *)node->params)->window.dilation[0];
+    const int64_t tiles = out[0] * tiles_along(scheme, out[2], d) * tiles_along(scheme, out[3], d),
+                  depth = node->inputs[TC_CONV_INPUT]->shape.dim[1], side = tc_winograd_points(scheme);
+    const double short_runs = scheme == TC_SIX ? 1.1 : 1;
+    return short_runs * (double)(side * side * (tiles + WEIGHT_COST)) * (double)(depth + INPUT_COST) *
+           (double)(tc_round_up(out[1], WIDEST_VECTOR) + INPUT_COST);
+}
+
+/* The direct method skips the rows of taps that lie in the padding. */
+static double direct_cost_of(const tc_node *node) {
+    const tc_window *w = &((const tc_conv_params *)node->params)->window;
+    const int64_t *out = node->outputs[0]->shape.dim, depth = node->inputs[TC_CONV_INPUT]->shape.dim[1];
+    const int64_t tap_rows = 3 * out[2] - tc_min(w->pad_before[0], out[2]) - tc_min(w->pad_after[0], out[2]);
+    return 3 * (double)(out[0] * tap_rows * out[3]) * (double)(depth * tc_round_up(out[1], WIDEST_VECTOR));
+}
+
+static tc_winograd_scheme best_scheme(const tc_node *node) {
+    if (((const tc_conv_params *)node->params)->window.stride[0] == 2) return TC_STRIDED;
+    return cost_of(node, TC_SIX) < cost_of(node, TC_FOUR) ? TC_SIX : TC_FOUR;
+}
 
 /* Picks the task size that finishes soonest: smaller tasks share out better, and repeat more of the transforms. */
 static void split(winograd_job *job, int threads) {
     const int64_t channels = job->conv.out.channels;
     const int64_t most =
-        job->kept ? KEPT_TILES : tc_clamp(INPUT_FLOATS / (POINTS * job->in_pitch), TC_TILE_ROWS, MOST_TILES);
+        job->kept ? KEPT_TILES : tc_clamp(INPUT_FLOATS / (job->points * job->in_pitch), TC_TILE_ROWS, MOST_TILES);
     int64_t best = INT64_MAX;
     for (int64_t tiles = TC_TILE_ROWS; tiles <= most; tiles += TC_TILE_ROWS) {
         for (int64_t columns = STRIP; columns < channels + STRIP; columns += STRIP) {
@@ -192,13 +217,13 @@ static tc_status keep_transformed(const tc_cpu *cpu, tc_capture *capture, const 
     const filter_block all = {0, filters->depth, 0, tc_round_up(filters->columns, cpu->kernels->lanes)};
     job->weight_stride = all.depth * all.columns;
     void *memory;
-    TC_TRY(tc_capture_weights(capture, POINTS * job->weight_stride * sizeof(float), &memory, err));
+    const int side = tc_winograd_weights(job->scheme);
+    TC_TRY(tc_capture_weights(capture, side * side * job->weight_stride * sizeof(float), &memory, err));
     float *points = memory, *packed = tc_alloc(tc_packed_size(cpu->kernels, filters), sizeof(float));
     if (!packed) return tc_out_of_memory(err);
     tc_pack(cpu, filters, packed);
-    for (int row = 0; row < IN; row++)
-        transform_weights(cpu->kernels, packed, all.depth, &all, row, points + row * IN * job->weight_stride,
-                          job->weight_stride);
+    for (int row = 0; row < side; row++)
+        transform_weights(job, cpu->kernels, packed, &all, row, points + row * side * job->weight_stride);
     tc_free(packed);
     job->weights = points;
     return TIERCEL_OK;
@@ -211,12 +236,14 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     TC_TRY(tc_conv_capture(capture, node, &job->conv, err));
     const tc_matrix filters = tc_conv_filters(node, 0);
     TC_TRY(tc_pack_bias(cpu, capture, node->inputs[TC_CONV_BIAS], 0, filters.columns, &job->bias, err));
-    job->dilation = job->conv.params.window.dilation[0];
-    job->tiles_down = tiles_along(job->conv.out.height, job->dilation);
-    job->tiles_across = tiles_along(job->conv.out.width, job->dilation);
+    job->scheme = best_scheme(node);
+    job->points = tc_winograd_points(job->scheme) * tc_winograd_points(job->scheme);
+    job->tiles_down = tiles_along(job->scheme, job->conv.out.height, dilation_of(job));
+    job->tiles_across = tiles_along(job->scheme, job->conv.out.width, dilation_of(job));
     job->tiles = job->conv.out.images * job->tiles_down * job->tiles_across;
 
-    job->kept = POINTS * filters.depth * filters.columns <= (job->tiles > MOST_TILES ? SHARE_FLOATS : KEEP_FLOATS);
+    const int64_t side = tc_winograd_weights(job->scheme);
+    job->kept = side * side * filters.depth * filters.columns <= (job->tiles > MOST_TILES ? SHARE_FLOATS : KEEP_FLOATS);
     if (job->kept) {
         TC_TRY(keep_transformed(cpu, capture, &filters, job, err));
     } else {
@@ -228,33 +255,22 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     split(job, tc_pool_size(cpu->pool));
     job->input_stride = job->task_tiles * job->in_pitch + SKEW;
     job->product_stride = job->task_tiles * STRIP + SKEW;
-    const int64_t made = job->kept ? 0 : IN * job->weight_stride;
-    job->job.scratch_bytes = (POINTS * (job->input_stride + job->product_stride) + made) * sizeof(float);
+    const int64_t made = job->kept ? 0 : side * job->weight_stride;
+    job->job.scratch_bytes = (job->points * (job->input_stride + job->product_stride) + made) * sizeof(float);
     job->job.run = run_block;
     *program = tc_cpu_job_program(cpu, &job->job);
-    program->flop = 2.0 * POINTS * (double)(job->tiles * filters.depth * filters.columns);
+    program->flop = 2.0 * (double)(job->points * job->tiles * filters.depth * filters.columns);
     return TIERCEL_OK;
 }
 
-/* Decided by the shapes alone, so that no machine or number of threads changes which arithmetic is done. */
 static bool accepts(const tc_node *node) {
     if (!tc_cpu_conv.accepts(node)) return false;
     const tc_conv_params *params = node->params;
-    const int64_t d = params->window.dilation[0];
-    for (int axis = 0; axis < 2; axis++) {
-        if (params->window.size[axis] != 3 || params->window.stride[axis] != 1 || params->window.dilation[axis] != d)
-            return false;
-    }
-    const int64_t *out = node->outputs[0]->shape.dim, vector = 16;
-    const double tiles = (double)(out[0] * tiles_along(out[2], d) * tiles_along(out[3], d));
-    const double depth = (double)node->inputs[TC_CONV_INPUT]->shape.dim[1],
-                 columns = (double)tc_round_up(out[1], vector);
-    /* The direct method skips the rows of taps that lie in the padding. */
-    const int64_t tap_rows =
-        3 * out[2] - tc_min(params->window.pad_before[0], out[2]) - tc_min(params->window.pad_after[0], out[2]);
-    const double direct = 3 * (double)(out[0] * tap_rows * out[3]) * depth * columns;
-    return params->groups == 1 &&
-           POINTS * (tiles + WEIGHT_COST) * (depth + INPUT_COST) * (columns + INPUT_COST) < direct;
+    const tc_window *w = &params->window;
+    if (w->size[0] != 3 || w->size[1] != 3 || w->stride[0] != w->stride[1] || w->dilation[0] != w->dilation[1])
+        return false;
+    if (params->groups > 1 || w->stride[0] > (w->dilation[0] == 1 ? 2 : 1)) return false;
+    return cost_of(node, best_scheme(node)) < direct_cost_of(node);
 }
 
 const tc_cpu_method tc_cpu_winograd = {"winograd", TC_WANTS_CHANNELS_LAST, accepts, compile};

@@ -11,6 +11,7 @@
 #include "devices/module.h"
 
 enum { OLDEST_MAJOR = 8, BUFFER_ALIGNMENT = 256, VECTOR_ALIGNMENT = 16 };
+enum { PRECISIONS = 1 << TC_FP32 | 1 << TC_TF32 | 1 << TC_FP16 | 1 << TC_BFLOAT16 | 1 << TC_BF16X3 };
 
 void tc_cuda_failure(cudaError_t result, const char *call, tc_error *err) {
     cudaGetLastError(); /* or a library would later take it for its own */
@@ -131,7 +132,7 @@ static tc_status start(tc_cuda *cuda, tc_error *err) {
 
 static tc_status open_cuda(int ordinal, const tc_log *log, tc_device **out, tc_error *err) {
     tc_cuda described = {
-        .base = {&cuda_ops, {tc_cuda_wants, BUFFER_ALIGNMENT, VECTOR_ALIGNMENT, TC_MAX_LANES}, "cuda"},
+        .base = {&cuda_ops, {tc_cuda_wants, BUFFER_ALIGNMENT, VECTOR_ALIGNMENT, TC_MAX_LANES, PRECISIONS}, "cuda"},
         .log = log ? *log : (tc_log){0},
         .ordinal = ordinal,
     };

@@ -15,6 +15,7 @@ const tc_cpu_kernels KERNEL(kernels) = {
     .panel_width = PANEL_VECTORS * LANES,
     .multiply = KERNEL(multiply),
     .multiply_twice = KERNEL(multiply_twice),
+    .multiply_point = KERNEL(multiply_point),
     .winograd_input = KERNEL(winograd_input),
     .winograd_weights = KERNEL(winograd_weights),
     .winograd_output = KERNEL(winograd_output),

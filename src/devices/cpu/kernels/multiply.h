@@ -40,24 +40,26 @@ INLINE void finish_sums(tile_sums sums, const tc_tile *t, int64_t column, int64_
     }
 }
 
+INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t first, int64_t end,
+                    int vectors) {
+    _Pragma("GCC unroll 2") for (int64_t k = first; k < end; k++) {
+        vec weights[PANEL_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = scale_add(a[r][k], weights[v], sums[r][v]);
+        }
+    }
+}
+
 INLINE void add_products(tile_sums sums, const tc_tile *t, int64_t column, int vectors) {
     const int64_t depth = t->depth, width = vectors * LANES;
     const float *b = t->b + column * t->b_rows + t->b_first_row * width;
-    for (int64_t tap = 0; tap < t->taps; tap++) {
+    for (int64_t tap = 0; tap < t->taps; tap++, b += depth * width) {
         const float *const *rows = t->a + tap * TC_TILE_ROWS;
-        if (!rows[0]) {
-            b += depth * width;
-            continue;
-        }
+        if (!rows[0]) continue;
         const float *a[TC_TILE_ROWS];
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = rows[r] + t->a_offset;
-        _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; k++, b += width) {
-            vec weights[PANEL_VECTORS];
-            UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + v * LANES);
-            UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
-                UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = scale_add(a[r][k], weights[v], sums[r][v]);
-            }
-        }
+        add_run(sums, a, b, 0, depth, vectors);
     }
 }
 
@@ -95,5 +97,33 @@ static void KERNEL(multiply_twice)(const tc_tile *t, tc_tile_echo echo) {
         add_products(sums, t, column, PANEL_VECTORS);
         add_sums_to(t->out + column, 1, sums, t->rows, t->out_pitch);
         if (echo.out) add_sums_to(echo.out + column, echo.sign, sums, t->rows, t->out_pitch);
+    }
+}
+
+INLINE void multiply_point_panel(const tc_point_product *p, int64_t column, int vectors) {
+    const float *b = p->b + column * p->depth;
+    for (int64_t row = 0; row < p->rows; row += TC_TILE_ROWS) {
+        const float *a[TC_TILE_ROWS];
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = p->a + tc_min(row + r, p->rows - 1) * p->a_pitch;
+        float *out = p->out + row * TC_WINOGRAD_STRIP + column;
+        for (int64_t k = 0; k < p->depth; k += p->run) {
+            tile_sums sums = {0};
+            add_run(sums, a, b, k, tc_min(k + p->run, p->depth), vectors);
+            UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+                UNROLL for (int v = 0; v < vectors; v++) {
+                    float *to = out + r * TC_WINOGRAD_STRIP + v * LANES;
+                    store(to, k || p->adds ? sums[r][v] + load(to) : sums[r][v]);
+                }
+            }
+        }
+    }
+}
+
+static void KERNEL(multiply_point)(const tc_point_product *product) {
+    const tc_point_product p = *product; /* a copy that the stores cannot alias */
+    int64_t column = 0;
+    for (; column + WIDTH <= p.columns; column += WIDTH) multiply_point_panel(&p, column, PANEL_VECTORS);
+    UNROLL for (int vectors = 1; vectors < PANEL_VECTORS; vectors++) {
+        if (p.columns - column == vectors * LANES) multiply_point_panel(&p, column, vectors);
     }
 }

@@ -6,7 +6,7 @@
 #include "devices/cpu/kernels.h"
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 8")
+#define UNROLL _Pragma("GCC unroll 9")
 
 /* Kernels carry the name of their instruction set, for profilers. */
 #define PASTE(name, isa) name##_##isa

@@ -1,0 +1,76 @@
+#include "devices/cpu/bf16_product.h"
+
+#include <string.h>
+
+#include "graph/half.h"
+
+enum { WIDEST_PANEL = 64 };
+
+void tc_bf16_repack(const tc_cpu_kernels *kernels, const float *from, int64_t rows, int64_t columns, uint16_t *to) {
+    for (int64_t first = 0; first < columns; first += kernels->panel_width) {
+        const int64_t width = tc_round_up(tc_min(kernels->panel_width, columns - first), kernels->lanes);
+        for (int64_t k = 0; k < rows; k++) {
+            for (int64_t c = 0; c < width; c++) to[(k / 2 * width + c) * 2 + k % 2] = tc_f32_to_bf16(*from++);
+        }
+        to += tc_round_up(rows, TC_BF16_DEPTH) * width;
+    }
+}
+
+size_t tc_bf16_scratch_bytes(const tc_product *p) {
+    return tc_round_up(p->task_rows, TC_BF16_ROWS) * (WIDEST_PANEL + tc_bf16_column_size(p->taps, p->depth)) *
+           sizeof(float);
+}
+
+static void narrow_rows(const tc_product *p, int64_t rows, const float *const *a, int64_t pitch, uint16_t *to) {
+    for (int64_t r = 0; r < rows; r++, to += pitch) {
+        for (int64_t tap = 0; tap < p->taps; tap++) {
+            const float *const *tile = a + (r / TC_TILE_ROWS * p->taps + tap) * TC_TILE_ROWS;
+            if (*tile) {
+                p->bf16->narrow(tile[r % TC_TILE_ROWS], p->depth, to + tap * p->depth);
+            } else {
+                memset(to + tap * p->depth, 0, p->depth * sizeof *to);
+            }
+        }
+        memset(to + p->taps * p->depth, 0, (pitch - p->taps * p->depth) * sizeof *to);
+    }
+}
+
+/* A float32 tile with no taps gives clamp(bias + addend), which is all that comes before and after the product. */
+static void pass_rows(const tc_cpu_kernels *kernels, tc_tile tile, int64_t rows) {
+    for (int64_t r = 0; r < rows; r += TC_TILE_ROWS) {
+        tc_tile part = tile;
+        part.rows = tc_min(TC_TILE_ROWS, rows - r);
+        part.out += r * tile.out_pitch;
+        if (part.addend) part.addend += r * tile.addend_pitch;
+        kernels->multiply(&part);
+    }
+}
+
+void tc_bf16_run(const tc_cpu_kernels *kernels, const tc_product *p, const tc_block *block, const float *const *a,
+                 const uint16_t *b, void *scratch) {
+    const int64_t depth = 2 * tc_bf16_column_size(p->taps, p->depth);
+    float *sums = scratch;
+    uint16_t *rows = (uint16_t *)(sums + tc_round_up(p->task_rows, TC_BF16_ROWS) * WIDEST_PANEL);
+    narrow_rows(p, block->rows, a, depth, rows);
+    for (int64_t c = 0; c < block->columns; c += kernels->panel_width) {
+        const int64_t column = block->first_column + c, columns = tc_min(kernels->panel_width, block->columns - c),
+                      width = tc_round_up(columns, kernels->lanes);
+        const tc_tile start = {.b = sums,
+                               .bias = p->bias ? p->bias + column : NULL,
+                               .addend = p->addend ? p->addend + block->first_row * p->addend_pitch + column : NULL,
+                               .out = sums,
+                               .addend_pitch = p->addend_pitch,
+                               .out_pitch = width,
+                               .columns = columns},
+                      finish = {.b = sums,
+                                .addend = sums,
+                                .out = p->out + block->first_row * p->out_pitch + column,
+                                .addend_pitch = width,
+                                .out_pitch = p->out_pitch,
+                                .columns = columns,
+                                .bounds = p->bounds};
+        pass_rows(kernels, start, block->rows);
+        p->bf16->multiply(&(tc_bf16_panel){rows, b + c * depth, sums, block->rows, depth, width});
+        pass_rows(kernels, finish, block->rows);
+    }
+}
