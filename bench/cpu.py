@@ -37,8 +37,6 @@ Both run the image pass, one phrase, encoded already, and all 200 masks. Tiercel
 PyTorch runs transformers' model from resized pixels. Its load draws the weights, and its memory includes Python."""
 PACKAGES = {"ONNX Runtime": "onnxruntime", "OpenVINO": "openvino", "PyTorch": "torch"}
 ONNX_PEERS = ("ONNX Runtime", "OpenVINO")
-# ONNX Runtime has no such switch, and keeps whatever the processor has.
-PEERS_IN_AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
 SAM3_FRAME = "one_prompt.json"
 
 
@@ -198,10 +196,8 @@ def main() -> None:
     parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=positive, help="default: 3 for METEOR and SAM 3, else 5")
     parser.add_argument("--runs", type=positive, help="timed frames in a round, after one untimed; default: 1 to 30")
-    parser.add_argument("--avx2", action="store_true", help="keep Tiercel, OpenVINO and PyTorch from AVX-512")
+    parser.add_argument("--isa", default="auto", help="Tiercel's cpu_isa; the peers use all that the processor has")
     args = parser.parse_args()
-    isa = "avx2" if args.avx2 else "auto"
-    os.environ.update(PEERS_IN_AVX2 if args.avx2 else {})
 
     for model in args.model:
         bench, wanted, rounds, runs = MODELS[model]
@@ -211,7 +207,7 @@ def main() -> None:
         ]
         print(f"{model}, fp32, {args.threads} threads of {processor()}; {'; '.join(versions)}", flush=True)
         command, standins = args.tiercel.resolve(), args.standins.resolve()
-        bench(Trial(command, model, peers, standins, isa, args.threads, args.rounds or rounds, args.runs or runs))
+        bench(Trial(command, model, peers, standins, args.isa, args.threads, args.rounds or rounds, args.runs or runs))
 
 
 if __name__ == "__main__":
