@@ -24,11 +24,11 @@ benches_networks = $(or $(filter resnet50 vit detr,$(BENCH_FLAGS)),$(if $(filter
 configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
 pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile --max-worker-restart 0
 
-.PHONY: all help packages demo test test-full test-arm sanitize bench bench-replay gpu-check lint format docs picture install clean
+.PHONY: all help packages demo test test-full test-arm sanitize bench bench-replay gpu-check blackhole-check lint format docs picture install clean
 .PHONY: cpu-build build-tests standins
 .NOTPARALLEL: # Each step uses every core already.
 
-all: cpu-build ## build/tiercel and build/libtiercel.so, and the CUDA module where nvcc and cuDNN are installed
+all: cpu-build ## build/tiercel and build/libtiercel.so, and the module of each device whose compiler is installed
 	@cmake --build "$(BUILD)" --target modules
 
 cpu-build:
@@ -71,7 +71,7 @@ test-full: test standins ## also those on the full-size stand-ins; installs PyTo
 test-arm: ## cross-build for 64-bit Arm, and run the C tests under QEMU
 	@tools/packages.sh build arm
 	@tools/sysroot.sh "$(ARM)"
-	@$(call configure,$(ARM)) --toolchain cmake/aarch64.cmake -DTIERCEL_TESTS=ON -DTIERCEL_CUDA=OFF
+	@$(call configure,$(ARM)) --toolchain cmake/aarch64.cmake -DTIERCEL_TESTS=ON -DTIERCEL_CUDA=OFF -DTIERCEL_BLACKHOLE=OFF
 	@cmake --build "$(ARM)"
 	@tools/ctest.sh "$(ARM)"
 
@@ -99,6 +99,11 @@ bench-replay: packages cpu-build standins ## a replay's rate and memory, on a sh
 
 gpu-check: build-tests standins ## on a GPU: the operator suite, accuracy, and speed beside PyTorch
 	@"$(PYTHON)" -m bench.gpu "$(BUILD)" "$(STANDINS)" $(BENCH_FLAGS)
+
+blackhole-check: build-tests standins ## on Tenstorrent's simulator or a card: the operator suite, and the three models
+	@test -n "$$TIERCEL_TTSIM$$TIERCEL_TEST_BLACKHOLE" || { echo "Set TIERCEL_TTSIM, or for a card TIERCEL_TEST_BLACKHOLE=1." >&2; exit 2; }
+	"$(BUILD)/tests/test_devices_blackhole"
+	TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m blackhole --numprocesses 0
 
 lint: ## clang-format, clang-tidy, ruff, mypy and shellcheck
 	@tools/packages.sh build test lint

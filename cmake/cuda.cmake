@@ -1,5 +1,4 @@
 # libtiercel_cuda.so, which the library loads at run time. It needs CUDA 12 and cuDNN 9, or later.
-add_custom_target(modules)
 if(NOT TIERCEL_CUDA)
     return()
 endif()

@@ -65,7 +65,14 @@ def sam3_weights(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def sealed_environment(tmp_path_factory):
     """No test sees the user's settings, cache, token or proxy, and none reaches a hub that it did not start."""
-    ours = {"TIERCEL_BIN", "TIERCEL_TEST_DATA", "TIERCEL_STANDINS", "TIERCEL_TEST_GPU"}
+    ours = {
+        "TIERCEL_BIN",
+        "TIERCEL_TEST_DATA",
+        "TIERCEL_STANDINS",
+        "TIERCEL_TEST_GPU",
+        "TIERCEL_TEST_BLACKHOLE",
+        "TIERCEL_TTSIM",
+    }
     with pytest.MonkeyPatch.context() as patch:
         for name in set(os.environ) - ours:
             if name.startswith(
@@ -92,8 +99,18 @@ def gpu(tiercel, monkeypatch):
     return EmulatedGpu(module)
 
 
+@pytest.fixture(scope="session")
+def blackhole(tiercel):
+    """For tests of `--device blackhole`. True on a card."""
+    if not os.environ.get("TIERCEL_TTSIM") and not os.environ.get("TIERCEL_TEST_BLACKHOLE"):
+        pytest.skip("TIERCEL_TTSIM does not name Tenstorrent's simulator")
+    if not (tiercel.path.parent / "libtiercel_blackhole.so").is_file():
+        pytest.skip("the Blackhole module is not built: it needs GCC for RISC-V")
+    return not os.environ.get("TIERCEL_TTSIM")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "gpu" in item.fixturenames:
-            item.add_marker("gpu")
+        for device in {"gpu", "blackhole"} & set(item.fixturenames):
+            item.add_marker(device)

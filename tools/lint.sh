@@ -9,6 +9,7 @@ set -eu
 python=$2
 clang_format=${CLANG_FORMAT:-clang-format-14}
 clang_tidy=${CLANG_TIDY:-clang-tidy-14}
+firmware=src/devices/blackhole/firmware
 
 # The files that git has or would add, and that still exist.
 sources() {
@@ -23,11 +24,11 @@ c_layout() { sources '*.c' '*.h' '*.cu' '*.cuh' '*.cpp' | xargs "$clang_format" 
 # Kernels are analysed as the emulator compiles them. Without the CUDA toolkit, the code that needs it is not built.
 analysed() {
     if grep -q cuda_emulator "$1/compile_commands.json"; then
-        sources '*.c' '*.cpp'
+        sources '*.c' '*.cpp' ":!$firmware"
         sources '*.cu' | sed "s|.*/\\(.*\\)\\.cu|$1/generated/emulated_\\1.cpp|"
     else
         echo "SKIPPED: the CUDA module and its emulator, which need nvcc and cuDNN" >&2
-        sources '*.c' ':!src/devices/cuda'
+        sources '*.c' ':!src/devices/cuda' ":!$firmware"
     fi
 }
 
@@ -36,6 +37,11 @@ c_analysis() {
     analysed "$1" | xargs -n 1 -P "$(nproc)" \
         sh -c 'findings=$("$0" -p "$1" --config-file=.clang-tidy --quiet "$2" 2>&1) || { echo "$findings"; exit 1; }' \
         "$clang_tidy" "$1"
+}
+
+firmware_analysis() {
+    sources "$firmware/*.c" | xargs -I FILE "$clang_tidy" --config-file=.clang-tidy --quiet FILE -- \
+        --target=riscv32 -march=rv32imf -ffreestanding -Isrc
 }
 
 shell_analysis() { sources '*.sh' .ci/run | xargs shellcheck; }
@@ -58,4 +64,5 @@ check ruff-format "$python" -m ruff format --check
 check mypy "$python" -m mypy
 check shellcheck shell_analysis
 check clang-tidy c_analysis "$3"
+check clang-tidy-firmware firmware_analysis
 [ -z "$failed" ] || { echo "Failed:$failed" >&2 && exit 1; }

@@ -32,6 +32,7 @@ test   libcmocka-dev         pkg-config --exists cmocka
 test   openssl               command -v openssl
 test   locales               test -e /usr/share/i18n/locales/de_DE
 test   python3-venv          python3 -c 'import ensurepip'
+test   gcc-riscv64-unknown-elf command -v riscv64-unknown-elf-gcc
 full   chromium-driver       command -v chromedriver
 full   ffmpeg                command -v ffmpeg
 arm    gcc-aarch64-linux-gnu command -v aarch64-linux-gnu-gcc

@@ -18,7 +18,7 @@ typedef struct {
 
 tc_status tc_search_choose_among(tc_search *search, const char *precisions, tc_error *err) {
     static const tc_precision cheapest_first[TC_PRECISIONS] = {TC_BFLOAT16, TC_FP16, TC_TF32, TC_BF16X3, TC_FP32};
-    unsigned chosen = precisions ? 0 : ~0U;
+    unsigned chosen = precisions ? 0 : search->workload->precisions;
     for (char name[32]; precisions && tc_next_item(&precisions, ',', name, sizeof name);) {
         tc_precision precision;
         TC_TRY(tc_precision_find(name, &precision, err));

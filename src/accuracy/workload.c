@@ -23,7 +23,8 @@ static tc_status name_device(tc_workload *workload, const char *given, tc_error 
     const tc_status status = tc_device_open(&(tc_device_options){given, .pool = pool, .log = &quiet}, &device, err);
     if (status == TIERCEL_OK) {
         snprintf(workload->device, sizeof workload->device, "%s", strcmp(given, "auto") ? given : device->name);
-        workload->on_cpu = !strcmp(device->name, "cpu");
+        workload->on_cpu = !device->ops->queue;
+        workload->precisions = strcmp(device->name, "cpu") ? device->target.precisions : ~0U;
     }
     tc_device_close(device);
     tc_pool_free(pool);

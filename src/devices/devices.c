@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "devices/blackhole/arithmetic/model.h"
 #include "devices/cpu/cpu.h"
 #include "devices/module.h"
 #include "passes/policy_file.h"
@@ -26,19 +27,34 @@ static tc_status open_cuda(const tc_device_options *options, int ordinal, tc_dev
     return module->open(ordinal, options->log, out, err);
 }
 
+static tc_status open_blackhole(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err) {
+    const tc_module *module;
+    TC_TRY(tc_module_load("blackhole", "TIERCEL_BLACKHOLE_MODULE", &module, err));
+    return module->open(ordinal, options->log, out, err);
+}
+
+static tc_status open_blackhole_model(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err) {
+    TC_TRY(open_cpu(options, ordinal, out, err));
+    tc_model_blackhole(*out);
+    return TIERCEL_OK;
+}
+
 typedef struct {
     const char *name;
     tc_status (*open)(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err);
     tc_precision usual;
 } device_kind;
 
-enum { CPU, CUDA };
+enum { CPU, CUDA, BLACKHOLE, BLACKHOLE_MODEL };
+enum { HIGHEST_FIDELITY = 4 };
 static const device_kind kinds[] = {
     [CPU] = {"cpu", open_cpu, TC_FP32},
     [CUDA] = {"cuda", open_cuda, TC_FP16},
+    [BLACKHOLE] = {"blackhole", open_blackhole, TC_TF32},
+    [BLACKHOLE_MODEL] = {"blackhole_model", open_blackhole_model, TC_TF32},
 };
 
-const char *tc_device_kind(int index) { return index < TC_COUNT(kinds) ? kinds[index].name : NULL; }
+const char *tc_device_kind(int index) { return index <= BLACKHOLE ? kinds[index].name : NULL; }
 
 static bool is_automatic(const tc_device_options *options) { return !options->name || !strcmp(options->name, "auto"); }
 
@@ -49,15 +65,16 @@ static tc_status open_kind(const device_kind *kind, int ordinal, const tc_device
     TC_TRY_IN(tc_policy_read(options->precision, kind->usual, &policy, err), err, "precision");
     TC_TRY_IN(kind->open(options, ordinal, out, err), err, "device %s", kind->name);
     const unsigned lacking = tc_policy_precisions(&policy) & ~(*out)->target.precisions;
-    if (lacking && is_automatic(options)) {
+    if (lacking && (kind != &kinds[CPU] || is_automatic(options))) {
         tc_device_close(*out);
         *out = NULL;
-        return tc_fail(err, TIERCEL_UNSUPPORTED,
-                       "precision: device %s cannot compute in %s; set device to %s to have the rounding emulated",
-                       kind->name, tc_precision_name((tc_precision)__builtin_ctz(lacking)), kind->name);
+        return tc_fail(err, TIERCEL_UNSUPPORTED, "precision: device %s cannot compute in %s%s", kind->name,
+                       tc_precision_name((tc_precision)__builtin_ctz(lacking)),
+                       kind == &kinds[CPU] ? "; set device to cpu to have the rounding emulated" : "");
     }
     (*out)->target.policy = policy;
-    (*out)->target.emulates = lacking;
+    (*out)->target.fidelity = options->fidelity ? options->fidelity : HIGHEST_FIDELITY;
+    (*out)->target.emulates |= lacking;
     if (lacking) {
         tc_log_write(
             options->log, TIERCEL_LOG_WARNING,
@@ -94,7 +111,6 @@ tc_status tc_device_open(const tc_device_options *options, tc_device **out, tc_e
         if (!strcmp(name, kinds[i].name))
             return open_kind(&kinds[i], number ? (int)strtol(number, NULL, 10) : 0, options, out, err);
     }
-    if (!strcmp(name, "blackhole"))
-        return tc_fail(err, TIERCEL_UNSUPPORTED, "device: this version cannot run on a Blackhole");
-    return tc_fail(err, TIERCEL_BAD_INPUT, "device: '%s' is not one of auto, cpu, cuda[:N]", options->name);
+    return tc_fail(err, TIERCEL_BAD_INPUT,
+                   "device: '%s' is not one of auto, cpu, cuda[:N], blackhole[:N], blackhole_model", options->name);
 }

@@ -45,7 +45,10 @@ tc_status tc_capture_begin(tc_capture *capture, tc_graph *graph, tc_device *devi
     TC_TRY(tc_plan_memory(graph, &device->target, &capture->plan, err));
     for (int segment = 0; segment < TC_SEGMENTS; segment++) {
         void *memory;
-        TC_TRY(tc_capture_memory(capture, capture->plan.bytes[segment], segment == TC_SEGMENT_STATE, &memory, err));
+        const size_t bytes = capture->plan.bytes[segment];
+        TC_TRY(segment == TC_SEGMENT_TRANSIENT && device->ops->alloc_transient
+                   ? device->ops->alloc_transient(device, bytes, &memory, err)
+                   : tc_capture_memory(capture, bytes, segment == TC_SEGMENT_STATE, &memory, err));
         capture->segments[segment] = memory;
     }
     return TIERCEL_OK;

@@ -59,7 +59,7 @@ static tc_status watch_call(const tc_profile_request *request, tc_timeline *time
 tc_status tc_profile(const tc_profile_request *request, tiercel_result *result, json_t **out, tc_error *err) {
     if (request->runtime->device->target.emulates) {
         return tc_fail(err, TIERCEL_UNSUPPORTED,
-                       "precision: the CPU only emulates %s, so its times would be no device's; profile it in fp32",
+                       "precision: the CPU only emulates %s, so its times would be no device's; profile cpu in fp32",
                        request->runtime->precision);
     }
     TC_TRY_IN(measure_limits(request->runtime, err), err, "measuring the device's limits");

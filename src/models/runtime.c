@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "devices/devices.h"
+#include "models/placement.h"
 #include "passes/policy_file.h"
 #include "passes/probes.h"
 
@@ -31,7 +32,8 @@ static tc_status open_device(tc_runtime *runtime, const char *name, tc_device **
                                        .precision = settings[TC_SET_PRECISION].text,
                                        .cpu_isa = settings[TC_SET_CPU_ISA].text,
                                        .pool = runtime->pool,
-                                       .log = &runtime->log};
+                                       .log = &runtime->log,
+                                       .fidelity = (int)settings[TC_SET_FIDELITY].number};
     return tc_device_open(&options, device, err);
 }
 
@@ -44,7 +46,9 @@ tc_status tc_runtime_compile(tc_runtime *runtime, const tc_engine_options *optio
     TC_TRY(tc_policy_check_graph(&runtime->device->target.policy, &runtime->graph_hash, err));
     if (runtime->probed) TC_TRY(tc_add_probes(graph, err));
     runtime->graph = NULL;
-    return tc_engine_create(graph, runtime->device, options, &runtime->engine, err);
+    TC_TRY(tc_engine_create(graph, runtime->device, options, &runtime->engine, err));
+    tc_warn_of_host_operators(runtime);
+    return TIERCEL_OK;
 }
 
 tc_status tc_runtime_list_outputs(tc_runtime *runtime, const char ***names, int *count, tc_error *err) {
@@ -88,6 +92,7 @@ json_t *tc_runtime_json(const tc_runtime *runtime) {
     object = tc_json_put(object, "graph_hash", json_string(runtime->graph_hash.text));
     object = tc_json_put(object, "regions", tc_json_texts(graph->regions + 1, graph->region_count - 1));
     object = tc_json_put(object, "programs", json_integer(facts.program_count));
+    object = tc_json_merge(object, tc_placement_json(runtime));
     return tc_json_put(object, "memory_bytes",
                        json_pack("{s:I, s:I, s:I}", "weights", (json_int_t)facts.weight_bytes, "activations",
                                  (json_int_t)facts.activation_bytes, "state", (json_int_t)facts.state_bytes));

@@ -11,16 +11,20 @@
 #include "models/setting_value.h"
 
 static const tiercel_setting device_rows[TC_SET_OUTPUTS] = {
-    [TC_SET_DEVICE] = {"device", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "auto", "auto, cpu or cuda[:N]"},
-    [TC_SET_PRECISION] = {"precision", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "default",
-                          "fp32 (the CPU's default), tf32, fp16 (a GPU's), bf16 or bf16x3, which the CPU emulates; by "
-                          "region, as in fp16,encode=bf16x3; or a policy file"},
+    [TC_SET_DEVICE] = {"device", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "auto",
+                       "auto, cpu, cuda[:N], blackhole[:N] (run on Tenstorrent's simulator only) or blackhole_model"},
+    [TC_SET_PRECISION] =
+        {"precision", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "default",
+         "fp32 (the CPU's default), tf32 (a Blackhole's), fp16 (a GPU's), bf16 or bf16x3, which the CPU emulates; by "
+         "region, as in fp16,encode=bf16x3; or a policy file"},
     [TC_SET_THREADS] = {"threads", TIERCEL_SETTING_INTEGER, TC_AT_LOAD, "[0, 1024]", "0",
                         "host threads; 0 is every usable core", .alias = "host_threads"},
     [TC_SET_CPU_ISA] = {"cpu_isa", TIERCEL_SETTING_CHOICE, TC_AT_LOAD, "auto|amx|avx512_bf16|avx512|avx2|neon|portable",
                         "auto",
                         "the instructions that CPU kernels may use; with amx or avx512_bf16, which auto never takes, "
                         "bf16 is computed and not emulated"},
+    [TC_SET_FIDELITY] = {"fidelity", TIERCEL_SETTING_INTEGER, TC_AT_LOAD, "[1, 4]", "4",
+                         "the passes of a Blackhole's matrix unit over each product; fewer leave out low bits"},
 };
 
 const tiercel_setting *tc_setting_row(const tc_setting_table *table, int index) {

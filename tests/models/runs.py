@@ -23,9 +23,11 @@ class Run(NamedTuple):
         return [result["meta"]["stream"] for result in self.results]
 
 
-def run_bevdet(tiercel, weights, frames, dump, *, code=0, env=None, **settings):
+def run_bevdet(tiercel, weights, frames, dump, *, code=0, env=None, timeout=300, **settings):
     flags = [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
-    done = tiercel("run", "bevdet", *frames, "--weights", weights, "--dump", dump, *flags, code=code, env=env)
+    done = tiercel(
+        "run", "bevdet", *frames, "--weights", weights, "--dump", dump, *flags, code=code, env=env, timeout=timeout
+    )
     outputs = {path.stem: np.load(path) for path in dump.glob("*.npy")}
     return Run([json.loads(line) for line in done.stdout.splitlines()], outputs, done.stderr)
 

@@ -41,6 +41,7 @@ static tc_wants wants(const tc_node *node) { return method_for(node)->wants; }
 
 /* The plain product wants the same layouts, and in bfloat16 may be faster than one that multiplies less. */
 static const tc_cpu_method *method_in_precision(const tc_cpu *cpu, const tc_node *node) {
+    if (cpu->stand_in && cpu->stand_in->accepts(node)) return cpu->stand_in;
     const tc_cpu_method *method = method_for(node);
     const tc_bf16_kernels *bf16 = tc_bf16_kernels_for(cpu, node);
     if (bf16 && method == &tc_cpu_strassen) return &tc_cpu_matmul;

@@ -7,11 +7,15 @@
 #include "engine/capture.h"
 #include "graph/patterns.h"
 
+typedef struct tc_cpu_method tc_cpu_method;
+
 typedef struct {
     tc_device base;
     tc_pool *pool;
     const tc_cpu_kernels *kernels;
     const tc_bf16_kernels *bf16; /* optional */
+    const tc_cpu_method
+        *stand_in; /* optional: takes the nodes that it accepts, in the layouts of their usual methods */
 } tc_cpu;
 
 /* NULL if the node is to be computed in float32. */
@@ -20,13 +24,13 @@ static inline const tc_bf16_kernels *tc_bf16_kernels_for(const tc_cpu *cpu, cons
 }
 
 /* A tuned way to run some nodes. */
-typedef struct {
+struct tc_cpu_method {
     const char *name;
     tc_wants wants;
     bool (*accepts)(const tc_node *node); /* by operator, types, shapes and constants; never by layout */
     tc_status (*compile)(const tc_cpu *cpu, tc_capture *capture, const tc_node *node, tc_program *program,
                          tc_error *err);
-} tc_cpu_method;
+};
 
 extern const tc_cpu_method tc_cpu_winograd, tc_cpu_conv, tc_cpu_strassen, tc_cpu_matmul, tc_cpu_elementwise,
     tc_cpu_copy, tc_cpu_pool, tc_cpu_resize, tc_cpu_channel_softmax, tc_cpu_row_softmax, tc_cpu_normalize,

@@ -1,0 +1,34 @@
+#include "devices/blackhole/method.h"
+
+static bool accepts(const tc_node *node) {
+    const tc_attention_params *p = node->params;
+    return tc_is_attention(node) && tc_bh_row_fits(tc_max(p->keys, tc_max(p->depth, p->value_depth)));
+}
+
+static tc_status compile(tc_bh_build *build, tc_error *err) {
+    TC_TRY(tc_bh_view_operands(build, TC_ATTENTION_INPUTS, err));
+    const tc_attention_params *params = build->node->params;
+    const tc_view bias = tc_view_at_rank(&build->in[TC_ATTENTION_BIAS], 4);
+    const tc_bh_attention p = {tc_bh_input(build, TC_ATTENTION_QUERIES),
+                               tc_bh_input(build, TC_ATTENTION_KEYS),
+                               tc_bh_input(build, TC_ATTENTION_VALUES),
+                               tc_bh_input(build, TC_ATTENTION_BIAS),
+                               tc_bh_input(build, TC_ATTENTION_ROW_BIAS),
+                               tc_bh_input(build, TC_ATTENTION_COLUMN_BIAS),
+                               tc_bh_input(build, TC_ATTENTION_TURNS),
+                               tc_bh_address_of(build, build->out.data),
+                               params->heads,
+                               params->queries,
+                               params->keys,
+                               params->depth,
+                               params->value_depth,
+                               params->columns,
+                               {bias.stride[0], bias.stride[1], bias.stride[2], bias.stride[3]},
+                               params->guarded,
+                               params->causal,
+                               params->scale};
+    return tc_bh_add(build, params->batch * params->heads * params->queries,
+                     (tc_bh_command){TC_BH_ATTENTION, .attention = p}, err);
+}
+
+const tc_bh_method tc_bh_attention_method = {"attention", TC_WANTS_PLAIN, accepts, compile};

@@ -1,0 +1,30 @@
+/* The Tenstorrent Blackhole device: a module of its own. It has run on Tenstorrent's simulator, and never on a card. */
+#pragma once
+
+#include "devices/blackhole/firmware/commands.h"
+#include "devices/blackhole/space.h"
+#include "devices/blackhole/tiles.h"
+#include "engine/capture.h"
+
+typedef struct {
+    tc_device base;
+    tc_bh_chip chip;
+    tc_bh_space space;
+    struct tc_bh_trace *recording;
+} tc_blackhole;
+
+/* A part of a program: a command for the chip or, with `on_host`, work for the host. It outlives the traces. */
+typedef struct tc_bh_work {
+    tc_bh_command command;
+    const tc_node *node;
+    tc_status (*on_host)(tc_blackhole *device, const struct tc_bh_work *work, tc_error *err);
+    const void *host_args;
+    const struct tc_bh_work *next;
+} tc_bh_work;
+
+extern const tc_queue_ops tc_bh_queue;
+
+/* A program's `launch`, whose arguments are its first tc_bh_work. It only records. */
+tc_status tc_bh_launch(tc_device *device, const void *args, void *scratch, tc_error *err);
+
+void tc_bh_trace_free(tc_blackhole *device, struct tc_bh_trace *trace);

@@ -1,0 +1,37 @@
+/* The core itself: T1 of each tile, which alone runs. Its rules of ordering are those of the ISA documents' page
+ * BabyRISCV/MemoryOrdering. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "devices/blackhole/firmware/commands.h"
+
+/* NOLINTNEXTLINE(performance-no-int-to-ptr,bugprone-macro-parentheses): these are fixed addresses. */
+#define AT(type, address) (*(volatile type *)(address))
+#define MAILBOX AT(tc_bh_mailbox, TC_BH_MAILBOX)
+
+/* The network reads DRAM only between addresses that agree modulo 64. */
+#define ALIGNED __attribute__((aligned(64)))
+
+/* The core's small cache does not see what the network or the packer writes to L1, until a fence empties it. */
+static inline void fence(void) { __asm__ volatile("fence" ::: "memory"); }
+
+/* Before another unit is told to read what this core has stored. A fence only sends the stores on their way; but L1
+ * serves a core's requests in order, so they have landed once a later load is back, which the second fence awaits. */
+static inline void publish(void) {
+    fence();
+    (void)MAILBOX.tile.value;
+    fence();
+}
+
+static inline void report(tc_bh_activity activity) { MAILBOX.activity.value = activity; }
+
+static inline uint32_t least(uint32_t a, uint32_t b) { return a < b ? a : b; }
+static inline uint32_t parts_of(uint32_t count, uint32_t size) { return (count + size - 1) / size; }
+
+/* Peels the innermost coordinate off an item's number. */
+static inline uint32_t take(uint32_t *number, uint32_t size) {
+    const uint32_t coordinate = *number % size;
+    *number /= size;
+    return coordinate;
+}

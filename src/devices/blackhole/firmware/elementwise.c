@@ -1,0 +1,70 @@
+/* Copies and chains, on any layouts. An item is an element of the output. */
+#include "devices/blackhole/firmware/kernels.h"
+
+typedef struct {
+    tc_bh_address at[TC_BH_OPERANDS];
+    uint32_t left; /* along the innermost axis */
+} cursor;
+
+/* Moves to `item`, which follows the last if there is any left. */
+static inline void advance(const tc_bh_walk *walk, cursor *c, uint32_t item) {
+    const uint32_t innermost = walk->rank - 1;
+    if (c->left) {
+        for (uint32_t k = 0; k < walk->operands; k++) c->at[k] += walk->step[k][innermost];
+        c->left--;
+        return;
+    }
+    c->left = walk->dim[innermost] - 1 - item % walk->dim[innermost];
+    for (uint32_t k = 0; k < TC_BH_OPERANDS; k++) c->at[k] = walk->data[k];
+    for (uint32_t axis = walk->rank; axis--;) {
+        const uint32_t coordinate = take(&item, walk->dim[axis]);
+        for (uint32_t k = 0; k < walk->operands; k++) c->at[k] += coordinate * walk->step[k][axis];
+    }
+}
+
+void copy(const tc_bh_command *command, uint32_t first, uint32_t end) {
+    cursor c = {{0}, 0};
+    for (uint32_t item = first; item < end; item++) {
+        advance(&command->walk, &c, item);
+        move_element(c.at[0], c.at[1], command->walk.element_bytes);
+    }
+}
+
+static float apply(tc_bh_function function, float x, float y) {
+    switch (function) {
+    case TC_BH_ADD: return x + y;
+    case TC_BH_SUB: return x - y;
+    case TC_BH_MUL: return x * y;
+    case TC_BH_DIV: return x / y;
+    case TC_BH_MIN: return lesser(x, y);
+    case TC_BH_MAX: return greater(x, y);
+    case TC_BH_ABS: return __builtin_fabsf(x);
+    case TC_BH_NEG: return -x;
+    case TC_BH_RECIPROCAL: return 1 / x;
+    case TC_BH_SQRT: return square_root(x);
+    case TC_BH_FLOOR: return rounded_down(x);
+    case TC_BH_EXP: return exponential(x);
+    case TC_BH_LOG: return logarithm(x);
+    case TC_BH_TANH: return hyperbolic_tangent(x);
+    case TC_BH_SIGMOID: return 1 / (1 + exponential(-x));
+    case TC_BH_ERF: return error_function(x);
+    case TC_BH_GELU: return 0.5F * x * (1 + error_function(x * 0.70710678F));
+    default: return x < 0 ? x * y : x;
+    }
+}
+
+void chain(const tc_bh_command *command, uint32_t first, uint32_t end) {
+    const tc_bh_walk *walk = &command->walk;
+    tc_bh_step steps[TC_BH_MOST_STEPS];
+    cursor c = {{0}, 0};
+    if (first < end) load_words(steps, walk->steps, 0, walk->step_count * sizeof *steps);
+    for (uint32_t item = first; item < end; item++) {
+        advance(walk, &c, item);
+        float x = walk->element_bytes == 1 ? (float)load_byte(c.at[1]) : load(c.at[1], 0);
+        for (const tc_bh_step *step = steps; step < steps + walk->step_count; step++) {
+            const float y = step->operand == TC_BH_CONSTANT ? step->constant : load(c.at[1 + step->operand], 0);
+            x = step->swapped ? apply(step->function, y, x) : apply(step->function, x, y);
+        }
+        store(c.at[0], 0, x);
+    }
+}

@@ -1,0 +1,63 @@
+/* The chip's one address space, element by element. Loads go through a cache in L1, and neighbouring stores leave
+ * together. So within a command, a tile does not see what it or another has stored. */
+#pragma once
+
+#include "devices/blackhole/firmware/network.h"
+
+enum { LINE_BYTES = 256, LINES = 256 };
+
+typedef union {
+    uint8_t bytes[LINE_BYTES];
+    uint32_t words[LINE_BYTES / 4];
+    float floats[LINE_BYTES / 4];
+} cache_line;
+
+extern cache_line cache[LINES];
+extern uint32_t cached[LINES];
+
+void fill_line(uint32_t slot, uint32_t line);
+
+static inline const cache_line *line_at(tc_bh_address address) {
+    const uint32_t line = address / LINE_BYTES, slot = (line ^ line / LINES) % LINES;
+    if (cached[slot] != line) fill_line(slot, line);
+    return &cache[slot];
+}
+
+static inline uint8_t load_byte(tc_bh_address at) { return line_at(at)->bytes[at % LINE_BYTES]; }
+
+/* These count in words from `first`. */
+static inline uint32_t load_word(tc_bh_address first, uint32_t index) {
+    const tc_bh_address at = first + 4 * index;
+    return line_at(at)->words[at % LINE_BYTES / 4];
+}
+
+static inline float load(tc_bh_address first, uint32_t index) {
+    const tc_bh_address at = first + 4 * index;
+    return line_at(at)->floats[at % LINE_BYTES / 4];
+}
+
+/* Of a table of structs. */
+void load_words(void *to, tc_bh_address table, uint32_t index, uint32_t size);
+
+/* An int32 or int64 that counts from the end if it is negative. `limit` or more if it is out of range. */
+uint32_t load_index(tc_bh_address first, uint32_t index, uint32_t bytes, uint32_t limit);
+
+void store_byte(tc_bh_address at, uint8_t value);
+void store_word(tc_bh_address first, uint32_t index, uint32_t value);
+void store(tc_bh_address first, uint32_t index, float value);
+void move_element(tc_bh_address to, tc_bh_address from, uint32_t bytes);
+
+/* Before and after each command. */
+void forget_loads(void);
+void finish_stores(void);
+
+static inline tc_bh_place place_of(tc_bh_address at) { return tc_bh_place_of(at / TC_BH_PAGE, at % TC_BH_PAGE); }
+
+static inline uint32_t pixels_in(const tc_bh_map *map) { return map->images * map->height * map->width; }
+static inline tc_bh_address pixel_at(const tc_bh_map *map, uint32_t pixel) {
+    return map->data + 4 * pixel * map->pitch;
+}
+
+static inline tc_bh_address pixel_in(const tc_bh_map *map, uint32_t image, uint32_t y, uint32_t x) {
+    return pixel_at(map, (image * map->height + y) * map->width + x);
+}

@@ -1,0 +1,69 @@
+/* Shared by the files that turn nodes into Blackhole programs. */
+#pragma once
+
+#include "base/numbers.h"
+#include "devices/blackhole/arithmetic/layer.h"
+#include "devices/blackhole/device.h"
+#include "graph/patterns.h"
+
+enum { TC_BH_MOST_INPUTS = 8 };
+
+typedef struct {
+    tc_blackhole *device;
+    tc_capture *capture;
+    const tc_node *node;
+    tc_program *program;
+    tc_bh_work *last;
+    tc_view in[TC_BH_MOST_INPUTS], out; /* set by tc_bh_view_operands() */
+} tc_bh_build;
+
+/* A way to run some nodes. */
+typedef struct {
+    const char *name;
+    tc_wants wants;
+    bool (*accepts)(const tc_node *node); /* by operator, types, shapes and constants; never by layout or precision */
+    tc_status (*compile)(tc_bh_build *build, tc_error *err);
+} tc_bh_method;
+
+/* In order of preference. The last is the host, which accepts every node; NULL follows it. */
+extern const tc_bh_method *const tc_bh_methods[];
+
+tc_wants tc_bh_wants(const tc_node *node);
+tc_status tc_bh_compile(tc_device *device, tc_capture *capture, const tc_node *node, tc_program *program,
+                        tc_error *err);
+
+/* Views the node's first `count` inputs and its first output, and counts one pass over each as the program's traffic.
+ */
+tc_status tc_bh_view_operands(tc_bh_build *build, int count, tc_error *err);
+
+/* Adds to the program's traffic: `bytes`, spread evenly over the `span` bytes from `data` on. */
+void tc_bh_count_traffic(const tc_bh_build *build, const void *data, double span, double bytes);
+void tc_bh_count_view(const tc_bh_build *build, const tc_view *view);
+
+/* Append to the program. */
+tc_status tc_bh_add_work(tc_bh_build *build, const tc_bh_work *work, tc_error *err);
+tc_status tc_bh_add(tc_bh_build *build, int64_t items, tc_bh_command command, tc_error *err);
+
+/* A copy of a host table on the chip. */
+tc_status tc_bh_table(const tc_bh_build *build, const void *table, size_t bytes, tc_bh_address *address, tc_error *err);
+
+/* `data` may be NULL. */
+tc_bh_address tc_bh_address_of(const tc_bh_build *build, const void *data);
+tc_bh_map tc_bh_map_from(const tc_bh_build *build, tc_layer_map map);
+
+/* Of a channels-last view, which may be absent. */
+static inline tc_bh_map tc_bh_map_of(const tc_bh_build *build, const tc_view *view) {
+    return tc_bh_map_from(build, tc_layer_map_of(view));
+}
+
+static inline tc_bh_address tc_bh_input(const tc_bh_build *build, int input) {
+    return tc_bh_address_of(build, build->in[input].data);
+}
+
+static inline int64_t tc_bh_pixels(const tc_bh_map *map) { return (int64_t)map->images * map->height * map->width; }
+
+/* A kernel keeps a pixel's channels, or a row, in L1. */
+static inline bool tc_bh_row_fits(int64_t floats) { return floats <= TC_BH_MOST_FLOATS; }
+
+/* Adds a command that applies Gelu to `view` in place. */
+tc_status tc_bh_add_gelu(tc_bh_build *build, const tc_view *view, tc_error *err);

@@ -1,0 +1,61 @@
+/* Softmax, labels and normalisation: along a pixel's channels, or a tensor's last axes. */
+#include "devices/blackhole/method.h"
+
+/* With a `length`, the operands are plain, and taken as rows so long. */
+static tc_bh_rows rows_of(const tc_bh_build *build, int64_t length) {
+    return (tc_bh_rows){
+        tc_bh_map_from(build, length ? tc_layer_rows_of(build->in, length) : tc_layer_map_of(build->in)),
+        tc_bh_map_from(build, length ? tc_layer_rows_of(&build->out, length) : tc_layer_map_of(&build->out)),
+    };
+}
+
+static int64_t softmax_length(const tc_node *node) {
+    const tc_softmax_params *p = node->params;
+    return tc_shape_product(&node->inputs[0]->shape, p->first_axis, p->end_axis);
+}
+
+static bool is_channel_softmax(const tc_node *node) {
+    return tc_is_channel_softmax(node) && tc_bh_row_fits(softmax_length(node));
+}
+static bool is_row_softmax(const tc_node *node) {
+    return tc_is_row_softmax(node) && tc_bh_row_fits(softmax_length(node));
+}
+
+static tc_status compile_softmax(tc_bh_build *build, tc_error *err) {
+    TC_TRY(tc_bh_view_operands(build, 1, err));
+    const tc_bh_rows p = rows_of(build, is_channel_softmax(build->node) ? 0 : softmax_length(build->node));
+    return tc_bh_add(build, tc_bh_pixels(&p.in), (tc_bh_command){TC_BH_SOFTMAX, .rows = p}, err);
+}
+
+static tc_status compile_labels(tc_bh_build *build, tc_error *err) {
+    TC_TRY(tc_bh_view_operands(build, 1, err));
+    const tc_bounds *bounds = build->node->params;
+    tc_bh_rows p = rows_of(build, 0);
+    p.bounds = (tc_bh_bounds){bounds->low, bounds->high};
+    return tc_bh_add(build, tc_bh_pixels(&p.in), (tc_bh_command){TC_BH_LABELS, .rows = p}, err);
+}
+
+static tc_status compile_norm(tc_bh_build *build, tc_error *err) {
+    TC_TRY(tc_bh_view_operands(build, 3, err));
+    const tc_norm_params *norm = build->node->params;
+    const bool grouped = build->node->op->code == TC_OP_GROUP_NORM;
+    tc_bh_rows p = rows_of(build, grouped ? 0 : tc_shape_count(&build->in[1].shape));
+    p.scale = tc_bh_input(build, 1);
+    p.bias = tc_bh_input(build, 2);
+    p.groups = grouped ? norm->groups : 1;
+    p.epsilon = norm->epsilon;
+    p.bounds = grouped ? (tc_bh_bounds){norm->bounds.low, norm->bounds.high} : (tc_bh_bounds){-INFINITY, INFINITY};
+    return tc_bh_add(build, (int64_t)p.in.images * p.groups, (tc_bh_command){TC_BH_NORMALIZE, .rows = p}, err);
+}
+
+/* Older files have a scale for each group, and not for each channel. */
+static bool is_group_norm(const tc_node *node) {
+    return tc_is_map_group_norm(node) && tc_shape_count(&node->inputs[1]->shape) == node->inputs[0]->shape.dim[1];
+}
+
+const tc_bh_method tc_bh_channel_softmax_method = {"channel_softmax", TC_WANTS_CHANNELS_LAST, is_channel_softmax,
+                                                   compile_softmax};
+const tc_bh_method tc_bh_row_softmax_method = {"row_softmax", TC_WANTS_PLAIN, is_row_softmax, compile_softmax};
+const tc_bh_method tc_bh_labels_method = {"labels", TC_WANTS_CHANNELS_LAST, tc_is_labels, compile_labels};
+const tc_bh_method tc_bh_layer_norm_method = {"layer_norm", TC_WANTS_PLAIN, tc_is_row_norm, compile_norm};
+const tc_bh_method tc_bh_group_norm_method = {"group_norm", TC_WANTS_CHANNELS_LAST, is_group_norm, compile_norm};

@@ -1,0 +1,24 @@
+/* How the host reaches a chip: through one window of 2 MiB onto its network. Only this differs between the simulator
+ * and a card. */
+#pragma once
+
+#include "base/error.h"
+
+enum { TC_BH_WINDOW = 2 << 20 };
+
+typedef struct tc_bh_transport tc_bh_transport;
+
+/* Accesses arrive in their order. Once one fails, the chip is lost and all later ones fail too. */
+struct tc_bh_transport {
+    const char *name;
+    double patience_ms; /* for the chip to get from one barrier to the next */
+    tc_status (*aim)(tc_bh_transport *self, uint32_t node, uint32_t first_address, tc_error *err);
+    tc_status (*read)(tc_bh_transport *self, uint32_t offset, void *to, uint32_t bytes, tc_error *err);
+    tc_status (*write)(tc_bh_transport *self, uint32_t offset, const void *from, uint32_t bytes, tc_error *err);
+    tc_status (*wait)(tc_bh_transport *self, tc_error *err); /* lets the chip work for a moment */
+    void (*close)(tc_bh_transport *self);
+};
+
+/* TIERCEL_UNSUPPORTED means that there is no such chip. */
+tc_status tc_bh_open_simulator(const char *library, tc_bh_transport **out, tc_error *err);
+tc_status tc_bh_open_card(int ordinal, tc_bh_transport **out, tc_error *err);

@@ -1,0 +1,51 @@
+"""The trained demo model on a Blackhole, and on the CPU's model of one."""
+
+import json
+
+import pytest
+
+from tests.accuracy.subjects import demo
+
+SLOW = {"timeout": 1800}  # The simulator takes half a minute over a frame.
+
+
+def objects(tiercel, *flags):
+    done = tiercel("run", *demo(3), *flags, **SLOW)
+    return [json.loads(line)["detections"] for line in done.stdout.splitlines()], done.stderr
+
+
+@pytest.fixture(params=["blackhole_model", pytest.param("blackhole", marks=pytest.mark.blackhole)])
+def device(request):
+    if request.param == "blackhole":
+        request.getfixturevalue("blackhole")
+    return request.param
+
+
+def test_three_frames_give_the_cpus_objects_with_nothing_left_to_the_host(tiercel, device):
+    (got, messages), (wanted, _) = objects(tiercel, "--device", device), objects(tiercel, "--device", "cpu")
+    assert "on the host" not in messages
+    assert len(wanted) == 3
+    for found, expected in zip(got, wanted, strict=True):
+        assert len(found) == len(expected) > 10
+        for box in expected:
+            twins = [other for other in found if other["center"] == pytest.approx(box["center"], abs=0.02)]
+            assert [(twin["label"], twin["score"]) for twin in twins] == [
+                (box["label"], pytest.approx(box["score"], abs=0.01))
+            ]
+
+
+def test_it_passes_verify(tiercel, device):
+    report = json.loads(tiercel("verify", *demo(3), "--device", device, "--json", **SLOW).stdout)
+    assert (report["passed"], report["precision"], report["emulated"]) == (True, "tf32", device == "blackhole_model")
+
+
+def test_the_model_shows_what_the_lowest_fidelity_does(tiercel):
+    flags = ["--device", "blackhole_model", "--precision", "bf16", "--set", "fidelity=1", "--json"]
+    assert not json.loads(tiercel("verify", *demo(), *flags, code=1).stdout)["passed"]
+
+
+def test_tune_tries_only_what_a_blackhole_has(tiercel, tmp_path):
+    flags = ["--device", "blackhole_model", "--gates", "center_error_m=0.002", "--policy", tmp_path / "policy.json"]
+    report = json.loads(tiercel("tune", *demo(2), *flags, "--json", **SLOW).stdout)
+    assert len(report["trials"]) > 1
+    assert "fp16" not in json.dumps(report["trials"])

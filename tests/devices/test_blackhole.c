@@ -1,0 +1,275 @@
+/* The Blackhole, on Tenstorrent's simulator (TIERCEL_TTSIM) or a card (TIERCEL_TEST_BLACKHOLE), and the CPU's model of
+ * it. With an argument, only the suite's cases whose names hold it. */
+#include <math.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "devices/blackhole/device.h"
+#include "support/suite.h"
+#include "support/suite_parts.h"
+
+static const char *filter = "";
+
+static test_device open_named(const char *name, const char *precision, int fidelity) {
+    test_device opened;
+    check_ok(tc_pool_create(2, &opened.pool, &test_error));
+    check_ok(tc_device_open(&(tc_device_options){name, precision, .pool = opened.pool, .fidelity = fidelity},
+                            &opened.device, &test_error));
+    return opened;
+}
+
+static void choose_module(void) {
+#ifdef TIERCEL_BLACKHOLE_FILE
+    setenv("TIERCEL_BLACKHOLE_MODULE", TIERCEL_BLACKHOLE_FILE, 1);
+#else
+    print_message("the Blackhole module is not built: it needs GCC for RISC-V\n");
+    skip();
+#endif
+}
+
+static test_device open_chip(const char *precision, int fidelity) {
+    if (!getenv("TIERCEL_TTSIM") && !getenv("TIERCEL_TEST_BLACKHOLE")) {
+        print_message("TIERCEL_TTSIM does not name Tenstorrent's simulator\n");
+        skip();
+    }
+    choose_module();
+    return open_named("blackhole", precision, fidelity);
+}
+
+static tc_engine *run_once(sketch_fn *draw, int seed, tc_device *device) {
+    sketch s = sketch_draw(draw, seed);
+    tc_engine *engine = sketch_compile(&s, device, &(tc_engine_options){0});
+    sketch_free(&s);
+    check_ok(tc_engine_run(engine, &test_error));
+    return engine;
+}
+
+/* ---- The suite */
+
+typedef struct {
+    const char *precision;
+    double tolerance; /* some tens of the precision's roundings. The matrix unit limits bf16x3 to about 12 bits. */
+    int seed_step;
+} arithmetic;
+
+static const arithmetic arithmetics[] = {
+    {"fp32", 1e-5, 2}, {"tf32", 20 * 0x1p-11, 3}, {"bf16", 20 * 0x1p-8, 11}, {"bf16x3", 20 * 0x1p-12, 13}};
+
+static const char *const kernels[] = {
+    "matrix_unit",     "float_product", "elementwise", "normalize",  "batch_norm", "copy",      "pool",  "resize",
+    "channel_softmax", "row_softmax",   "labels",      "layer_norm", "group_norm", "bev_pool",  "store", "warp_history",
+    "accumulate",      "lift",          "reduce",      "select",     "gather",     "attention", "host"};
+static int uses[TC_COUNT(kernels)];
+
+static void passes_the_suite(void **state) {
+    const arithmetic *a = *state;
+    test_device chip = open_chip(a->precision, 4);
+    for (const suite_case *row = suite_cases; row->name; row++) {
+        if (!strstr(row->name, filter) || (row->fp32_only && strcmp(a->precision, "fp32") != 0)) continue;
+        for (int seed = 0; seed < row->seeds; seed += a->seed_step) {
+            check_context("%s, seed %d, %s", row->name, seed, a->precision);
+            tc_engine *engine = suite_run(row, seed, chip.device);
+            sketch plain = sketch_draw(row->draw, seed);
+            check_against_references(engine, &plain, a->tolerance);
+            for (int k = 0; k < TC_COUNT(kernels); k++) uses[k] += count_kernel(engine, kernels[k]);
+            sketch_free(&plain);
+            tc_engine_free(engine);
+        }
+    }
+    close_test_device(&chip);
+}
+
+static void every_kernel_was_tried(void **state) {
+    (void)state;
+    if (*filter || !uses[0]) skip();
+    check_context("after the suite");
+    for (int k = 0; k < TC_COUNT(kernels); k++) check(uses[k] > 1, "the suite hardly tries '%s'", kernels[k]);
+}
+
+/* ---- Products, bit for bit */
+
+static const struct layer {
+    const char *precision;
+    int fidelity, channels, filters, height, width, size, stride;
+    uint32_t checksum; /* of the simulator's result, which holds the model to it where there is no simulator */
+} layers[] =
+    {
+        {"tf32", 4, 32, 48, 9, 11, 3, 1, 0x72A6484D},
+        {"tf32", 3, 3, 21, 17, 13, 7, 2, 0x0737F36A},
+        {"tf32", 1, 19, 70, 5, 7, 3, 1, 0xBD695879},
+        {"bf16", 2, 160, 150, 3, 5, 3, 1, 0xEB7A577F},  /* deeper than L1 holds, on a grid of several columns */
+        {"bf16", 4, 16, 70, 100, 81, 1, 1, 0xBF7DCEE2}, /* several rounds and passes */
+        {"bf16x3", 4, 77, 33, 6, 13, 3, 2, 0x10BC004A},
+        {"bf16x3", 2, 1000, 5, 1, 3, 0, 1, 0xBD1E3807}, /* a Gemm */
+        {"tf32", 4, 50, 1100, 1, 2, 0, 1, 0x87FA1838},  /* more blocks of filters than a chunk has columns */
+},
+  *layer;
+
+/* Over 16 binades, with a quarter zeros. */
+static tc_value *spread_input(sketch *s, tc_shape shape) {
+    float *numbers = TC_NEW(&s->arena, float, tc_shape_count(&shape));
+    check(numbers, "out of memory");
+    for (int64_t i = 0; i < tc_shape_count(&shape); i++) {
+        const float fraction = pick(s, 0, 3) ? (float)pick(s, -999999, 999999) : 0;
+        numbers[i] = ldexpf(fraction, pick(s, -32, -17));
+    }
+    return input_of(s, TC_F32, shape, numbers);
+}
+
+static void draw_layer(sketch *s) {
+    if (!layer->size) {
+        tc_value *x = spread_input(s, TC_SHAPE(layer->width, layer->channels));
+        tc_value *weights = constant(s, TC_SHAPE(layer->channels, layer->filters), -1, 1);
+        output(s, APPLY(s, TC_OP_GEMM, x, weights, constant(s, TC_SHAPE(layer->filters), -1, 1)));
+        return;
+    }
+    tc_value *x = spread_input(s, TC_SHAPE(1, layer->channels, layer->height, layer->width));
+    tc_value *y = conv(s, x, layer->filters, layer->size, layer->stride);
+    if (layer->stride == 1) y = APPLY(s, TC_OP_RELU, APPLY(s, TC_OP_ADD, y, APPLY(s, TC_OP_NEG, input(s, y->shape))));
+    output(s, y);
+}
+
+static void gives_the_known_bits(void **state) {
+    for (layer = layers; layer < layers + TC_COUNT(layers); layer++) {
+        check_context("layer %td", layer - layers);
+        test_device device = *state ? open_chip(layer->precision, layer->fidelity)
+                                    : open_named("blackhole_model", layer->precision, layer->fidelity);
+        tc_engine *engine = run_once(draw_layer, 0, device.device);
+        assert_int_equal(count_kernel(engine, "matrix_unit"), 1);
+        const tc_tensor got = tc_engine_read(engine, 0);
+        assert_int_equal(crc32_z(0, got.data, tc_tensor_bytes(&got)), layer->checksum);
+        tc_engine_free(engine);
+        close_test_device(&device);
+    }
+}
+
+static void draw_any_layer(sketch *s) {
+    static struct layer drawn;
+    drawn = (struct layer){
+        .channels = pick(s, 1, 70), pick(s, 1, 140), pick(s, 1, 9), pick(s, 1, 19), pick(s, 0, 3), pick(s, 1, 2)};
+    layer = &drawn;
+    draw_layer(s);
+}
+
+static void products_equal_the_model(void **state) {
+    (void)state;
+    for (int kind = 0; kind < 3 * 4; kind++) {
+        const char *precision = arithmetics[1 + kind / 4].precision;
+        test_device chip = open_chip(precision, 1 + kind % 4),
+                    model = open_named("blackhole_model", precision, 1 + kind % 4);
+        for (int seed = 4 * kind; seed < 4 * kind + 4; seed++) {
+            check_context("%s, fidelity %d, seed %d", precision, 1 + kind % 4, seed);
+            tc_engine *real = run_once(draw_any_layer, seed, chip.device),
+                      *modelled = run_once(draw_any_layer, seed, model.device);
+            const tc_tensor got = tc_engine_read(real, 0), want = tc_engine_read(modelled, 0);
+            assert_memory_equal(got.data, want.data, tc_tensor_bytes(&want));
+            tc_engine_free(real);
+            tc_engine_free(modelled);
+        }
+        close_test_device(&chip);
+        close_test_device(&model);
+    }
+}
+
+/* ---- Faults */
+
+static void gathered(sketch *s) {
+    tc_value *indices = input_of(s, TC_I64, TC_SHAPE(2), (int64_t[]){1, -3});
+    output(s, add_node(s, &(tc_node_spec){TC_NODE(TC_OP_GATHER, "pick", input(s, TC_SHAPE(3)), indices)}));
+}
+
+static void run_and_check_gathered(tc_engine *engine) {
+    sketch plain = sketch_draw(gathered, 0);
+    memcpy(tc_engine_write(engine, 0).data, plain.inputs[0].data, sizeof(int64_t[2]));
+    check_ok(tc_engine_run(engine, &test_error));
+    check_against_references(engine, &plain, 0);
+    sketch_free(&plain);
+}
+
+static void an_index_out_of_range_is_refused(void **state) {
+    (void)state;
+    const int64_t bad[] = {3, -4, INT64_MAX, INT64_MIN, 1LL << 32, INT32_MIN};
+    test_device chip = open_chip("tf32", 4);
+    tc_engine *engine = run_once(gathered, 0, chip.device);
+    for (int i = 0; i < TC_COUNT(bad); i++) {
+        memcpy(tc_engine_write(engine, 0).data, (int64_t[]){2, bad[i]}, sizeof(int64_t[2]));
+        check_fails(tc_engine_run(engine, &test_error), TIERCEL_BAD_INPUT,
+                    "node 'pick' (Gather): an index is out of range");
+    }
+    run_and_check_gathered(engine);
+    tc_engine_free(engine);
+    close_test_device(&chip);
+}
+
+static tc_status write_soft_reset(tc_bh_chip *chip, uint32_t tile, uint32_t value) {
+    chip->aimed.node = 0;
+    TC_TRY(chip->transport->aim(chip->transport, tc_bh_tile_node(tile), 0xFFA00000, &test_error));
+    return chip->transport->write(chip->transport, 0x1121B0, &value, sizeof value, &test_error);
+}
+
+static void a_stopped_core_is_named_and_the_next_run_works(void **state) {
+    (void)state;
+    test_device chip = open_chip("tf32", 4);
+    tc_engine *engine = run_once(gathered, 0, chip.device);
+    tc_bh_chip *tiles = &((tc_blackhole *)chip.device)->chip;
+    tiles->transport->patience_ms = 500;
+    check_ok(write_soft_reset(tiles, 31, 0x47800));
+    check_fails(tc_engine_run(engine, &test_error), TIERCEL_DEVICE_FAULT, "0.5 s: core T1 of tile (10, 4) stopped");
+    tiles->transport->patience_ms = 60e3;
+    run_and_check_gathered(engine);
+    tc_engine_free(engine);
+    close_test_device(&chip);
+}
+
+static void the_end_of_the_simulator_is_an_error(void **state) {
+    (void)state;
+    if (!getenv("TIERCEL_TTSIM")) skip();
+    test_device chip = open_chip("tf32", 4);
+    tc_engine *engine = run_once(gathered, 0, chip.device);
+    check_ok(write_soft_reset(&((tc_blackhole *)chip.device)->chip, 0, 1)); /* a bit that it refuses */
+    for (int tries = 0; tries < 2; tries++)
+        check_fails(tc_engine_run(engine, &test_error), TIERCEL_DEVICE_FAULT, "the simulator has stopped: ");
+    tc_engine_free(engine);
+    close_test_device(&chip);
+}
+
+static void what_is_missing_is_named(void **state) {
+    (void)state;
+    tc_device *device;
+    test_device cpu = open_test_cpu(1, NULL);
+    check_fails(tc_device_open(&(tc_device_options){"blackhole_model", "fp16", .pool = cpu.pool}, &device, &test_error),
+                TIERCEL_UNSUPPORTED, "device blackhole_model cannot compute in fp16");
+    close_test_device(&cpu);
+    choose_module();
+    unsetenv("TIERCEL_TTSIM");
+    check_fails(tc_device_open(&(tc_device_options){"blackhole:99"}, &device, &test_error), TIERCEL_UNSUPPORTED,
+                "/dev/tenstorrent/99: No such file or directory; for the simulator, set TIERCEL_TTSIM");
+    setenv("TIERCEL_TTSIM", "/nonexistent/libttsim.so", 1);
+    check_fails(tc_device_open(&(tc_device_options){"blackhole"}, &device, &test_error), TIERCEL_BAD_INPUT,
+                "TIERCEL_TTSIM: /nonexistent/libttsim.so");
+    setenv("TIERCEL_TTSIM", "libm.so.6", 1);
+    check_fails(tc_device_open(&(tc_device_options){"blackhole"}, &device, &test_error), TIERCEL_BAD_INPUT,
+                "is not the simulator's library");
+}
+
+#define SUITE_IN(index)                                                                                                \
+    { arithmetics[index].precision, passes_the_suite, .initial_state = (void *)&arithmetics[index] }
+
+int main(int count, char **words) {
+    if (count > 1) filter = words[1];
+    const struct CMUnitTest tests[] = {
+        {"the_model_gives_the_known_bits", gives_the_known_bits},
+        {"the_chip_gives_the_known_bits", gives_the_known_bits, .initial_state = &layer},
+        cmocka_unit_test(products_equal_the_model),
+        cmocka_unit_test(an_index_out_of_range_is_refused),
+        cmocka_unit_test(a_stopped_core_is_named_and_the_next_run_works),
+        cmocka_unit_test(the_end_of_the_simulator_is_an_error),
+        SUITE_IN(0),
+        SUITE_IN(1),
+        SUITE_IN(2),
+        SUITE_IN(3),
+        cmocka_unit_test(every_kernel_was_tried),
+        cmocka_unit_test(what_is_missing_is_named), /* last, as it changes the environment */
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

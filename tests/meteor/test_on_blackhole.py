@@ -1,0 +1,17 @@
+"""The reduced METEOR on a Blackhole."""
+
+import numpy as np
+
+from tools.meteor.agreement import agreement
+
+
+def test_tf32_is_as_close_to_the_cpu_as_its_bits_allow(run, frame, blackhole):
+    frames = [frame(id="car", pose=[0, 0, 0.5]), frame(1, id="car", pose=[2.3, 1.1, 0.54])]
+    got, wanted = (run(*frames, raw=True, device=device) for device in ("blackhole", "cpu"))
+    assert len(wanted.outputs) == 19
+    for name, value in wanted.outputs.items():
+        if value.dtype == np.uint8:
+            assert agreement(got.outputs[name], value) >= 0.99, name
+        elif name != "depth_mean":  # It jumps wherever the likeliest bin changes, which `depth` has counted.
+            assert np.linalg.norm(got.outputs[name] - value) <= 20 * 2.0**-11 * np.linalg.norm(value), name
+    assert agreement(got.results[1]["lane"], wanted.results[1]["lane"]) >= 0.99
