@@ -5,18 +5,25 @@ VENV        ?= .venv
 PREFIX      ?= /usr/local
 CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
+FUZZ_SECONDS ?= 600
 
 export CMAKE_GENERATOR ?= Ninja
 
 PYTHON    := $(VENV)/bin/python
 SANITIZED := $(BUILD)/sanitized
+RACES     := $(BUILD)/races
+FUZZING   := $(BUILD)/fuzzing
+COVERED   := $(BUILD)/covered
 ARM       := $(BUILD)/aarch64
 STANDINS  := $(BUILD)/standins
 DEVKIT    := $(BUILD)/devkit
 DEMO      := $(BUILD)/demo
 
 # Folders of Python tests that add nothing under the sanitizers but time.
-UNSANITIZED := api onnx tools
+UNSANITIZED := api manual onnx package tools
+
+# The Python tests in which the command's threads meet.
+RACY := tests/server/test_load.py tests/server/test_limits.py tests/replay/test_lines.py
 
 benches_networks = $(or $(filter resnet50 vit detr,$(BENCH_FLAGS)),$(if $(filter --model,$(BENCH_FLAGS)),,all))
 
@@ -25,7 +32,7 @@ configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
 pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile --max-worker-restart 0
 
 .PHONY: all help packages demo test test-full test-arm sanitize bench bench-replay gpu-check blackhole-check lint format docs picture install clean
-.PHONY: cpu-build build-tests standins
+.PHONY: races fuzz coverage deb cpu-build build-tests standins
 .NOTPARALLEL: # Each step uses every core already.
 
 all: cpu-build ## build/tiercel and build/libtiercel.so, and the module of each device whose compiler is installed
@@ -34,7 +41,7 @@ all: cpu-build ## build/tiercel and build/libtiercel.so, and the module of each 
 cpu-build:
 	@tools/packages.sh --check build
 	@$(call configure,$(BUILD))
-	@cmake --build "$(BUILD)" --target tiercel_command tiercel_library tiercel_bindings
+	@cmake --build "$(BUILD)" --target tiercel_command tiercel_library tiercel_bindings manual
 
 help: ## this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
@@ -87,6 +94,32 @@ sanitize: ## the C tests and the command's under ASan and UBSan
 	@tools/ctest.sh "$(SANITIZED)"
 	$(call pytest,$(SANITIZED)) -m "not full" $(addprefix --ignore tests/,$(UNSANITIZED))
 
+# ThreadSanitizer needs addresses where it expects them, so they are not randomised.
+races: export TSAN_OPTIONS := exitcode=99:halt_on_error=1
+races: ## the thread pool, the API, the server and a replay under ThreadSanitizer
+	@tools/packages.sh build test
+	@tools/venv.sh "$(VENV)" test
+	@$(call configure,$(RACES)) -DTIERCEL_TESTS=ON -DTIERCEL_SANITIZE=thread -DTIERCEL_CUDA=OFF
+	@cmake --build "$(RACES)" --target tiercel_command test_base_threads test_api_api
+	setarch -R ctest --test-dir "$(RACES)" --output-on-failure --no-tests=error --parallel 2 -R 'base_threads|api_api'
+	setarch -R env $(call pytest,$(RACES)) -m "not full" $(RACY)
+
+fuzz: ## every parser under libFuzzer, for FUZZ_SECONDS each
+	@tools/packages.sh build test fuzz
+	@tools/venv.sh "$(VENV)" test
+	@$(call configure,$(FUZZING)) -DCMAKE_C_COMPILER=clang-14 -DCMAKE_C_FLAGS=-O1 -DCMAKE_BUILD_TYPE=Fuzz -DTIERCEL_TESTS=ON \
+	    -DTIERCEL_SANITIZE=address,undefined,fuzzer-no-link -DTIERCEL_CUDA=OFF -DTIERCEL_BLACKHOLE=OFF
+	@cmake --build "$(FUZZING)" --target fuzz
+	@"$(PYTHON)" -m tests.fuzz.seeds "$(FUZZING)/seeds"
+	tools/fuzz.sh "$(FUZZING)" $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+coverage: ## the share of src/'s lines that the tests run, without the GPU's and the Blackhole's own code
+	@tools/packages.sh cover
+	@[ ! -d "$(COVERED)" ] || find "$(COVERED)" -name '*.gcda' -delete
+	@$(MAKE) test BUILD="$(COVERED)" CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_C_FLAGS=--coverage -DTIERCEL_CUDA=OFF"
+	gcovr --root . --filter src/ --exclude 'src/devices/(cuda/|blackhole/[^/]*$$)' --gcov-ignore-parse-errors \
+	    --fail-under-line 90 --print-summary --output "$(COVERED)/lines.txt" "$(COVERED)"
+
 bench: packages cpu-build standins ## Tiercel beside ONNX Runtime, OpenVINO and PyTorch; BENCH_FLAGS=--help lists the options
 	@$(if $(benches_networks),tools/standin.sh "$(PYTHON)" "$(STANDINS)" networks)
 	@# Without its dependencies, since one of them reports its use over the network.
@@ -125,8 +158,12 @@ picture: demo ## rewrite the README's picture: the demo's, as a smaller JPEG
 	"$(PYTHON)" -c 'import sys, PIL.Image as I; I.open(sys.argv[1]).save(sys.argv[2], quality=82, subsampling=0, optimize=True)' \
 	    "$(DEMO)/drive.png" docs/images/demo.jpg
 
-install: all ## the command, the library, its header and the demo, under PREFIX
+install: all ## the command, the library, their manual and package files, and the demo, under PREFIX
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+deb: packages all ## the same as a Debian package, in the build folder; the CUDA module is a second one
+	@tools/packages.sh test
+	cd "$(BUILD)" && cpack
 
 clean: ## remove the build folder
 	rm -rf "$(BUILD)"

@@ -12,5 +12,5 @@ set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(ENV{PKG_CONFIG_SYSROOT_DIR} ${ARM_ROOT})
 set(ENV{PKG_CONFIG_LIBDIR} ${ARM_ROOT}/usr/lib/aarch64-linux-gnu/pkgconfig:${ARM_ROOT}/usr/share/pkgconfig)
 
-# The Cortex-A72 has no more than every such processor has, and QEMU runs it faster than its default.
+# The Cortex-A72 has no more than every such processor has.
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu cortex-a72 -L ${ARM_ROOT})

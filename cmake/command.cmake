@@ -14,8 +14,3 @@ set_target_properties(tiercel_command PROPERTIES OUTPUT_NAME tiercel)
 # The command looks for the demo in share/tiercel, beside itself or beside its bin/.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tiercel)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/demo ${PROJECT_BINARY_DIR}/share/tiercel/demo SYMBOLIC)
-
-include(GNUInstallDirs)
-install(TARGETS tiercel_command tiercel_library)
-install(FILES include/tiercel.h TYPE INCLUDE)
-install(DIRECTORY demo DESTINATION share/tiercel)

@@ -44,4 +44,4 @@ target_compile_options(tiercel_hopper PRIVATE --generate-code=arch=compute_90a,c
 target_link_libraries(tiercel_cuda PRIVATE tiercel_hopper tiercel_cuda_host tiercel_core ${CUDNN_LIBRARY} CUDA::cublasLt)
 target_link_options(tiercel_cuda PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
 add_dependencies(modules tiercel_cuda)
-install(TARGETS tiercel_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)
+install(TARGETS tiercel_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT cuda OPTIONAL)

@@ -6,7 +6,7 @@ set_target_properties(tiercel_bindings PROPERTIES OUTPUT_NAME tiercel_extras INS
 target_link_libraries(tiercel_bindings PRIVATE tiercel_extras tiercel_library)
 target_link_options(tiercel_bindings PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 
-# A wheel holds what `make install` installs, and that library.
+# A wheel holds the command, the library, the modules and the demo, and that library.
 if(SKBUILD)
     add_custom_target(wheel_contents)
     add_dependencies(wheel_contents tiercel_command tiercel_library tiercel_bindings modules)

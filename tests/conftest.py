@@ -1,6 +1,7 @@
 """What all Python tests share: the command under test, outside data, and an environment that reaches no real hub."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -42,9 +43,14 @@ def tiercel():
 
 
 @pytest.fixture(scope="session")
-def in_process(tiercel):
+def sanitized(tiercel):
+    return re.search(rb"__[at]san_init", tiercel.path.read_bytes()) is not None
+
+
+@pytest.fixture(scope="session")
+def in_process(sanitized):
     """For tests that load the library into Python, which a sanitized one does not survive."""
-    if b"__asan_init" in tiercel.path.read_bytes():
+    if sanitized:
         pytest.skip("a sanitized library cannot be loaded into Python")
 
 

@@ -44,7 +44,7 @@ firmware_analysis() {
         --target=riscv32 -march=rv32imf -ffreestanding -Isrc
 }
 
-shell_analysis() { sources '*.sh' .ci/run | xargs shellcheck; }
+shell_analysis() { sources '*.sh' '*.bash' .ci/run | xargs shellcheck; }
 
 if [ "$1" = format ]; then
     c_layout -i

@@ -33,6 +33,13 @@ test   openssl               command -v openssl
 test   locales               test -e /usr/share/i18n/locales/de_DE
 test   python3-venv          python3 -c 'import ensurepip'
 test   gcc-riscv64-unknown-elf command -v riscv64-unknown-elf-gcc
+test   groff-base            command -v groff
+test   dpkg-dev              command -v dpkg-shlibdeps
+test   file                  command -v file
+fuzz   clang-14              command -v clang-14
+fuzz   libclang-rt-14-dev    ls "$(clang-14 -print-runtime-dir)"/libclang_rt.fuzzer-*
+fuzz   llvm-14               command -v llvm-symbolizer-14
+cover  gcovr                 command -v gcovr
 full   chromium-driver       command -v chromedriver
 full   ffmpeg                command -v ffmpeg
 arm    gcc-aarch64-linux-gnu command -v aarch64-linux-gnu-gcc
@@ -59,7 +66,7 @@ fail() {
 }
 
 if [ "$1" = --libraries ]; then
-    table | awk '$2 ~ /-dev$/ { print $2 }'
+    table | awk '($1 == "build" || $1 == "test") && $2 ~ /-dev$/ { print $2 }'
     exit
 fi
 

@@ -11,7 +11,7 @@
 
 #include "base/numbers.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TIERCEL_SANITIZE_ADDRESS
 #define MAP_FROM ((size_t)1 << 30) /* The sanitizer guards only what comes from the heap, */
 #define SHARE_BELOW 0              /* and only at the ends of each block. */
 #else

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <utf8proc.h>
 
 #include "base/numbers.h"
 
@@ -94,4 +95,13 @@ void tc_error_unknown_name(tc_error *err, const char *what, const char *name, co
         tc_error_set(err, TIERCEL_BAD_INPUT, "unknown %s '%.200s'; known: %s", what, name,
                      count ? tc_join_names(names, count).text : "none");
     }
+}
+
+bool tc_is_utf8(const char *text) {
+    utf8proc_int32_t code;
+    for (utf8proc_ssize_t length; *text; text += length) {
+        length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code);
+        if (length < 0) return false;
+    }
+    return true;
 }

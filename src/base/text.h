@@ -34,3 +34,5 @@ tc_name_list tc_join_names(const char *const *names, int count);
 /* "unknown <what> 'name'", with a suggestion or else the known names. The status is TIERCEL_BAD_INPUT. */
 void tc_error_unknown_name(tc_error *err, const char *what, const char *name, const char *const *names, int count);
 #define tc_unknown_name(...) (tc_error_unknown_name(__VA_ARGS__), TIERCEL_BAD_INPUT)
+
+bool tc_is_utf8(const char *text);

@@ -103,7 +103,9 @@ static const char *key_of(const char *name, const char *path, tc_arena *arena) {
 static tc_status load_image(labelling *l, const char *name, const char *path, tc_error *err) {
     if (!tc_is_utf8(name))
         return tc_fail(err, TIERCEL_BAD_INPUT, "'%s': JSON cannot hold a name that is not UTF-8", path);
-    return tc_frame_load_image(l->frame, TC_LONE_CAMERA, path, err);
+    TC_TRY(tc_frame_load_image(l->frame, TC_LONE_CAMERA, path, err));
+    if (l->frame->cameras[0].orientation) tc_console_say("'%s' is labelled as stored, not as its EXIF turns it", path);
+    return TIERCEL_OK;
 }
 
 /* A bad image is reported, and is no failure here. */

@@ -1,10 +1,12 @@
 #include "formats/json.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
 typedef struct {
     const char *at;
@@ -87,9 +89,14 @@ static tc_status parse(span text, tc_arena *arena, json_t **out, tc_error *err) 
     if (!text.at) return tc_out_of_memory(err);
 
     json_error_t fault;
+    errno = 0;
     *out = json_loadb(text.at, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
     if (*out) return TIERCEL_OK;
-    if (json_error_code(&fault) == json_error_out_of_memory) return tc_out_of_memory(err);
+    if (errno == ENOMEM) return tc_out_of_memory(err); /* jansson would blame the text, or say nothing. */
+    if (json_error_code(&fault) == json_error_stack_overflow) {
+        return tc_fail(err, TIERCEL_BAD_INPUT, "line %d: over the limit of %d levels of nesting for JSON", fault.line,
+                       JSON_PARSER_MAX_DEPTH);
+    }
     return tc_fail(err, TIERCEL_BAD_INPUT, "not valid JSON at line %d, column %d: %s%s", fault.line, fault.column,
                    fault.text, hint(text, fault.position));
 }
@@ -120,11 +127,11 @@ json_t *tc_json_integers(const int64_t *numbers, int count) {
 
 json_t *tc_json_text(const char *text) {
     if (!text) return json_null();
-    json_t *value = json_string(text);
-    char *ascii = value ? NULL : tc_alloc(strlen(text) + 1, 1);
-    if (!ascii) return value;
+    if (tc_is_utf8(text)) return json_string_nocheck(text);
+    char *ascii = tc_alloc(strlen(text) + 1, 1);
+    if (!ascii) return NULL;
     for (size_t i = 0; text[i]; i++) ascii[i] = text[i] & 0x80 ? '?' : text[i];
-    value = json_string(ascii);
+    json_t *value = json_string(ascii);
     tc_free(ascii);
     return value;
 }

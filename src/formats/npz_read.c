@@ -6,7 +6,7 @@
 #include "formats/npz.h"
 #include "formats/zip.h"
 
-enum { BEST_DEFLATE_RATIO = 1032 };
+enum { BEST_DEFLATE_RATIO = 1032, MOST_INFLATED = 1 << 30 };
 
 static tc_status damaged(const tc_zip_member *member, tc_error *err) {
     return tc_fail(err, TIERCEL_BAD_INPUT, "%s is damaged, or neither stored nor deflated", member->name);
@@ -14,9 +14,10 @@ static tc_status damaged(const tc_zip_member *member, tc_error *err) {
 
 static tc_status inflate_member(const tc_zip_member *member, tc_arena *arena, tc_file *content, tc_error *err) {
     const uint64_t size = member->full_size;
-    if (size > UINT_MAX || member->content.size > UINT_MAX || size / BEST_DEFLATE_RATIO > member->content.size) {
+    if (member->content.size > UINT_MAX || size / BEST_DEFLATE_RATIO > member->content.size)
         return damaged(member, err);
-    }
+    if (size > MOST_INFLATED)
+        return tc_fail(err, TIERCEL_BAD_INPUT, "%s unpacks to over the limit of 1 GiB", member->name);
     z_stream stream = {.next_in = member->content.bytes,
                        .avail_in = member->content.size,
                        .next_out = TC_NEW(arena, uint8_t, size),
@@ -25,6 +26,7 @@ static tc_status inflate_member(const tc_zip_member *member, tc_arena *arena, tc
     if (!stream.next_out || inflateInit2(&stream, -MAX_WBITS) != Z_OK) return tc_out_of_memory(err);
     const int code = inflate(&stream, Z_FINISH);
     inflateEnd(&stream);
+    if (code == Z_MEM_ERROR) return tc_out_of_memory(err);
     return code == Z_STREAM_END ? TIERCEL_OK : damaged(member, err);
 }
 

@@ -129,6 +129,20 @@ static tc_status list_symbols(tc_onnx_model *model, tc_proto graph, tc_error *er
     return TIERCEL_OK;
 }
 
+/* Some passes take time that grows with the square of these. */
+static tc_status check_counts(tc_proto graph, tc_error *err) {
+    static const struct {
+        int field, most;
+        const char *what;
+    } limits[] = {{GRAPH_NODE, 100000, "nodes"}, {GRAPH_INPUT, 10000, "inputs"}, {GRAPH_OUTPUT, 10000, "outputs"}};
+    for (int i = 0; i < TC_COUNT(limits); i++) {
+        if (tc_proto_count(graph, limits[i].field) <= limits[i].most) continue;
+        return tc_fail(err, TIERCEL_UNSUPPORTED, "the graph is over the limit of %d %s", limits[i].most,
+                       limits[i].what);
+    }
+    return TIERCEL_OK;
+}
+
 tc_status tc_onnx_read(tc_onnx_model *model, tc_proto file, tc_error *err) {
     if (!tc_proto_count(file, MODEL_GRAPH) || !tc_proto_count(file, MODEL_OPSET)) {
         return tc_fail(err, TIERCEL_BAD_MODEL, "the file is cut short, or is not ONNX: it has no graph or no opset");
@@ -141,6 +155,7 @@ tc_status tc_onnx_read(tc_onnx_model *model, tc_proto file, tc_error *err) {
     }
     if (tc_proto_count(graph, GRAPH_SPARSE_INITIALIZER))
         return tc_fail(err, TIERCEL_UNSUPPORTED, "sparse initializers are not supported");
+    TC_TRY(check_counts(graph, err));
     TC_TRY(read_nodes(model, graph, err));
     TC_TRY(read_inputs(model, graph, err));
     TC_TRY(read_links(model, graph, GRAPH_OUTPUT, VALUE_NAME, &model->outputs, err));

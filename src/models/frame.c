@@ -77,6 +77,7 @@ static tc_status set_image(tiercel_frame *frame, const char *name, tc_image imag
         (tiercel_camera){camera->name, image.pixels, image.row_stride, image.format, image.width, image.height};
     camera->view.on_device = image.on_device;
     camera->decode_ms = decode_ms;
+    camera->orientation = image.orientation;
     update_view(camera);
     static atomic_ullong versions;
     frame->images_version = ++versions;
@@ -126,13 +127,6 @@ tc_status tc_frame_calibrate(tiercel_frame *frame, const char *name, const tc_ca
     camera->calibration = *calibration;
     update_view(camera);
     return TIERCEL_OK;
-}
-
-bool tc_is_utf8(const char *text) {
-    json_t *checked = json_string(text);
-    const bool valid = checked;
-    json_decref(checked);
-    return valid;
 }
 
 tc_status tc_frame_set_stream(tiercel_frame *frame, const char *id, bool reset, const double *timestamp_s,

@@ -16,6 +16,7 @@ typedef struct {
     tc_calibration calibration;
     bool owns_pixels;
     double decode_ms; /* 0 for an image that came as pixels */
+    int orientation;  /* see tc_image */
 } tc_camera;
 
 struct tiercel_frame {
@@ -64,8 +65,6 @@ static inline tc_image tc_camera_image(const tc_camera *camera) {
     const tiercel_camera *view = &camera->view;
     return (tc_image){view->pixels, view->format, view->width, view->height, view->on_device, view->row_stride};
 }
-
-bool tc_is_utf8(const char *text);
 
 /* ---- Prompts (frame_prompts.c) */
 

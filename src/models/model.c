@@ -45,12 +45,32 @@ static json_t *identity_json(const tiercel_model *model) {
     return json_pack("{s:s, s:s*}", "model", model->kind->settings.owner, "notice", model->notice);
 }
 
+/* Viewers turn such an image, so its owner may expect results in other axes than those of its rows. */
+static tc_status report_orientations(tiercel_model *model, const tiercel_frame *frame, tiercel_result *result,
+                                     tc_error *err) {
+    json_t *turned = NULL;
+    for (const tc_camera *camera = frame->cameras; camera < frame->cameras + frame->camera_count; camera++) {
+        if (!camera->orientation) continue;
+        turned = tc_json_put(turned ? turned : json_object(), camera->name, json_integer(camera->orientation));
+        if (!turned) return tc_out_of_memory(err);
+        if (model->warned_of_orientation) continue;
+        model->warned_of_orientation = true;
+        tc_log_write(&model->runtime.log, TIERCEL_LOG_WARNING,
+                     "%s: EXIF orientation %d is not applied, so the model sees the rows as they are stored; to have "
+                     "it see what a viewer shows, turn the pixels. Results list such images in meta.exif_not_applied",
+                     camera->name, camera->orientation);
+    }
+    return turned ? tc_result_add_meta(result, tc_json_put(json_object(), "exif_not_applied", turned), err)
+                  : TIERCEL_OK;
+}
+
 tc_status tc_model_run(tiercel_model *model, const tiercel_frame *frame, const tiercel_frame *next,
                        tiercel_result *result, tc_error *err) {
     const double start = tc_now_ms();
     tc_settings settings = model->runtime.settings;
     TC_TRY_IN(tc_settings_apply_params(&settings, frame->params, err), err, "params");
     TC_TRY(tc_result_add_meta(result, tc_json_merge(identity_json(model), tc_runtime_meta(&model->runtime)), err));
+    TC_TRY(report_orientations(model, frame, result, err));
 
     const bool in_stream = frame->has_stream || !model->kind->named_streams_only;
     const tc_stream_step step = tc_streams_plan(&model->streams, &frame->stream);

@@ -32,6 +32,7 @@ struct tiercel_model {
     const char *weights; /* the path of the file */
     const char *notice;  /* what the weights' makers want every user to know, or NULL; set by `open` */
     tc_streams streams;
+    bool warned_of_orientation;
     void *own;
 };
 

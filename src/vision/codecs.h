@@ -12,6 +12,9 @@ static inline uint8_t *tc_image_row(const tc_image *image, size_t row) {
     return (uint8_t *)image->pixels + row * image->row_stride;
 }
 
+/* For tc_image.orientation, from a block that starts with its TIFF header. A damaged one gives 0. */
+int tc_exif_orientation(const uint8_t *block, size_t size);
+
 tc_status tc_jpeg_decode(const uint8_t *bytes, size_t size, const tc_pixel_supplier *supplier, tc_image *image,
                          tc_error *err);
 tc_status tc_png_decode(const uint8_t *bytes, size_t size, const tc_pixel_supplier *supplier, tc_image *image,

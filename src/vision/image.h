@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-enum { TC_MAX_IMAGE_SIDE = 1 << 15, TC_MAX_IMAGE_PIXELS = 1 << 27 };
+enum { TC_MAX_IMAGE_SIDE = 1 << 15, TC_MAX_IMAGE_PIXELS = 1 << 27, TC_MAX_JPEG_SCANS = 500 };
 
 typedef struct {
     const uint8_t *pixels;
@@ -11,6 +11,7 @@ typedef struct {
     int width, height;
     bool on_device; /* then the host must not read the pixels */
     size_t row_stride;
+    int orientation; /* EXIF's, from 2 to 8, if its file asks viewers to turn or mirror it; else 0 */
 } tc_image;
 
 tc_status tc_image_check_size(int64_t width, int64_t height, tc_error *err);

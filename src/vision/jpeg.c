@@ -1,6 +1,7 @@
 /* JPEG through libjpeg-turbo. Its defaults (the slow integer DCT, smooth chroma) are OpenCV's too. */
 #include <setjmp.h>
 #include <stdio.h>
+#include <string.h>
 
 #include <jpeglib.h>
 
@@ -11,6 +12,7 @@
 typedef struct {
     struct jpeg_decompress_struct jpeg;
     struct jpeg_error_mgr handlers;
+    struct jpeg_progress_mgr progress;
     jmp_buf escape;
     tc_error *err;
 } decoder;
@@ -37,6 +39,23 @@ static void hear_warning(j_common_ptr jpeg, int level) {
     give_up(jpeg);
 }
 
+/* A scan of a few bytes costs a pass over the whole image. Encoders write about ten. */
+static void count_scans(j_common_ptr jpeg) {
+    decoder *d = jpeg->client_data;
+    if (d->jpeg.input_scan_number <= TC_MAX_JPEG_SCANS) return;
+    tc_error_set(d->err, TIERCEL_BAD_INPUT, "the JPEG is over the limit of %d scans", TC_MAX_JPEG_SCANS);
+    longjmp(d->escape, 1);
+}
+
+static int orientation_of(j_decompress_ptr jpeg) {
+    static const char name[] = "Exif\0";
+    for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next) {
+        if (marker->data_length < sizeof name || memcmp(marker->data, name, sizeof name) != 0) continue;
+        return tc_exif_orientation(marker->data + sizeof name, marker->data_length - sizeof name);
+    }
+    return 0;
+}
+
 /* The inks are stored inverted, as Adobe's programs write them. */
 static void inks_to_rgb(const uint8_t *inks, int width, uint8_t *rgb) {
     for (int x = 0; x < width; x++, inks += 4, rgb += 3) {
@@ -45,8 +64,10 @@ static void inks_to_rgb(const uint8_t *inks, int width, uint8_t *rgb) {
 }
 
 static tc_status read_pixels(j_decompress_ptr jpeg, const tc_pixel_supplier *supplier, tc_image *image, tc_error *err) {
+    jpeg_save_markers(jpeg, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(jpeg, TRUE);
     TC_TRY(tc_image_request(jpeg->image_width, jpeg->image_height, supplier, image, err));
+    image->orientation = orientation_of(jpeg);
     jpeg->out_color_space = jpeg->num_components == 4 ? JCS_CMYK : JCS_RGB;
     jpeg_start_decompress(jpeg);
 
@@ -68,13 +89,14 @@ static tc_status try_decode(decoder *d, const uint8_t *bytes, size_t size, const
                             tc_image *image) {
     if (setjmp(d->escape)) return d->err->status;
     jpeg_create_decompress(&d->jpeg);
+    d->jpeg.progress = &d->progress;
     jpeg_mem_src(&d->jpeg, bytes, size);
     return read_pixels(&d->jpeg, supplier, image, d->err);
 }
 
 tc_status tc_jpeg_decode(const uint8_t *bytes, size_t size, const tc_pixel_supplier *supplier, tc_image *image,
                          tc_error *err) {
-    decoder d = {.err = err};
+    decoder d = {.progress = {count_scans}, .err = err};
     d.jpeg.client_data = &d;
     d.jpeg.err = jpeg_std_error(&d.handlers);
     d.handlers.error_exit = give_up;

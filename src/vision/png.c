@@ -1,4 +1,5 @@
 /* PNG through libpng. Samples are taken as stored, with no gamma or background applied, as OpenCV takes them. */
+#include <errno.h>
 #include <png.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@ typedef struct {
 
 static void give_up(png_structp png, const char *reason) {
     tc_error_set(png_get_error_ptr(png), TIERCEL_BAD_INPUT, "the PNG is damaged (%s)", reason);
+    if (errno == ENOMEM) (void)tc_out_of_memory(png_get_error_ptr(png));
     png_longjmp(png, 1);
 }
 
@@ -42,14 +44,18 @@ static tc_status read_pixels(png_structp png, png_infop info, const tc_pixel_sup
     for (int pass = 0; pass < passes; pass++) {
         for (int y = 0; y < image->height; y++) png_read_row(png, tc_image_row(image, y), NULL);
     }
-    png_read_end(png, NULL);
+    png_read_end(png, info);
+    png_bytep exif;
+    png_uint_32 size;
+    if (png_get_eXIf_1(png, info, &size, &exif)) image->orientation = tc_exif_orientation(exif, size);
     return TIERCEL_OK;
 }
 
 /* Apart from its caller, whose variables longjmp would otherwise leave undefined. */
 static tc_status try_decode(png_structp png, png_infop info, const tc_pixel_supplier *supplier, tc_image *image,
                             tc_error *err) {
-    if (setjmp(png_jmpbuf(png))) return TIERCEL_BAD_INPUT;
+    if (setjmp(png_jmpbuf(png))) return err->status;
+    errno = 0; /* Only it tells a lack of memory from damage. */
     return read_pixels(png, info, supplier, image, err);
 }
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.meteor.runs import assert_differs, assert_matches, decoded
-from tests.models.runs import pose
+from tests.models.runs import assert_streams_are_independent, pose
 
 # The stand-in's speed chooses its mode: left, only just left, and right.
 SCENES = [{"seed": 0, "speed": 14.0}, {"seed": 1, "speed": 12.0}, {"seed": 2, "speed": 1.0}]
@@ -52,6 +52,17 @@ def test_a_reset_and_a_frame_without_a_stream(check_decoding, frame, step):
     assert_matches(results[2], results[1])
     assert_differs(results[3], results[1])
     assert_matches(results[4], results[1])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_interleaving_equals_the_streams_alone(run, step, seed):
+    def frame_at(n, name, rng):
+        return step(n, id=name, reset=rng.random() < 0.1)
+
+    def results(frames):
+        return [decoded(result) for result in run(*frames).results]
+
+    assert_streams_are_independent(results, frame_at, list("abc") * 3, seed)
 
 
 def test_the_least_recently_used_stream_is_forgotten(check_decoding, step):

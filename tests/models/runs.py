@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 from typing import NamedTuple
 
 import numpy as np
@@ -95,3 +96,15 @@ def write_dgp_frames(folder, out):
     for path, frame in zip(paths, frames, strict=True):
         path.write_text(json.dumps(frame))
     return paths
+
+
+def assert_streams_are_independent(results_of, frame_at, names, seed):
+    """Shuffles the turns of the streams in `names`. `frame_at` takes a step, a stream and the random source."""
+    rng = random.Random(seed)
+    names = rng.sample(names, len(names))
+    frames = [frame_at(step, name, rng) for step, name in enumerate(names)]
+    together = results_of(frames)
+    assert len(together) == len(frames)
+    for name in set(names):
+        turns = [turn for turn, each in enumerate(names) if each == name]
+        np.testing.assert_equal(results_of([frames[turn] for turn in turns]), [together[turn] for turn in turns])

@@ -1,12 +1,11 @@
 """BEVDet's streams on a Blackhole: Tenstorrent's simulator, or a card if TIERCEL_TEST_BLACKHOLE is set."""
 
 import json
-import random
 
 import numpy as np
 from onnx import TensorProto, helper, save
 
-from tests.models.runs import assert_close, pose
+from tests.models.runs import assert_close, assert_streams_are_independent, pose
 
 
 def test_fp32_gives_what_the_cpu_gives(run, frame, blackhole):
@@ -15,22 +14,17 @@ def test_fp32_gives_what_the_cpu_gives(run, frame, blackhole):
 
 
 def test_streams_and_rigs_that_take_turns_equal_the_streams_alone(run, frame, blackhole):
-    rng, names = random.Random(0), list("abcd") * (500 if blackhole else 5)
-    rng.shuffle(names)
-    frames = [
-        frame(step % 5, shift=0.02 * rng.randrange(24), id=name, T_world_from_ego=pose(0.3 * step, 0, 0.01 * step))
-        for step, name in enumerate(names)
-    ]
+    def frame_at(step, name, rng):
+        return frame(
+            step % 5, shift=0.02 * rng.randrange(24), id=name, T_world_from_ego=pose(0.3 * step, 0, 0.01 * step)
+        )
 
     def results(paths):
         done = run(*paths, device="blackhole", timeout=3600)
         assert all(result["detections"] for result in done.results)
         return [(result["detections"], result["meta"]["stream"]) for result in done.results]
 
-    together = results(frames)
-    for name in "abcd":
-        turns = [turn for turn, each in enumerate(names) if each == name]
-        assert results([frames[turn] for turn in turns]) == [together[turn] for turn in turns]
+    assert_streams_are_independent(results, frame_at, list("abcd") * (500 if blackhole else 5), seed=0)
 
 
 def test_a_profile_accounts_for_the_host(tiercel, blackhole, tmp_path):

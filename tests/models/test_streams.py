@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.models.runs import assert_close, assert_same, pose, relative_error
+from tests.models.runs import assert_close, assert_same, assert_streams_are_independent, pose, relative_error
 
 
 @pytest.fixture
@@ -64,6 +64,20 @@ def test_interleaved_streams_equal_those_run_alone(run, drive):
     for name, frames in (("a", a), ("7", b)):
         mine = [result["detections"] for result in mixed.results if result["meta"]["stream"]["id"] == name]
         assert mine == [result["detections"] for result in run(*frames).results]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_interleaving_of_streams_rigs_and_resets_equals_the_streams_alone(run, frame, seed):
+    def frame_at(step, name, rng):
+        place = {"T_world_from_ego": pose(0.3 * step, 0, 0.01 * step), "reset": rng.random() < 0.1}
+        return frame(step % 5, shift=0.02 * rng.randrange(24), id=name, **place)
+
+    def results(paths):
+        done = run(*paths, max_streams=3, history_stride=1 + seed % 2)
+        assert all(result["detections"] for result in done.results)
+        return [(result["detections"], result["meta"]["stream"]) for result in done.results]
+
+    assert_streams_are_independent(results, frame_at, list("aaaabc") * 4, seed)
 
 
 def test_the_least_recently_used_stream_is_evicted(run, frame):

@@ -1,6 +1,8 @@
 """Images of every kind decode to OpenCV's pixels."""
 
 import io
+import json
+import re
 import struct
 import zlib
 
@@ -33,10 +35,10 @@ def interlaced_png():
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
 
 
-def turned_by_exif():
+def turned_by_exif(kind, orientation=6, endian="<"):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    return saved("RGB", "JPEG", exif=exif)
+    exif.endian, exif[0x010F], exif[0x0112] = endian, "maker", orientation
+    return saved("RGB", kind, exif=exif)
 
 
 FILES = {
@@ -46,7 +48,8 @@ FILES = {
     "jpeg progressive": saved("RGB", "JPEG", progressive=True),
     "jpeg grey": saved("L", "JPEG"),
     "jpeg cmyk": saved("CMYK", "JPEG"),
-    "jpeg with exif orientation": turned_by_exif(),
+    "jpeg with exif orientation": turned_by_exif("JPEG"),
+    "png with exif orientation": turned_by_exif("PNG"),
     "jpeg padded by a webcam": saved("RGB", "JPEG")[:-2] + bytes(40) + b"\xff\xd9" + bytes(9),
     **{f"png {mode}": saved(mode, "PNG") for mode in ("RGB", "RGBA", "L", "LA", "1", "P")},
     "png palette of 2 bits": saved("P", "PNG", bits=2),
@@ -60,6 +63,22 @@ FILES = {
 def test_pixels_are_opencvs(tiercel, in_process, kind):
     wanted = cv2.imdecode(np.frombuffer(FILES[kind], np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     assert np.array_equal(Library.beside(tiercel).decode(FILES[kind])[..., ::-1], wanted)
+
+
+@pytest.mark.parametrize(("kind", "endian"), [("JPEG", "<"), ("JPEG", ">"), ("PNG", ">")])
+def test_an_orientation_that_is_not_applied_is_reported(tiercel, sam3_weights, tmp_path, kind, endian):
+    paths = [tmp_path / f"{orientation}.{kind.lower()}" for orientation in (1, 6, 3)]
+    for path in paths:
+        path.write_bytes(turned_by_exif(kind, int(path.stem), endian))
+    flags = ["--prompt", "car", "--weights", sam3_weights]
+    done = tiercel("run", "sam3", *paths, *flags)
+    results = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [result["meta"].get("exif_not_applied") for result in results] == [None, {"image": 6}, {"image": 3}]
+    assert results[0]["results"] == results[1]["results"]
+    assert re.findall("EXIF orientation (.) is not applied", done.stderr) == ["6"]
+
+    said = tiercel("label", "sam3", tmp_path, *flags, "--out", tmp_path / "labels.json").stderr
+    assert re.findall(r"/(\d)\.\w+' is labelled as stored", said) == ["3", "6"]
 
 
 CHECKSUMS = {

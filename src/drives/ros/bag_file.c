@@ -62,7 +62,7 @@ tc_status tc_bag_file_fetch(tc_bag_file *file, tc_message_place place, uint64_t 
     TC_TRY(file->storage->fetch(file->state, head, bytes, err));
     if (bytes->size < 4 || memcmp(bytes->bytes, TC_ZSTD_MAGIC, 4) != 0) return TIERCEL_OK; /* CDR starts with a zero. */
     if (head.size < place.size) TC_TRY(file->storage->fetch(file->state, place, bytes, err));
-    TC_TRY(tc_unpack("zstd", *bytes, &file->unpacked, err));
+    TC_TRY(tc_unpack("zstd", *bytes, TC_LARGEST_STORE, &file->unpacked, err));
     *bytes = (tc_file){file->unpacked.bytes, file->unpacked.size};
     return TIERCEL_OK;
 }

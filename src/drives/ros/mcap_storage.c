@@ -78,8 +78,9 @@ static tc_status load_chunk(mcap *m, uint64_t start, tc_error *err) {
     chunk_head head;
     tc_file packed;
     TC_TRY(read_chunk_head(m, start, &head, err));
+    if (head.size > TC_LARGEST_STORE) return tc_fail(err, TIERCEL_BAD_INPUT, "it unpacks to over the limit of 1 GiB");
     TC_TRY(view_file(m, head.records_start, head.packed_size, &packed, err));
-    TC_TRY(tc_unpack(head.method.text, packed, &m->chunk, err));
+    TC_TRY(tc_unpack(head.method.text, packed, head.size, &m->chunk, err));
     if (!head.is_cut &&
         (m->chunk.size != head.size || (head.crc && head.crc != crc32_z(0, m->chunk.bytes, m->chunk.size)))) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "its size or its checksum is wrong");

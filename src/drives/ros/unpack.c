@@ -39,31 +39,32 @@ static const char *lz4_step(void *state, const uint8_t *in, size_t *in_size, uin
 }
 
 /* The output grows as it comes, so a size that a damaged file claims costs nothing. */
-static tc_status run(step_fn *step, void *state, tc_file packed, tc_byte_store *out, tc_error *err) {
+static tc_status run(step_fn *step, void *state, tc_file packed, uint64_t most, tc_byte_store *out, tc_error *err) {
     if (!state) return tc_out_of_memory(err);
-    for (;;) {
+    while (out->size <= most) {
         TC_TRY(tc_byte_store_reserve(out, out->size + LEAST_ROOM, err));
         size_t used = packed.size, made = out->capacity - out->size;
         const char *fault = step(state, packed.bytes, &used, out->bytes + out->size, &made);
         if (fault) return tc_fail(err, TIERCEL_BAD_INPUT, "it cannot be unpacked: %s", fault);
-        if (!used && !made) return TIERCEL_OK;
+        if (!used && !made) break;
         packed = (tc_file){packed.bytes + used, packed.size - used};
         out->size += made;
     }
+    return TIERCEL_OK;
 }
 
-tc_status tc_unpack(const char *method, tc_file packed, tc_byte_store *out, tc_error *err) {
+tc_status tc_unpack(const char *method, tc_file packed, uint64_t most, tc_byte_store *out, tc_error *err) {
     out->size = 0;
     if (!strcmp(method, "zstd")) {
         ZSTD_DStream *state = ZSTD_createDStream();
-        const tc_status status = run(zstd_step, state, packed, out, err);
+        const tc_status status = run(zstd_step, state, packed, most, out, err);
         ZSTD_freeDStream(state);
         return status;
     }
     if (!strcmp(method, "lz4")) {
         LZ4F_dctx *state = NULL;
         LZ4F_createDecompressionContext(&state, LZ4F_VERSION);
-        const tc_status status = run(lz4_step, state, packed, out, err);
+        const tc_status status = run(lz4_step, state, packed, most, out, err);
         LZ4F_freeDecompressionContext(state);
         return status;
     }

@@ -16,5 +16,6 @@ tc_status tc_byte_store_reserve(tc_byte_store *store, uint64_t capacity, tc_erro
 
 #define TC_ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 
-/* `method` is "zstd", "lz4", or "" for a copy. Input that merely ends early is no error: the caller judges the size. */
-tc_status tc_unpack(const char *method, tc_file packed, tc_byte_store *out, tc_error *err);
+/* `method` is "zstd", "lz4", or "" for a copy. The caller judges the size: it is no error if the input ends early, and
+ * unpacking stops soon after `most` bytes. */
+tc_status tc_unpack(const char *method, tc_file packed, uint64_t most, tc_byte_store *out, tc_error *err);

@@ -6,6 +6,7 @@
 #include <utf8proc.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 static bool between(int32_t c, int32_t first, int32_t last) { return c >= first && c <= last; }
 

@@ -1,0 +1,155 @@
+/* The memory plan of every graph of the suite, played through byte by byte: nothing is overwritten while it is needed,
+ * in any order that a device with several lanes may take, nor when the frame's stages run again. */
+#include "base/numbers.h"
+#include "graph/maps.h"
+#include "passes/passes.h"
+#include "passes/plan.h"
+#include "support/suite.h"
+#include "support/suite_parts.h"
+
+typedef struct {
+    const tc_graph *graph;
+    const tc_plan *plan;
+    tc_arena *arena;
+    uint32_t *memory[TC_SEGMENTS]; /* for each byte, the number of the write that it holds */
+    uint32_t **written;            /* by value id: those numbers for its elements, once it was complete */
+    uint32_t writes;
+    int clashes;
+} playing;
+
+static bool is_placed(const playing *p, const tc_value *value) {
+    return value && !tc_is_constant(value) && p->plan->places[value->id].segment != TC_NO_SEGMENT;
+}
+
+static size_t size_of(const tc_value *value) { return tc_dtype_size(tc_stored_dtype(value)); }
+
+static uint32_t *element(const playing *p, const tc_value *value, int64_t index) {
+    const tc_place *place = &p->plan->places[value->id];
+    size_t offset = place->offset;
+    for (int axis = value->shape.rank - 1; axis >= 0; index /= value->shape.dim[axis--]) {
+        offset += index % value->shape.dim[axis] * place->stride[axis] * size_of(value);
+    }
+    check(offset + size_of(value) <= p->plan->bytes[place->segment], "'%s' lies past its segment", value->name);
+    return p->memory[place->segment] + offset;
+}
+
+static void check_whole(playing *p, const tc_value *value) {
+    for (int64_t i = 0; is_placed(p, value) && i < tc_shape_count(&value->shape); i++) {
+        const uint32_t *bytes = element(p, value, i), wanted = p->written[value->id][i];
+        for (size_t b = 0; b < size_of(value); b++) p->clashes += !wanted || bytes[b] != wanted;
+    }
+}
+
+/* Whether this element of a Concat's result is the very element of the part that belongs there. */
+static bool is_in_place(const playing *p, const tc_node *concat, int64_t index) {
+    const tc_value *whole = concat->outputs[0];
+    const int axis = ((const tc_axis_params *)concat->params)->axis;
+    const int64_t inner = tc_shape_product(&whole->shape, axis + 1, whole->shape.rank);
+    int64_t along = index / inner % whole->shape.dim[axis];
+    tc_value *const *part = concat->inputs;
+    for (; along >= (*part)->shape.dim[axis]; part++) along -= (*part)->shape.dim[axis];
+    const int64_t own =
+        (index / inner / whole->shape.dim[axis] * (*part)->shape.dim[axis] + along) * inner + index % inner;
+    return is_placed(p, *part) && element(p, *part, own) == element(p, whole, index);
+}
+
+static void write_value(playing *p, const tc_value *value) {
+    if (!is_placed(p, value)) return;
+    const tc_node *concat = tc_producer(value, TC_OP_CONCAT);
+    const bool elided = value->producer && p->plan->elided[value->producer->position];
+    const int64_t count = tc_shape_count(&value->shape);
+    if (!p->written[value->id]) p->written[value->id] = TC_NEW(p->arena, uint32_t, count);
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t *bytes = element(p, value, i);
+        const bool is_there = concat ? is_in_place(p, concat, i) : elided;
+        p->clashes += elided && !is_there;
+        p->writes++;
+        for (size_t b = 0; !is_there && b < size_of(value); b++) bytes[b] = p->writes;
+        p->written[value->id][i] = *bytes;
+    }
+}
+
+/* A kernel writes while it reads, so its inputs must outlast its writes; all but the addend, which is the last. */
+static void play_node(playing *p, const tc_node *node) {
+    const tc_opcode code = node->op->code;
+    const int kept = code == TC_OP_CONV         ? TC_CONV_ADDEND
+                     : code == TC_OP_RESIZE_ADD ? TC_RESIZE_ADDEND
+                                                : node->input_count;
+    for (int i = 0; i < node->input_count; i++) check_whole(p, node->inputs[i]);
+    for (int i = 0; i < node->output_count; i++) write_value(p, node->outputs[i]);
+    for (int i = 0; i < kept; i++) check_whole(p, node->inputs[i]);
+}
+
+/* Plays the nodes that depend on one of `rates`, each time picking any that may start. */
+static void play(playing *p, unsigned rates, uint64_t *seed) {
+    const int count = p->graph->nodes.count;
+    bool *waiting = TC_NEW(p->arena, bool, count);
+    int left = 0;
+    for (int n = 0; n < count; n++) left += waiting[n] = rates == TC_RATE_ALL || p->graph->nodes.at[n]->rates & rates;
+    while (left) {
+        const int n = random_int(seed, 0, count - 1);
+        bool ready = waiting[n];
+        for (int other = 0; ready && other < n; other++)
+            ready = !waiting[other] || !tc_precedes(&p->plan->order, other, n);
+        if (!ready) continue;
+        play_node(p, p->graph->nodes.at[n]);
+        waiting[n] = false;
+        left--;
+    }
+    for (int i = 0; i < p->graph->outputs.count; i++) check_whole(p, p->graph->outputs.at[i].value);
+}
+
+/* The plan is made for `planned_lanes`, and played on `lanes`. */
+static int count_clashes(sketch_fn *draw, uint64_t seed, tc_target target, int planned_lanes, int lanes) {
+    sketch s = sketch_draw(draw, seed);
+    tc_plan plan;
+    target.lanes = planned_lanes;
+    check_ok(tc_run_passes(s.graph, &target, &test_error));
+    check_ok(tc_plan_memory(s.graph, &target, &plan, &test_error));
+    if (lanes != planned_lanes) check_ok(tc_order_find(s.graph, &plan.order, &test_error));
+
+    playing p = {s.graph, &plan, &s.arena, .written = TC_NEW(&s.arena, uint32_t *, s.graph->values.count)};
+    for (int i = 0; i < TC_SEGMENTS; i++) p.memory[i] = TC_NEW(&s.arena, uint32_t, plan.bytes[i]);
+    for (int i = 0; i < s.graph->values.count; i++) {
+        if (s.graph->values.at[i]->kind != TC_VALUE_COMPUTED) write_value(&p, s.graph->values.at[i]);
+    }
+    play(&p, TC_RATE_ALL, &seed);
+    play(&p, TC_RATE_FRAME, &seed);
+    sketch_free(&s);
+    return p.clashes;
+}
+
+static void no_plan_overlaps_live_values(void **state) {
+    enum { SEEDS_OF_A_CASE = 3, NETWORKS = 1000 };
+    const tc_target cpu = ((test_device *)*state)->device->target;
+    tc_target targets[] = {cpu, cpu};
+    targets[1].policy.whole = TC_FP16; /* as on a GPU, where values are stored in 16 bits */
+    targets[1].precisions |= 1U << TC_FP16;
+    targets[1].stores_float32 = false;
+    int plans = 0;
+    for (const suite_case *row = suite_cases; row->name; row++) {
+        for (int seed = 0; seed < (row->draw == draw_network ? NETWORKS : SEEDS_OF_A_CASE); seed++, plans += 2) {
+            check_context("%s, seed %d", row->name, seed);
+            check(!count_clashes(row->draw, seed, targets[seed % 2], 1, 1), "a clash on one lane");
+            check(!count_clashes(row->draw, seed, targets[seed % 2], TC_MAX_LANES, TC_MAX_LANES), "a clash on several");
+        }
+    }
+    print_message("%d plans\n", plans);
+}
+
+static void a_plan_for_one_lane_is_caught_out_on_several(void **state) {
+    int caught = 0;
+    for (int seed = 0; seed < 100; seed++) {
+        caught += count_clashes(draw_network, seed, ((test_device *)*state)->device->target, 1, TC_MAX_LANES) > 0;
+    }
+    check(caught > 10, "only %d of 100 were", caught);
+}
+
+int main(void) {
+    test_device cpu = open_test_cpu(1, NULL);
+    const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(no_plan_overlaps_live_values, &cpu),
+                                       cmocka_unit_test_prestate(a_plan_for_one_lane_is_caught_out_on_several, &cpu)};
+    const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    close_test_device(&cpu);
+    return failed;
+}
