@@ -1,6 +1,7 @@
 #include "devices/devices.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,7 +20,9 @@ static tc_status open_cpu(const tc_device_options *options, int ordinal, tc_devi
 static tc_status open_cuda(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err) {
     static const char override[] = "TIERCEL_CUDA_MODULE";
     /* Looking for the driver first spares a machine without one from loading cuDNN and cuBLAS. */
+    errno = 0;
     if (!secure_getenv(override) && !dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)) {
+        if (errno == ENOMEM) return tc_out_of_memory(err); /* or `auto` would take the CPU for it */
         return tc_fail(err, TIERCEL_UNSUPPORTED, "there is no NVIDIA driver (libcuda.so.1)");
     }
     const tc_module *module;

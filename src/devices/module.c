@@ -1,6 +1,7 @@
 #include "devices/module.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,8 +25,10 @@ tc_status tc_module_load(const char *kind, const char *override, const tc_module
     const char *named = secure_getenv(override);
     tc_path path;
     TC_TRY(named && *named ? tc_path_format(&path, err, "%s", named) : find_module(kind, &path, err));
+    errno = 0;
     void *library = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
     *module = library ? dlsym(library, "tc_device_module") : NULL;
+    if (!*module && errno == ENOMEM) return tc_out_of_memory(err);
     if (!*module) return tc_fail(err, TIERCEL_UNSUPPORTED, "%s", dlerror());
     if (!strcmp((*module)->version, TIERCEL_VERSION_TEXT)) return TIERCEL_OK;
     return tc_fail(err, TIERCEL_UNSUPPORTED, "'%s' is of version %s, not %s", path.text, (*module)->version,

@@ -39,6 +39,7 @@ tc_status tc_folder_list(const char *path, tc_arena *arena, tc_paths *entries, t
     *entries = (tc_paths){0};
     int capacity = 0;
     DIR *folder = opendir(path);
+    if (!folder && errno == ENOMEM) return tc_out_of_memory(err);
     if (!folder && errno == ENOTDIR)
         return append(entries, &capacity, path, arena) ? TIERCEL_OK : tc_out_of_memory(err);
     if (!folder) return tc_fail(err, TIERCEL_BAD_INPUT, "cannot read '%s': %s", path, strerror(errno));

@@ -17,13 +17,16 @@ static tc_dtype dtype_named(const char *name) {
     return TC_NO_DTYPE;
 }
 
+/* -1 if there is no integer. */
+static int64_t count_at(json_t *list, size_t index) {
+    json_t *item = json_array_get(list, index);
+    return json_is_integer(item) ? json_integer_value(item) : -1;
+}
+
 static bool read_shape(json_t *list, tc_stored_tensor *t) {
     if (!json_is_array(list) || json_array_size(list) > TC_MAX_RANK) return false;
     t->shape.rank = (int)json_array_size(list);
-    for (int axis = 0; axis < t->shape.rank; axis++) {
-        json_t *size = json_array_get(list, axis);
-        t->shape.dim[axis] = json_is_integer(size) ? json_integer_value(size) : -1;
-    }
+    for (int axis = 0; axis < t->shape.rank; axis++) t->shape.dim[axis] = count_at(list, axis);
     if (!tc_shape_is_valid(&t->shape)) return false;
     for (int axis = 0; axis < t->shape.rank; axis++) {
         t->strides[axis] = tc_shape_product(&t->shape, axis + 1, t->shape.rank);
@@ -32,11 +35,11 @@ static bool read_shape(json_t *list, tc_stored_tensor *t) {
 }
 
 static tc_status read_tensor(json_t *entry, tc_file data, tc_stored_tensor *t, tc_error *err) {
-    const char *type;
-    json_t *shape;
-    json_int_t start, end;
-    if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets", &start, &end) ||
-        !read_shape(shape, t) || start < 0 || end < start) {
+    const char *type = json_string_value(json_object_get(entry, "dtype"));
+    json_t *offsets = json_object_get(entry, "data_offsets");
+    const int64_t start = count_at(offsets, 0), end = count_at(offsets, 1);
+    if (!type || !read_shape(json_object_get(entry, "shape"), t) || json_array_size(offsets) != 2 || start < 0 ||
+        end < start) {
         return tc_fail(err, TIERCEL_BAD_MODEL, "its dtype, shape or data_offsets is damaged");
     }
     if ((uint64_t)end > data.size) {
@@ -48,7 +51,7 @@ static tc_status read_tensor(json_t *entry, tc_file data, tc_stored_tensor *t, t
     const int64_t wanted = tc_shape_count(&t->shape) * (int64_t)tc_dtype_size(t->dtype);
     if (!t->dtype || end - start == wanted) return TIERCEL_OK;
     return tc_fail(err, TIERCEL_BAD_MODEL, "%s %s takes %" PRId64 " bytes, but it has %" PRId64, type,
-                   tc_shape_text(&t->shape).text, wanted, (int64_t)(end - start));
+                   tc_shape_text(&t->shape).text, wanted, end - start);
 }
 
 static tc_status read_tensors(json_t *header, tc_file data, tc_arena *arena, tc_tensor_file *tensors, tc_error *err) {
@@ -74,9 +77,10 @@ tc_status tc_safetensors_read(tc_file file, tc_arena *arena, tc_tensor_file *ten
     const size_t data_start = sizeof length + length;
     if (data_start > file.size) return tc_fail(err, TIERCEL_BAD_MODEL, "the file is cut short, within its header");
 
-    json_error_t problem;
-    json_t *header = json_loadb((const char *)file.bytes + sizeof length, length, JSON_REJECT_DUPLICATES, &problem);
-    if (!header) return tc_fail(err, TIERCEL_BAD_MODEL, "the safetensors header is damaged: %s", problem.text);
+    json_t *header;
+    const tc_status parsed = tc_json_parse(file.bytes + sizeof length, length, &header, err);
+    if (parsed == TIERCEL_BAD_INPUT) tc_error_prefix(err, "the safetensors header is damaged");
+    TC_TRY(tc_blame_model(parsed, err));
     const tc_file data = {file.bytes + data_start, file.size - data_start};
     const tc_status status = read_tensors(header, data, arena, tensors, err);
     json_decref(header);

@@ -15,8 +15,9 @@ static tc_status check_box(const float box[4], int32_t label, tc_error *err) {
 static tc_status check_text(const tiercel_prompt *prompt, tc_error *err) {
     const size_t length = strlen(prompt->text);
     if (length > TC_MAX_PROMPT_BYTES) {
-        return tc_fail(err, TIERCEL_BAD_INPUT, "the prompt is too long: it has %zu bytes; give a short noun phrase",
-                       length);
+        return tc_fail(err, TIERCEL_BAD_INPUT,
+                       "the prompt is too long: it has %zu bytes, over the limit of %d; give a short noun phrase",
+                       length, TC_MAX_PROMPT_BYTES);
     }
     if (!tc_is_utf8(prompt->text)) return tc_fail(err, TIERCEL_BAD_INPUT, "the prompt is not UTF-8");
     if (prompt->box_count || strspn(prompt->text, " \t\r\n") < length) return TIERCEL_OK;

@@ -24,6 +24,7 @@ static int rank(const char *name, const char *released_names) {
 static tc_status search_folder(const char *folder, const char *released_names, tc_arena *arena, const char **path,
                                tc_error *err) {
     DIR *listing = opendir(folder);
+    if (!listing && errno == ENOMEM) return tc_out_of_memory(err);
     if (!listing) return tc_fail(err, TIERCEL_BAD_MODEL, "weights: cannot read '%s': %s", folder, strerror(errno));
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     int best = UNRELATED, others = 0;

@@ -37,9 +37,14 @@ static bool succeeds(tiercel_status status) {
     return status == TIERCEL_OK;
 }
 
+static void cut_object(char *text, const char *key) {
+    char *start = strstr(text, key);
+    if (start) memmove(start, strchr(start, '}'), strlen(strchr(start, '}')) + 1);
+}
+
 static void check_text(holdings *held, int number) {
-    char *times = strstr(held->text, "\"timing_ms\"");
-    if (times) memmove(times, strchr(times, '}'), strlen(strchr(times, '}')) + 1);
+    cut_object(held->text, "\"timing_ms\"");
+    cut_object(held->text, "\"cached\""); /* A second try may find what the first computed. */
     if (!undisturbed[number]) undisturbed[number] = strdup(held->text);
     size_t same = 0;
     while (held->text[same] && held->text[same] == undisturbed[number][same]) same++;

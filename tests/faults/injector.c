@@ -1,5 +1,6 @@
 #include "injector.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <stdint.h>
@@ -123,6 +124,7 @@ void injector_stop(void) {
 bool injector_has_failed(void) { return mode == FAILED; }
 
 size_t injector_holdings(void) {
+    while (dlerror()) continue; /* The loader keeps its last message until it has been read. */
     const int lowest_free_descriptor = dup(STDERR_FILENO);
     close(lowest_free_descriptor);
     return HEAP_HELD + mapped + lowest_free_descriptor;

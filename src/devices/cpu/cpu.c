@@ -1,5 +1,6 @@
 #include "devices/cpu/cpu.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -101,10 +102,10 @@ static const tc_bf16_kernels *find_bf16_kernels(const char *isa) {
     return NULL;
 }
 
-static void processor_name(char *name, size_t size) {
+static tc_status processor_name(char *name, size_t size, tc_error *err) {
     snprintf(name, size, "CPU");
     FILE *file = fopen("/proc/cpuinfo", "re");
-    if (!file) return;
+    if (!file) return errno == ENOMEM ? tc_out_of_memory(err) : TIERCEL_OK;
     for (char line[256]; fgets(line, sizeof line, file);) {
         const char *value = strstr(line, ": ");
         if (!value || strncmp(line, "model name", strlen("model name")) != 0) continue;
@@ -112,12 +113,15 @@ static void processor_name(char *name, size_t size) {
         break;
     }
     fclose(file);
+    return TIERCEL_OK;
 }
 
 tc_status tc_cpu_open(tc_pool *pool, const char *isa, tc_device **out, tc_error *err) {
     const tc_cpu_kernels *kernels;
     const tc_bf16_kernels *bf16 = find_bf16_kernels(isa);
     TC_TRY(choose_kernels(bf16 ? "avx512" : isa, &kernels, err));
+    char name[96];
+    TC_TRY(processor_name(name, sizeof name, err));
     tc_cpu *cpu = tc_alloc(1, sizeof *cpu);
     if (!cpu) return tc_out_of_memory(err);
     *cpu = (tc_cpu){{.ops = &cpu_ops,
@@ -132,8 +136,6 @@ tc_status tc_cpu_open(tc_pool *pool, const char *isa, tc_device **out, tc_error 
                     kernels,
                     bf16};
 
-    char name[96];
-    processor_name(name, sizeof name);
     const int threads = tc_pool_size(pool);
     snprintf(cpu->base.description, sizeof cpu->base.description, "%s, %d thread%s, %s", name, threads,
              threads > 1 ? "s" : "", bf16 ? bf16->name : kernels->name);

@@ -91,8 +91,7 @@ static tc_status load_yaml(tc_bevdet_config *config, tc_settings *settings, tc_a
     json_decref(yaml);
     if (status == TIERCEL_OK) return TIERCEL_OK;
     tc_error_prefix(err, "%s", config->path);
-    if (status == TIERCEL_BAD_INPUT) err->status = TIERCEL_BAD_MODEL; /* The yaml is part of the model. */
-    return err->status;
+    return tc_blame_model(status, err);
 }
 
 tc_status tc_bevdet_configure(tc_bevdet_config *config, const char *weights, tc_settings *settings, tc_arena *arena,
