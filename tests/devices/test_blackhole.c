@@ -36,14 +36,6 @@ static test_device open_chip(const char *precision, int fidelity) {
     return open_named("blackhole", precision, fidelity);
 }
 
-static tc_engine *run_once(sketch_fn *draw, int seed, tc_device *device) {
-    sketch s = sketch_draw(draw, seed);
-    tc_engine *engine = sketch_compile(&s, device, &(tc_engine_options){0});
-    sketch_free(&s);
-    check_ok(tc_engine_run(engine, &test_error));
-    return engine;
-}
-
 /* ---- The suite */
 
 typedef struct {
@@ -134,7 +126,7 @@ static void gives_the_known_bits(void **state) {
         check_context("layer %td", layer - layers);
         test_device device = *state ? open_chip(layer->precision, layer->fidelity)
                                     : open_named("blackhole_model", layer->precision, layer->fidelity);
-        tc_engine *engine = run_once(draw_layer, 0, device.device);
+        tc_engine *engine = sketch_run(draw_layer, 0, device.device);
         assert_int_equal(count_kernel(engine, "matrix_unit"), 1);
         const tc_tensor got = tc_engine_read(engine, 0);
         assert_int_equal(crc32_z(0, got.data, tc_tensor_bytes(&got)), layer->checksum);
@@ -159,8 +151,8 @@ static void products_equal_the_model(void **state) {
                     model = open_named("blackhole_model", precision, 1 + kind % 4);
         for (int seed = 4 * kind; seed < 4 * kind + 4; seed++) {
             check_context("%s, fidelity %d, seed %d", precision, 1 + kind % 4, seed);
-            tc_engine *real = run_once(draw_any_layer, seed, chip.device),
-                      *modelled = run_once(draw_any_layer, seed, model.device);
+            tc_engine *real = sketch_run(draw_any_layer, seed, chip.device),
+                      *modelled = sketch_run(draw_any_layer, seed, model.device);
             const tc_tensor got = tc_engine_read(real, 0), want = tc_engine_read(modelled, 0);
             assert_memory_equal(got.data, want.data, tc_tensor_bytes(&want));
             tc_engine_free(real);
@@ -190,7 +182,7 @@ static void an_index_out_of_range_is_refused(void **state) {
     (void)state;
     const int64_t bad[] = {3, -4, INT64_MAX, INT64_MIN, 1LL << 32, INT32_MIN};
     test_device chip = open_chip("tf32", 4);
-    tc_engine *engine = run_once(gathered, 0, chip.device);
+    tc_engine *engine = sketch_run(gathered, 0, chip.device);
     for (int i = 0; i < TC_COUNT(bad); i++) {
         memcpy(tc_engine_write(engine, 0).data, (int64_t[]){2, bad[i]}, sizeof(int64_t[2]));
         check_fails(tc_engine_run(engine, &test_error), TIERCEL_BAD_INPUT,
@@ -210,7 +202,7 @@ static tc_status write_soft_reset(tc_bh_chip *chip, uint32_t tile, uint32_t valu
 static void a_stopped_core_is_named_and_the_next_run_works(void **state) {
     (void)state;
     test_device chip = open_chip("tf32", 4);
-    tc_engine *engine = run_once(gathered, 0, chip.device);
+    tc_engine *engine = sketch_run(gathered, 0, chip.device);
     tc_bh_chip *tiles = &((tc_blackhole *)chip.device)->chip;
     tiles->transport->patience_ms = 500;
     check_ok(write_soft_reset(tiles, 31, 0x47800));
@@ -225,7 +217,7 @@ static void the_end_of_the_simulator_is_an_error(void **state) {
     (void)state;
     if (!getenv("TIERCEL_TTSIM")) skip();
     test_device chip = open_chip("tf32", 4);
-    tc_engine *engine = run_once(gathered, 0, chip.device);
+    tc_engine *engine = sketch_run(gathered, 0, chip.device);
     check_ok(write_soft_reset(&((tc_blackhole *)chip.device)->chip, 0, 1)); /* a bit that it refuses */
     for (int tries = 0; tries < 2; tries++)
         check_fails(tc_engine_run(engine, &test_error), TIERCEL_DEVICE_FAULT, "the simulator has stopped: ");

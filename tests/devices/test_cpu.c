@@ -68,19 +68,11 @@ static void draw_large_conv(sketch *s) {
     output(s, conv(s, x, large_conv->filters, 3, large_conv->scheme == TC_STRIDED ? 2 : 1));
 }
 
-static tc_engine *run_once(sketch_fn *draw, int seed, tc_device *device) {
-    sketch s = sketch_draw(draw, seed);
-    tc_engine *engine = sketch_compile(&s, device, &(tc_engine_options){0});
-    sketch_free(&s);
-    check_ok(tc_engine_run(engine, &test_error));
-    return engine;
-}
-
 static void takes_winograd_for_dilated_filters(void **state) {
     (void)state;
     test_device cpu = open_test_cpu(1, NULL);
     for (int seed = 0; seed < 3; seed++) {
-        tc_engine *engine = run_once(draw_dilated_conv_3x3, seed, cpu.device);
+        tc_engine *engine = sketch_run(draw_dilated_conv_3x3, seed, cpu.device);
         assert_int_equal(count_kernel(engine, tc_cpu_winograd.name), 1);
         tc_engine_free(engine);
     }
@@ -95,8 +87,8 @@ static void takes_every_winograd_scheme(void **state) {
     const double shares[] = {[TC_SIX] = 64.0 / 324, [TC_STRIDED] = 81.0 / 144};
     for (large_conv = large_convs; large_conv < large_convs + TC_COUNT(large_convs); large_conv++) {
         check_context("layer %td", large_conv - large_convs);
-        tc_engine *alone = run_once(draw_large_conv, 0, one.device),
-                  *shared = run_once(draw_large_conv, 0, several.device);
+        tc_engine *alone = sketch_run(draw_large_conv, 0, one.device),
+                  *shared = sketch_run(draw_large_conv, 0, several.device);
         sketch plain = sketch_draw(draw_large_conv, 0);
         check_against_references(alone, &plain, TOLERANCE);
         check_same_bits(alone, shared);
@@ -127,7 +119,7 @@ static void shares_out_large_references(void **state) {
     (void)state;
     test_device cpu = open_test_cpu(3, NULL);
     for (int seed = 0; seed < 12; seed++) {
-        tc_engine *engine = run_once(draw_sliced_references, seed, cpu.device);
+        tc_engine *engine = sketch_run(draw_sliced_references, seed, cpu.device);
         sketch plain = sketch_draw(draw_sliced_references, seed);
         check_against_references(engine, &plain, 0);
         sketch_free(&plain);
@@ -142,7 +134,7 @@ static void multiplies_large_matrices(void **state) {
     test_device two = open_test_cpu(2, set->kernels->name), several = open_test_cpu(5, set->kernels->name);
     for (int seed = 0; seed < 4; seed++) {
         check_context("seed %d", seed);
-        tc_engine *engine = run_once(draw_large_layer, seed, two.device);
+        tc_engine *engine = sketch_run(draw_large_layer, seed, two.device);
         assert_int_equal(count_kernel(engine, tc_cpu_strassen.name), 1);
         sketch period = sketch_draw(draw_one_period, seed);
         tc_tensor want;
@@ -150,7 +142,7 @@ static void multiplies_large_matrices(void **state) {
         const tc_tensor got = tc_engine_read(engine, 0);
         for (size_t at = 0; at < tc_tensor_bytes(&got); at += tc_tensor_bytes(&want))
             check_tensor(0, &(tc_tensor){TC_F32, want.shape, (char *)got.data + at}, &want, TOLERANCE);
-        tc_engine *shared = seed ? NULL : run_once(draw_large_layer, seed, several.device);
+        tc_engine *shared = seed ? NULL : sketch_run(draw_large_layer, seed, several.device);
         if (shared) check_same_bits(engine, shared);
         sketch_free(&period);
         tc_engine_free(shared);

@@ -93,8 +93,8 @@ def mcap_seeds(folder):
     images.append(compressed_image(last.header, FILES["png 1"], "bayer_rggb8; png compressed bayer_rggb8"))
     bags += [([Message("/camera0/image_raw", time_ns, image)], {"use_chunking": False}) for image in images]
     for content, options in bags:
-        for library in "a", "ab":  # The target reads the parity of the size.
-            yield write_mcap(folder / "bag", content, library=library, **options).read_bytes()
+        bag = write_mcap(folder / "bag", content, **options).read_bytes()
+        yield from (bag, bag + b"\0")  # The target reads the parity of the size.
 
 
 def frame_seeds(folder):

@@ -142,3 +142,11 @@ void close_test_device(test_device *opened) {
     tc_device_close(opened->device);
     tc_pool_free(opened->pool);
 }
+
+tc_engine *sketch_run(sketch_fn *draw, int seed, tc_device *device) {
+    sketch s = sketch_draw(draw, seed);
+    tc_engine *engine = sketch_compile(&s, device, &(tc_engine_options){0});
+    sketch_free(&s);
+    check_ok(tc_engine_run(engine, &test_error));
+    return engine;
+}

@@ -41,6 +41,9 @@ tc_value *concat(sketch *s, int axis, tc_value *a, tc_value *b);
 /* Takes the sketch's graph, and writes its inputs. */
 tc_engine *sketch_compile(sketch *s, tc_device *device, const tc_engine_options *options);
 
+/* Draws, compiles and runs it once. The caller frees the engine. */
+tc_engine *sketch_run(sketch_fn *draw, int seed, tc_device *device);
+
 /* Every output of the engine's last run is what the references make of `s`, whose graph is unchanged. Floats may differ
  * by `tolerance` times the output's largest magnitude (or 1); NaN must meet NaN. */
 void check_against_references(const tc_engine *engine, sketch *s, double tolerance);
