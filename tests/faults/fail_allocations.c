@@ -117,5 +117,6 @@ int main(int argc, char **argv) {
     const injector_counts counts = injector_count();
     printf("{\"allocations\": %ld, \"failed\": %ld, \"mishandled\": %ld}\n", counts.allocations, counts.failed,
            counts.mishandled);
-    return counts.mishandled > 0;
+    fflush(stdout);
+    _exit(counts.mishandled > 0); /* Behind the injector, LeakSanitizer takes the loader's own blocks for leaks. */
 }

@@ -13,7 +13,7 @@ from tools.sam3.frame import frame_about, write_picture
 
 
 @pytest.fixture
-def fail_allocations(tiercel, tmp_path, capsys):
+def fail_allocations(tiercel, tmp_path):
     """Under AddressSanitizer arenas share no blocks, so many more places can fail there."""
     program = Command(tiercel.path.parent / "tests/fail_allocations")
 
@@ -23,8 +23,7 @@ def fail_allocations(tiercel, tmp_path, capsys):
             path.write_text(json.dumps(content))
         words = [f"{name}={value}" for name, value in settings.items()]
         counts = json.loads(program(1, model, *words, *paths, timeout=1500).stdout)
-        with capsys.disabled():
-            print(f"\n{model}: {counts}")
+        print(counts)
         assert counts["failed"] > 300
 
     return run
