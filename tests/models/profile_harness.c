@@ -140,10 +140,10 @@ tc_tensor __wrap_tc_engine_read(const tc_engine *engine, int output) {
     return __real_tc_engine_read(engine, output);
 }
 
-/* Known limits, so that what follows from them can be checked: 1000 GFLOP/s and 100 GB/s. */
+/* Known limits, so that what follows from them can be checked: 500 GFLOP/s and 100 GB/s. */
 tc_status __wrap_tc_measure_compute(tc_device *device, tc_precision precision, double *rate, tc_error *err) {
     (void)device, (void)precision, (void)err;
-    return *rate = 1e9, TIERCEL_OK;
+    return *rate = 5e8, TIERCEL_OK;
 }
 
 tc_status __wrap_tc_measure_bandwidth(tc_device *device, double *rate, tc_error *err) {

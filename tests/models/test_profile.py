@@ -156,10 +156,10 @@ def test_a_delay_appears_in_its_phase_alone(harness, subject):
 def test_programs_are_held_against_the_limits(harness, bevdet):
     profile = harness(bevdet, each("nothing", bevdet.frames[:1]))[0]["profile"]
     programs = profile["programs"]
-    assert profile["limits"] == {"gflop_per_s": {"fp32": 1000}, "gb_per_s": 100}
+    assert profile["limits"] == {"gflop_per_s": {"fp32": 500}, "gb_per_s": 100}
     assert {program["bound"] for program in programs} == {"compute", "bandwidth"}
     for program in programs:
-        limit_ms = max(program["flop"] / 1e9, program["bytes"] / 1e8)
+        limit_ms = max(program["flop"] / 5e8, program["bytes"] / 1e8)
         assert program["limit_ms"] == pytest.approx(limit_ms, abs=1e-6)
         assert program["share_of_limit"] == pytest.approx(limit_ms / program["ms"], rel=1e-2)
         assert program["excess_ms"] == pytest.approx(max(program["ms"] - limit_ms, 0), abs=2e-6)
