@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <string.h>
@@ -35,11 +36,14 @@ void tc_console_write(FILE *stream, const char *text) {
 void tc_console_log(void *unused, tiercel_log_level level, const char *message) {
     (void)unused;
     const char *kind = level == TIERCEL_LOG_ERROR ? "error: " : level == TIERCEL_LOG_WARNING ? "warning: " : "";
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* A server's threads all speak. */
+    pthread_mutex_lock(&lock);
     fprintf(stderr, "%stiercel: %s", progress_line_is_open ? "\n" : "", kind);
     tc_console_write(stderr, message);
     fputc('\n', stderr);
     progress_line_is_open = false;
     progress_shown = -1;
+    pthread_mutex_unlock(&lock);
 }
 
 void tc_console_say(const char *format, ...) {

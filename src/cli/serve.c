@@ -31,14 +31,12 @@ static tc_status read_token(const char **token, tc_error *err) {
                    token_variable);
 }
 
-/* Messages come from many threads, and may quote a client, who must not be able to start a line of the log. */
+/* Messages may quote a client, who must not be able to start a line of the log. */
 static void log_one_line(void *user, tiercel_log_level level, const char *message) {
     char line[sizeof(tc_error)];
     snprintf(line, sizeof line, "%s", message);
     for (char *c = line; (c = strchr(c, '\n'));) *c = ' ';
-    flockfile(stderr);
     tc_console_log(user, level, line);
-    funlockfile(stderr);
 }
 
 static sem_t stop_asked;

@@ -6,7 +6,7 @@ import pytest
 
 from tests.accuracy.subjects import demo
 
-SLOW = {"timeout": 1800}  # The simulator takes half a minute over a frame.
+SLOW = {"timeout": 1800}  # The simulator takes minutes over a frame.
 
 
 def objects(tiercel, *flags):

@@ -4,15 +4,12 @@ import io
 import json
 import resource
 import struct
-
 import zlib
-
 
 import onnx
 import pytest
 from onnx import helper
 from PIL import Image
-
 
 from tests.onnx.graphs import floats, ints, model, node
 

@@ -25,7 +25,7 @@ tc_status tc_bh_view_operands(tc_bh_build *build, int count, tc_error *err) {
         /* Of a state, a program uses only some entries: about as much as it computes. */
         const bool is_state = node->inputs[i] && node->inputs[i]->kind == TC_VALUE_STATE;
         const tc_value *like = node->output_count ? node->outputs[0] : node->inputs[1];
-        if (is_state) tc_bh_count_traffic(build, build->in[i].data, 1, (double)tc_value_bytes(like));
+        if (is_state && like) tc_bh_count_traffic(build, build->in[i].data, 1, (double)tc_value_bytes(like));
         if (!is_state) tc_bh_count_view(build, &build->in[i]);
     }
     tc_bh_count_view(build, &build->out);
