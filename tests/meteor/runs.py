@@ -31,7 +31,15 @@ def _parse(line):
 def run_meteor(tiercel, weights, paths, *flags, dump=None, code=0, timeout=300, **settings):
     flags += tuple(word for name, value in settings.items() for word in ("--set", f"{name}={value}"))
     done = tiercel(
-        "run", "meteor", *paths, "--weights", weights, *flags, *(["--dump", dump] if dump else []), code=code, timeout=timeout
+        "run",
+        "meteor",
+        *paths,
+        "--weights",
+        weights,
+        *flags,
+        *(["--dump", dump] if dump else []),
+        code=code,
+        timeout=timeout,
     )
     outputs = {path.stem: np.load(path) for path in dump.glob("*.npy")} if dump else {}
     return Run([_parse(line) for line in done.stdout.splitlines()], outputs, done.stderr)

@@ -36,7 +36,7 @@ def prefix(request, tiercel, tmp_path_factory):
     elif not shutil.which("dpkg-shlibdeps"):
         pytest.skip("making a Debian package needs dpkg-dev")
     else:
-        script = 'cpack --config "$1" -D CPACK_COMPONENTS_ALL=Unspecified && dpkg-deb -x tiercel_*.deb .'
+        script = 'cpack --config "$1" && dpkg-deb -x tiercel_*.deb .'
         shell(script, tiercel.path.parent / "CPackConfig.cmake", cwd=folder)
         assert "libjansson4" in shell("dpkg-deb --field tiercel_*.deb Depends", cwd=folder)
     return folder / "usr"
