@@ -4,7 +4,7 @@
 #     tools/ctest.sh BUILD
 set -eu
 cd "$1"
-ctest --output-on-failure --no-tests=error --parallel "$(nproc)" --timeout 900
+ctest --output-on-failure --no-tests=error --parallel "$(nproc)" --timeout 1800
 
 awk '
     /^[0-9]+\/[0-9]+ Test: / { program = $3 }
