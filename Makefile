@@ -113,10 +113,13 @@ fuzz: ## every parser under libFuzzer, for FUZZ_SECONDS each
 	@"$(PYTHON)" -m tests.fuzz.seeds "$(FUZZING)/seeds"
 	tools/fuzz.sh "$(FUZZING)" $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
+# The counters' own messages and names would otherwise be taken for Tiercel's.
+coverage: export GCOV_ERROR_FILE := $(abspath $(COVERED))/gcov.log
+coverage: COUNTING := -DCMAKE_C_FLAGS=--coverage -DCMAKE_SHARED_LINKER_FLAGS=-Wl,--exclude-libs,libgcov.a
 coverage: ## the share of src/'s lines that the tests run, without the GPU's and the Blackhole's own code
 	@tools/packages.sh cover
 	@[ ! -d "$(COVERED)" ] || find "$(COVERED)" -name '*.gcda' -delete
-	@$(MAKE) test BUILD="$(COVERED)" CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_C_FLAGS=--coverage -DTIERCEL_CUDA=OFF"
+	@$(MAKE) test BUILD="$(COVERED)" CMAKE_FLAGS="$(CMAKE_FLAGS) $(COUNTING) -DTIERCEL_CUDA=OFF"
 	gcovr --root . --filter src/ --exclude 'src/devices/(cuda/|blackhole/[^/]*$$)' --gcov-ignore-parse-errors \
 	    --fail-under-line 90 --print-summary --output "$(COVERED)/lines.txt" "$(COVERED)"
 
