@@ -85,8 +85,8 @@ class Model:
         """Loads and compiles the model. Without `model_id` or `weights_dir`, the released weights are downloaded once.
 
         `model_id` is a path, "demo", or a repository on the hub. `device` is "auto", "cpu", "cuda[:N]" or another
-        that docs/settings.md lists. `settings`
-        are any of the model's. `warmup_variants` has no effect, since the first call is as fast as later ones.
+        that docs/settings.md lists. `settings` are any of the model's. `warmup_variants` has no effect, since the first
+        call is as fast as later ones.
         """
         _ports.check_variant(variant)
         _ports.drop_tenstorrent_arguments(settings)

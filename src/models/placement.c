@@ -6,16 +6,18 @@
 
 static int program_count(const tc_runtime *runtime) { return tc_engine_describe(runtime->engine).program_count; }
 
+/* Of any operator, if `op` is NULL. */
 static int count_on_host(const tc_runtime *runtime, const tc_op *op) {
     int count = 0;
-    for (int i = 0; i < program_count(runtime); i++) {
+    for (int i = 0, end = program_count(runtime); i < end; i++) {
         const tc_program_facts program = tc_engine_program(runtime->engine, i);
-        count += program.on_host && program.node->op == op;
+        count += program.on_host && (!op || program.node->op == op);
     }
     return count;
 }
 
 void tc_warn_of_host_operators(const tc_runtime *runtime) {
+    if (!count_on_host(runtime, NULL)) return;
     char list[400] = "";
     for (int i = 0; tc_op_at(i); i++) {
         const int count = count_on_host(runtime, tc_op_at(i));
@@ -23,25 +25,24 @@ void tc_warn_of_host_operators(const tc_runtime *runtime) {
         if (count)
             snprintf(list + length, sizeof list - length, "%s%d %s", length ? ", " : "", count, tc_op_at(i)->name);
     }
-    if (*list)
-        tc_log_write(&runtime->log, TIERCEL_LOG_WARNING, "these nodes have no kernel, and run on the host: %s", list);
+    tc_log_write(&runtime->log, TIERCEL_LOG_WARNING, "these nodes have no kernel, and run on the host: %s", list);
 }
 
 json_t *tc_placement_json(const tc_runtime *runtime) {
     tc_occupancy frame = {0};
-    for (int i = 0; i < program_count(runtime); i++) {
+    for (int i = 0, end = program_count(runtime); i < end; i++) {
         const tc_program_facts program = tc_engine_program(runtime->engine, i);
         frame.tiles = (int)tc_max(frame.tiles, program.placement.tiles);
         if (!(program.node->rates & TC_RATE_FRAME)) continue;
         frame.dram_bytes += program.placement.dram_bytes;
         frame.dram_bytes_without_l1 += program.placement.dram_bytes_without_l1;
     }
+    if (!frame.tiles && !count_on_host(runtime, NULL)) return json_object();
     json_t *on_host = json_object();
     for (int i = 0; tc_op_at(i); i++) {
         const int count = count_on_host(runtime, tc_op_at(i));
         if (count) on_host = tc_json_put(on_host, tc_op_at(i)->name, json_integer(count));
     }
-    if (on_host && !frame.tiles && !json_object_size(on_host)) return on_host;
     return json_pack("{s:{s:i, s:I, s:I, s:o}}", "placement", "tiles", frame.tiles, "dram_bytes",
                      (json_int_t)frame.dram_bytes, "dram_bytes_without_l1", (json_int_t)frame.dram_bytes_without_l1,
                      "host_operators", on_host);

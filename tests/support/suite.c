@@ -56,11 +56,8 @@ const suite_case suite_cases[] = {
 };
 
 tc_engine *suite_run(const suite_case *row, int seed, tc_device *device) {
-    sketch s = sketch_draw(row->draw, seed);
-    tc_engine *engine = sketch_compile(&s, device, &(tc_engine_options){0});
-    sketch_free(&s);
+    tc_engine *engine = sketch_run(row->draw, seed, device);
     /* Twice: the second run meets what the first left in the transient memory. */
-    check_ok(tc_engine_run(engine, &test_error));
     check_ok(tc_engine_run(engine, &test_error));
     return engine;
 }
