@@ -3,21 +3,17 @@
 
 #include <string.h>
 
+#include "base/fnv.h"
+
 struct tc_name_entry {
     const char *name;
     int index;
     struct tc_name_entry *below[4];
 };
 
-static uint64_t fnv1a(const char *name) {
-    uint64_t hash = 0xcbf29ce484222325;
-    while (*name) hash = (hash ^ (uint8_t)*name++) * 0x100000001b3;
-    return hash;
-}
-
 /* Finds where the name's entry is, or would go. */
 static struct tc_name_entry **place_of(struct tc_name_entry **place, const char *name) {
-    uint64_t hash = fnv1a(name) * 0x9E3779B97F4A7C15; /* so that the last letter reaches the first bits */
+    uint64_t hash = tc_text_digest(name) * 0x9E3779B97F4A7C15; /* so that the last letter reaches the first bits */
     for (; *place && strcmp((*place)->name, name) != 0; hash <<= 2) place = &(*place)->below[hash >> 62];
     return place;
 }

@@ -10,11 +10,6 @@
 /* A file is the value, and then a digest of this line, the device's identity, the key and the value. */
 static const char format[] = "tiercel device cache 2";
 
-uint64_t tc_digest(uint64_t digest, const void *bytes, size_t size) {
-    for (size_t i = 0; i < size; i++) digest = (digest ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-    return digest;
-}
-
 static uint64_t name_of(const tc_device *device, uint64_t key) {
     const uint64_t digest = tc_digest(TC_EMPTY_DIGEST, format, sizeof format);
     return tc_digest(tc_digest(digest, device->identity, strlen(device->identity)), &key, sizeof key);
@@ -77,7 +72,7 @@ void tc_cache_write_report(tc_device *device, uint64_t key, const char *json) {
 void tc_trial_begin(const tc_device *device, const char *kernel, tc_trial *trial) {
     tc_error ignored;
     *trial = (tc_trial){-1};
-    if (find_file(device, tc_digest(TC_EMPTY_DIGEST, kernel, strlen(kernel)), ".trial", &trial->path, &ignored) ||
+    if (find_file(device, tc_text_digest(kernel), ".trial", &trial->path, &ignored) ||
         tc_path_make_parents(&trial->path, &ignored))
         return;
     trial->file = open(trial->path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);

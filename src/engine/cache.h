@@ -3,6 +3,7 @@
  * A file that is damaged, or was written for another identity, is not found, and is then written anew. */
 #pragma once
 
+#include "base/fnv.h"
 #include "base/path.h"
 #include "engine/device.h"
 
@@ -10,10 +11,6 @@ typedef struct {
     const void *bytes;
     size_t size;
 } tc_bytes;
-
-/* FNV-1a. A digest starts as TC_EMPTY_DIGEST. */
-#define TC_EMPTY_DIGEST 0xcbf29ce484222325
-uint64_t tc_digest(uint64_t digest, const void *bytes, size_t size);
 
 /* The value lies in `arena`; its `bytes` are NULL if there is none. */
 tc_bytes tc_cache_read(const tc_device *device, uint64_t key, tc_arena *arena);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/fnv.h"
 #include "base/numbers.h"
 
 static const double reported_gap_s = 2; /* without `max_gap_s`: four times the spacing of nuScenes' key frames */
@@ -24,10 +25,9 @@ static int choose_slot(const tc_streams *streams, const char *id) {
     return oldest;
 }
 
-/* FNV-1a, and never 0. */
+/* It is never 0. */
 static uint64_t hash_of(const char *id) {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *id; id++) hash = (hash ^ (uint8_t)*id) * UINT64_C(0x100000001b3);
+    const uint64_t hash = tc_text_digest(id);
     return hash ? hash : 1;
 }
 

@@ -1,6 +1,7 @@
 /* Common subexpressions: a node that repeats an earlier one of its region gives way to it. */
 #include <string.h>
 
+#include "base/fnv.h"
 #include "base/numbers.h"
 #include "passes/rewrite.h"
 
@@ -29,19 +30,13 @@ static bool repeats(const tc_node *a, const tc_node *b) {
            !memcmp(a->params, b->params, a->op->params_size);
 }
 
-/* This is FNV-1a. */
-static uint64_t mix(uint64_t hash, const void *bytes, size_t size) {
-    for (size_t i = 0; i < size; i++) hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001B3;
-    return hash;
-}
-
 static uint64_t hash_of(const tc_node *node) {
-    uint64_t hash = mix(node->op->code, node->params, node->op->params_size);
+    uint64_t hash = tc_digest(node->op->code, node->params, node->op->params_size);
     for (int i = 0; i < node->input_count; i++) {
         const tc_value *input = node->inputs[i];
         if (!input) continue;
-        hash = is_small_constant(input) ? mix(hash, input->constant, tc_value_bytes(input))
-                                        : mix(hash, &input->id, sizeof input->id);
+        hash = is_small_constant(input) ? tc_digest(hash, input->constant, tc_value_bytes(input))
+                                        : tc_digest(hash, &input->id, sizeof input->id);
     }
     return hash ^ hash >> 32;
 }

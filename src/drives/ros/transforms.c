@@ -2,21 +2,16 @@
 
 #include <string.h>
 
-enum { DEEPEST = 64 }; /* which also ends a walk around a loop */
+#include "base/fnv.h"
 
-/* FNV-1a */
-static uint64_t hash_of(const char *name) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (; *name; name++) hash = (hash ^ (uint8_t)*name) * 0x100000001b3;
-    return hash;
-}
+enum { DEEPEST = 64 }; /* which also ends a walk around a loop */
 
 /* If there is no such link, `*vacancy` is the branch that would lead to it. */
 static tc_link *search(const tc_transforms *tree, const char *child, int **vacancy) {
     *vacancy = NULL;
     if (!tree->count) return NULL;
     tc_link *l = tree->links;
-    for (uint64_t hash = hash_of(child); strcmp(l->child, child) != 0; hash >>= 2) {
+    for (uint64_t hash = tc_text_digest(child); strcmp(l->child, child) != 0; hash >>= 2) {
         *vacancy = &l->branches[hash & 3];
         if (!**vacancy) return NULL;
         l = &tree->links[**vacancy];
