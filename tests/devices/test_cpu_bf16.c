@@ -118,6 +118,10 @@ static void amx_works_on_a_model(void **state) {
     test_device cpu = open_test_cpu(1, NULL);
     ((tc_cpu *)cpu.device)->bf16 = &amx_model;
     cpu.device->target.policy = (tc_policy){TC_BFLOAT16};
+    cpu.device->target.precisions |= 1 << TC_BFLOAT16;
+    extern const tc_cpu_op_kernel tc_cpu_conv_bf16, tc_cpu_matmul_bf16;
+    const tc_op_kernel *const preferred[] = {&tc_cpu_conv_bf16.base, &tc_cpu_matmul_bf16.base, NULL};
+    cpu.device->target.preferred = preferred;
     const bool has_wide_vectors = ((tc_cpu *)cpu.device)->kernels->lanes == 16;
     if (has_wide_vectors) check_exact_layers(cpu.device);
     close_test_device(&cpu);
