@@ -47,6 +47,16 @@ bool tc_node_only_moves(const tc_node *node) {
     return code == TC_OP_TRANSPOSE || code == TC_OP_SLICE || code == TC_OP_CONCAT;
 }
 
+/* Both become [N, C, H, block, W, block]. */
+static void depth_to_space(const tc_depth_to_space_params *p, tc_view *in, tc_view *out) {
+    const int64_t block = p->block, channels = out->shape.dim[1], *from = in->stride, *to = out->stride;
+    const int64_t channel = from[1] * (p->channels_first ? block * block : 1),
+                  across = from[1] * (p->channels_first ? 1 : channels);
+    const tc_shape shape = TC_SHAPE(in->shape.dim[0], channels, in->shape.dim[2], block, in->shape.dim[3], block);
+    *in = (tc_view){in->dtype, shape, {from[0], channel, from[2], block * across, from[3], across}, in->data};
+    *out = (tc_view){out->dtype, shape, {to[0], to[1], block * to[2], to[2], block * to[3], to[3]}, out->data};
+}
+
 tc_status tc_capture_move(tc_capture *capture, const tc_node *node, int input, tc_view *from, tc_view *to,
                           tc_error *err) {
     TC_TRY(tc_capture_view(capture, node->inputs[input], from, err));
@@ -64,6 +74,8 @@ tc_status tc_capture_move(tc_capture *capture, const tc_node *node, int input, t
                 (char *)from->data + slice->start[axis] * from->stride[axis] * (int64_t)tc_dtype_size(from->dtype);
             from->stride[axis] *= to->shape.dim[axis] > 1 ? slice->step[axis] : 1;
         }
+    } else if (node->op->code == TC_OP_DEPTH_TO_SPACE) {
+        depth_to_space(node->params, from, to);
     } else if (node->op->flags & TC_OP_RESHAPES) {
         *from = (tc_view){from->dtype, to->shape, .data = from->data};
         memcpy(from->stride, to->stride, sizeof from->stride);

@@ -23,7 +23,7 @@ static inline int tc_moved_inputs(const tc_node *node) {
     return node->op->code == TC_OP_CONCAT ? node->input_count : 1;
 }
 
-/* Where one input of such a node, or of a reshape, lies and where it must go, as views of one shape. `from->dtype` is
- * TC_NO_DTYPE if it is empty or there already. */
+/* Where one input of such a node, a reshape or a DepthToSpace lies and where it must go, as views of one shape.
+ * `from->dtype` is TC_NO_DTYPE if it is empty or there already. */
 tc_status tc_capture_move(tc_capture *capture, const tc_node *node, int input, tc_view *from, tc_view *to,
                           tc_error *err);

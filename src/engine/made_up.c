@@ -61,6 +61,7 @@ static recipe recipe_of(const tc_node *node, const int64_t *first, int input) {
     case TC_OP_CONV: return input >= TC_SOURCE_MEAN ? (recipe){50, 130} : otherwise;
     case TC_OP_BATCH_NORM: return input == 4 ? (recipe){0.5, 2} : otherwise; /* the variance */
     case TC_OP_BEV_POOL: return input > TC_POOL_FEATURES ? pool_table(node, input) : otherwise;
+    case TC_OP_ROI_ALIGN: return input == 2 ? below(first[0]) : otherwise;
     case TC_OP_STORE: return input == 2 ? below(first[1]) : otherwise;
     case TC_OP_WARP_HISTORY: return input == TC_WARP_ENTRIES ? below(first[1]) : otherwise;
     case TC_OP_ACCUMULATE:

@@ -4,9 +4,19 @@
 #include "base/numbers.h"
 #include "formats/onnx_model.h"
 
-enum { MODEL_GRAPH = 7, MODEL_OPSET = 8, OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
+enum { MODEL_GRAPH = 7, MODEL_OPSET = 8, MODEL_FUNCTION = 25, OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
 enum { GRAPH_NODE = 1, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12, GRAPH_SPARSE_INITIALIZER = 15 };
-enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_NAME = 3, NODE_TYPE = 4, NODE_ATTRIBUTE = 5, NODE_DOMAIN = 7 };
+enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_NAME = 3, NODE_TYPE = 4, NODE_DOMAIN = 7, NODE_OVERLOAD = 8 };
+enum {
+    FUNCTION_NAME = 1,
+    FUNCTION_INPUT = 4,
+    FUNCTION_OUTPUT = 5,
+    FUNCTION_NODE = 7,
+    FUNCTION_OPSET = 9,
+    FUNCTION_DOMAIN = 10,
+    FUNCTION_OVERLOAD = 13
+};
+enum { MOST_PORTS = 10000 };
 enum {
     VALUE_NAME = 1,
     VALUE_TYPE = 2,
@@ -17,17 +27,6 @@ enum {
     DIM_VALUE = 1
 };
 enum { TENSOR_NAME = 8 };
-enum {
-    ATTR_NAME = 1,
-    ATTR_FLOAT = 2,
-    ATTR_INT = 3,
-    ATTR_TEXT = 4,
-    ATTR_TENSOR = 5,
-    ATTR_FLOATS = 7,
-    ATTR_INTS = 8,
-    ATTR_KIND = 20
-};
-enum { KIND_FLOAT = 1, KIND_INT = 2, KIND_TEXT = 3, KIND_TENSOR = 4, KIND_FLOATS = 6, KIND_INTS = 7 };
 
 /* ONNX's own domain has two spellings. */
 static tc_status read_domain(tc_onnx_model *model, tc_proto message, int field, const char **domain, tc_error *err) {
@@ -52,6 +51,15 @@ static tc_status read_links(tc_onnx_model *model, tc_proto message, int field, i
     return TIERCEL_OK;
 }
 
+/* A function is known by three names. */
+static tc_status read_function_key(tc_onnx_model *model, tc_proto message, const int fields[3], const char **key,
+                                   tc_error *err) {
+    const char *parts[3];
+    for (int i = 0; i < 3; i++) TC_TRY(read_domain(model, message, fields[i], &parts[i], err));
+    *key = tc_arena_format(&model->scratch, "%s\n%s\n%s", parts[0], parts[1], parts[2]);
+    return *key ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
 static tc_status read_node(tc_onnx_model *model, tc_proto message, tc_onnx_node *node, tc_error *err) {
     node->message = message;
     TC_TRY(tc_onnx_read_text(model, message, NODE_NAME, &node->name, err));
@@ -60,26 +68,25 @@ static tc_status read_node(tc_onnx_model *model, tc_proto message, tc_onnx_node 
     TC_TRY(read_links(model, message, NODE_INPUT, 0, &node->inputs, err));
     TC_TRY(read_links(model, message, NODE_OUTPUT, 0, &node->outputs, err));
     if (!*node->name && node->outputs.count && node->outputs.at[0].name) node->name = node->outputs.at[0].name;
-    return TIERCEL_OK;
-}
-
-static tc_status read_nodes(tc_onnx_model *model, tc_proto graph, tc_error *err) {
-    model->nodes = TC_NEW(&model->scratch, tc_onnx_node, tc_proto_count(graph, GRAPH_NODE));
-    if (!model->nodes) return tc_out_of_memory(err);
-    for (tc_proto item; tc_proto_next(&graph, GRAPH_NODE, &item);)
-        TC_TRY(read_node(model, item, &model->nodes[model->node_count++], err));
+    node->is_constant = !*node->domain && !strcmp(node->type, "Constant");
+    if (!model->function_count || tc_op_find(node->domain, node->type)) return TIERCEL_OK;
+    const char *key;
+    TC_TRY(read_function_key(model, message, (int[]){NODE_DOMAIN, NODE_TYPE, NODE_OVERLOAD}, &key, err));
+    const int function = tc_name_map_find(&model->function_names, key);
+    node->is_call = function >= 0;
+    if (node->is_call) node->bodies[0] = &model->functions[function];
     return TIERCEL_OK;
 }
 
 /* What is not a tensor gets no element type, and is refused for that along with the graph's other faults. */
-static tc_status read_input(tc_proto value, tc_onnx_input *input, tc_error *err) {
+static tc_status read_port(tc_proto value, tc_onnx_input *input, tc_error *err) {
     const tc_proto type = tc_proto_bytes(tc_proto_bytes(value, VALUE_TYPE), TYPE_TENSOR);
     input->dtype = (tc_dtype)tc_clamp(tc_proto_integer(type, TYPE_ELEMENT), 0, INT16_MAX);
     input->has_shape = tc_proto_count(type, TYPE_SHAPE);
     input->rate = TC_RATE_FRAME;
     for (tc_proto shape = tc_proto_bytes(type, TYPE_SHAPE), dim; tc_proto_next(&shape, SHAPE_DIM, &dim);) {
         if (input->shape.rank == TC_MAX_RANK) {
-            return tc_fail(err, TIERCEL_UNSUPPORTED, "input '%s' has over %d axes", input->name, TC_MAX_RANK);
+            return tc_fail(err, TIERCEL_UNSUPPORTED, "'%s' has over %d axes", input->name, TC_MAX_RANK);
         }
         input->shape.dim[input->shape.rank++] =
             tc_proto_count(dim, DIM_VALUE) ? tc_max(tc_proto_integer(dim, DIM_VALUE), -1) : -1;
@@ -87,49 +94,125 @@ static tc_status read_input(tc_proto value, tc_onnx_input *input, tc_error *err)
     return TIERCEL_OK;
 }
 
-static tc_status read_inputs(tc_onnx_model *model, tc_proto graph, tc_error *err) {
-    TC_TRY(read_links(model, graph, GRAPH_INPUT, VALUE_NAME, &model->input_names, err));
-    model->inputs = TC_NEW(&model->scratch, tc_onnx_input, model->input_names.count);
-    if (!model->inputs) return tc_out_of_memory(err);
-    tc_proto item;
-    for (int i = 0; i < model->input_names.count && tc_proto_next(&graph, GRAPH_INPUT, &item); i++) {
-        model->inputs[i].name = model->input_names.at[i].name;
-        TC_TRY(read_input(item, &model->inputs[i], err));
+static tc_status read_ports(tc_onnx_model *model, int field, const tc_onnx_links *names, tc_onnx_input **ports,
+                            tc_error *err) {
+    if (!(*ports = TC_NEW(&model->scratch, tc_onnx_input, names->count))) return tc_out_of_memory(err);
+    tc_proto graph = model->main.message, item;
+    for (int i = 0; i < names->count && tc_proto_next(&graph, field, &item); i++) {
+        (*ports)[i].name = names->at[i].name;
+        TC_TRY(read_port(item, &(*ports)[i], err));
     }
     return TIERCEL_OK;
 }
 
-static tc_status list_symbols(tc_onnx_model *model, tc_proto graph, tc_error *err) {
-    int64_t most = model->input_names.count + tc_proto_count(graph, GRAPH_INITIALIZER);
-    for (int n = 0; n < model->node_count; n++) most += model->nodes[n].outputs.count;
-    tc_onnx_symbol *next = model->symbols = most <= INT32_MAX ? TC_NEW(&model->scratch, tc_onnx_symbol, most) : NULL;
+/* The fields in which a graph, or a function, has its parts. */
+typedef struct {
+    int node, input, output, port_name, initializer;
+} body_fields;
+
+static const body_fields of_graph = {GRAPH_NODE, GRAPH_INPUT, GRAPH_OUTPUT, VALUE_NAME, GRAPH_INITIALIZER},
+                         of_function = {FUNCTION_NODE, FUNCTION_INPUT, FUNCTION_OUTPUT};
+
+static tc_status list_symbols(tc_onnx_model *model, tc_onnx_body *body, int initializer, tc_error *err) {
+    int64_t most = body->inputs.count + (initializer ? tc_proto_count(body->message, initializer) : 0);
+    for (int n = 0; n < body->node_count; n++) most += body->nodes[n].outputs.count;
+    tc_onnx_symbol *next = body->symbols = most <= INT32_MAX ? TC_NEW(&model->scratch, tc_onnx_symbol, most) : NULL;
     if (!next) return tc_out_of_memory(err);
 
-    for (int i = 0; i < model->input_names.count; i++)
-        *next++ = (tc_onnx_symbol){model->input_names.at[i].name, .input = &model->inputs[i]};
-    for (tc_proto item; tc_proto_next(&graph, GRAPH_INITIALIZER, &item); next++) {
+    for (int i = 0; i < body->inputs.count; i++) {
+        if (!body->inputs.at[i].name) return tc_fail(err, TIERCEL_BAD_MODEL, "an input of a function has no name");
+        *next++ = (tc_onnx_symbol){body->inputs.at[i].name, .is_input = true};
+    }
+    for (tc_proto rest = body->message, item; initializer && tc_proto_next(&rest, initializer, &item); next++) {
         next->initializer = item;
         TC_TRY(tc_onnx_read_text(model, item, TENSOR_NAME, &next->name, err));
     }
-    for (tc_onnx_node *node = model->nodes; node != TC_END(model->nodes, model->node_count); node++) {
+    for (tc_onnx_node *node = body->nodes; node != TC_END(body->nodes, body->node_count); node++) {
         for (int i = 0; i < node->outputs.count; i++) {
             if (node->outputs.at[i].name) *next++ = (tc_onnx_symbol){node->outputs.at[i].name, .producer = node};
         }
     }
-    model->symbol_count = (int)(next - model->symbols);
+    body->symbol_count = (int)(next - body->symbols);
     return TIERCEL_OK;
 }
 
 /* Ten times what the largest networks have, and so a bound on the memory that a small file can ask for. */
-static tc_status check_counts(tc_proto graph, tc_error *err) {
-    static const struct {
-        int field, most;
+static tc_status check_counts(tc_onnx_model *model, tc_proto body, const body_fields *fields, tc_error *err) {
+    const struct {
+        int64_t count, most;
         const char *what;
-    } limits[] = {{GRAPH_NODE, 100000, "nodes"}, {GRAPH_INPUT, 10000, "inputs"}, {GRAPH_OUTPUT, 10000, "outputs"}};
+    } limits[] = {{(int64_t)model->node_count + tc_proto_count(body, fields->node), TC_ONNX_MOST_NODES, "nodes"},
+                  {tc_proto_count(body, fields->input), MOST_PORTS, "inputs"},
+                  {tc_proto_count(body, fields->output), MOST_PORTS, "outputs"}};
     for (int i = 0; i < TC_COUNT(limits); i++) {
-        if (tc_proto_count(graph, limits[i].field) <= limits[i].most) continue;
-        return tc_fail(err, TIERCEL_UNSUPPORTED, "the graph is over the limit of %d %s", limits[i].most,
+        if (limits[i].count <= limits[i].most) continue;
+        return tc_fail(err, TIERCEL_UNSUPPORTED, "the graph is over the limit of %d %s", (int)limits[i].most,
                        limits[i].what);
+    }
+    model->node_count = (int)limits->count;
+    if (fields->initializer && tc_proto_count(body, GRAPH_SPARSE_INITIALIZER))
+        return tc_fail(err, TIERCEL_UNSUPPORTED, "sparse initializers are not supported");
+    return TIERCEL_OK;
+}
+
+static tc_status read_body(tc_onnx_model *model, tc_onnx_body *body, const body_fields *fields, int depth,
+                           tc_error *err);
+
+static tc_status read_subgraphs(tc_onnx_model *model, const tc_onnx_body *outer, tc_onnx_node *node, int depth,
+                                tc_error *err) {
+    const bool is_if = !strcmp(node->type, "If");
+    if (*node->domain || node->is_call || (!is_if && strcmp(node->type, "Loop") != 0)) return TIERCEL_OK;
+    for (int i = 0; i <= is_if; i++) {
+        const char *name = !is_if ? "body" : i ? "else_branch" : "then_branch";
+        const tc_onnx_body body = {outer, node, tc_onnx_subgraph(node->message, name), outer->opset};
+        if (!body.message.at)
+            return tc_fail(err, TIERCEL_BAD_MODEL, "node '%s' (%s) has no %s", node->name, node->type, name);
+        if (!(node->bodies[i] = tc_arena_copy(&model->scratch, &body, sizeof body))) return tc_out_of_memory(err);
+        TC_TRY(read_body(model, node->bodies[i], &of_graph, depth + 1, err));
+    }
+    return TIERCEL_OK;
+}
+
+static tc_status read_body(tc_onnx_model *model, tc_onnx_body *body, const body_fields *fields, int depth,
+                           tc_error *err) {
+    if (depth > TC_ONNX_DEEPEST) return tc_fail(err, TIERCEL_UNSUPPORTED, "graphs nest over %d deep", TC_ONNX_DEEPEST);
+    TC_TRY(check_counts(model, body->message, fields, err));
+    body->nodes = TC_NEW(&model->scratch, tc_onnx_node, tc_proto_count(body->message, fields->node));
+    if (!body->nodes) return tc_out_of_memory(err);
+    for (tc_proto rest = body->message, item; tc_proto_next(&rest, fields->node, &item);) {
+        tc_onnx_node *node = &body->nodes[body->node_count++];
+        TC_TRY(read_node(model, item, node, err));
+        TC_TRY(read_subgraphs(model, body, node, depth, err));
+    }
+    TC_TRY(read_links(model, body->message, fields->input, fields->port_name, &body->inputs, err));
+    TC_TRY(read_links(model, body->message, fields->output, fields->port_name, &body->outputs, err));
+    return list_symbols(model, body, fields->initializer, err);
+}
+
+static tc_status read_opset(tc_onnx_model *model, tc_proto message, int field, int64_t *version, tc_error *err) {
+    for (tc_proto opset; tc_proto_next(&message, field, &opset);) {
+        const char *domain;
+        TC_TRY(read_domain(model, opset, OPSET_DOMAIN, &domain, err));
+        if (!*domain) *version = tc_proto_integer(opset, OPSET_VERSION);
+    }
+    return TIERCEL_OK;
+}
+
+/* All are named first, since any may call any other. */
+static tc_status read_functions(tc_onnx_model *model, tc_proto file, tc_error *err) {
+    const int count = tc_proto_count(file, MODEL_FUNCTION);
+    if (count > MOST_PORTS)
+        return tc_fail(err, TIERCEL_UNSUPPORTED, "the file is over the limit of %d functions", MOST_PORTS);
+    if (!(model->functions = TC_NEW(&model->scratch, tc_onnx_body, count))) return tc_out_of_memory(err);
+    for (tc_proto item; tc_proto_next(&file, MODEL_FUNCTION, &item); model->function_count++) {
+        const char *key;
+        model->functions[model->function_count] = (tc_onnx_body){.message = item, .opset = model->main.opset};
+        TC_TRY(read_function_key(model, item, (int[]){FUNCTION_DOMAIN, FUNCTION_NAME, FUNCTION_OVERLOAD}, &key, err));
+        TC_TRY(tc_name_map_put(&model->function_names, key, model->function_count, &model->scratch, err));
+    }
+    for (tc_onnx_body *function = model->functions; function < model->functions + model->function_count; function++) {
+        TC_TRY(read_opset(model, function->message, FUNCTION_OPSET, &function->opset, err));
+        TC_TRY(read_body(model, function, &of_function, 0, err));
     }
     return TIERCEL_OK;
 }
@@ -138,64 +221,11 @@ tc_status tc_onnx_read(tc_onnx_model *model, tc_proto file, tc_error *err) {
     if (!tc_proto_count(file, MODEL_GRAPH) || !tc_proto_count(file, MODEL_OPSET)) {
         return tc_fail(err, TIERCEL_BAD_MODEL, "the file is cut short, or is not ONNX: it has no graph or no opset");
     }
-    const tc_proto graph = tc_proto_bytes(file, MODEL_GRAPH);
-    for (tc_proto opset; tc_proto_next(&file, MODEL_OPSET, &opset);) {
-        const char *domain;
-        TC_TRY(read_domain(model, opset, OPSET_DOMAIN, &domain, err));
-        if (!*domain) model->opset = tc_proto_integer(opset, OPSET_VERSION);
-    }
-    if (tc_proto_count(graph, GRAPH_SPARSE_INITIALIZER))
-        return tc_fail(err, TIERCEL_UNSUPPORTED, "sparse initializers are not supported");
-    TC_TRY(check_counts(graph, err));
-    TC_TRY(read_nodes(model, graph, err));
-    TC_TRY(read_inputs(model, graph, err));
-    TC_TRY(read_links(model, graph, GRAPH_OUTPUT, VALUE_NAME, &model->outputs, err));
-    if (!model->outputs.count) return tc_fail(err, TIERCEL_BAD_MODEL, "the graph has no outputs");
-    return list_symbols(model, graph, err);
-}
-
-/* Lists go with the graph's constants, because a Constant node's becomes one. */
-static const void *read_list(tc_onnx_model *model, tc_proto_numbers numbers, size_t size, int *count) {
-    *count = tc_proto_count_numbers(numbers);
-    void *items = tc_arena_alloc(&model->graph->constants, *count, size);
-    if (items) tc_proto_read_numbers(numbers, items, *count, size);
-    return items;
-}
-
-static tc_status read_attribute_value(tc_onnx_model *model, tc_proto message, tc_attr *attr, tc_error *err) {
-    switch (tc_proto_integer(message, ATTR_KIND)) {
-    case KIND_INT: *attr = TC_INT_ATTR(attr->name, tc_proto_integer(message, ATTR_INT)); return TIERCEL_OK;
-    case KIND_FLOAT: *attr = TC_FLOAT_ATTR(attr->name, tc_proto_float(message, ATTR_FLOAT)); return TIERCEL_OK;
-    case KIND_TEXT: attr->kind = TC_ATTR_TEXT; return tc_onnx_read_text(model, message, ATTR_TEXT, &attr->text, err);
-    case KIND_INTS:
-        attr->kind = TC_ATTR_INTS;
-        attr->ints =
-            read_list(model, (tc_proto_numbers){message, ATTR_INTS, TC_WIRE_VARINT}, sizeof(int64_t), &attr->count);
-        return attr->ints ? TIERCEL_OK : tc_out_of_memory(err);
-    case KIND_FLOATS:
-        attr->kind = TC_ATTR_FLOATS;
-        attr->floats =
-            read_list(model, (tc_proto_numbers){message, ATTR_FLOATS, TC_WIRE_FIXED32}, sizeof(float), &attr->count);
-        return attr->floats ? TIERCEL_OK : tc_out_of_memory(err);
-    case KIND_TENSOR: {
-        tc_tensor *tensor = TC_NEW(&model->scratch, tc_tensor, 1);
-        attr->kind = TC_ATTR_TENSOR;
-        attr->tensor = tensor;
-        return tensor ? tc_onnx_read_tensor(model, tc_proto_bytes(message, ATTR_TENSOR), tensor, err)
-                      : tc_out_of_memory(err);
-    }
-    default: return tc_fail(err, TIERCEL_UNSUPPORTED, "graphs, sparse tensors and lists of strings are not supported");
-    }
-}
-
-tc_status tc_onnx_read_attributes(tc_onnx_model *model, tc_onnx_node *node, tc_error *err) {
-    tc_attr *attrs = TC_NEW(&model->scratch, tc_attr, tc_proto_count(node->message, NODE_ATTRIBUTE));
-    if (!attrs) return tc_out_of_memory(err);
-    node->spec.attrs = attrs;
-    for (tc_proto rest = node->message, item; tc_proto_next(&rest, NODE_ATTRIBUTE, &item);) {
-        tc_attr *attr = &attrs[node->spec.attr_count++];
-        TC_TRY(tc_onnx_read_text(model, item, ATTR_NAME, &attr->name, err));
-        TC_TRY_IN(read_attribute_value(model, item, attr, err), err, "attribute '%s'", attr->name);
-    }
-    return TIERCEL_OK;
+    model->main.message = tc_proto_bytes(file, MODEL_GRAPH);
+    TC_TRY(read_opset(model, file, MODEL_OPSET, &model->main.opset, err));
+    TC_TRY(read_functions(model, file, err));
+    TC_TRY(read_body(model, &model->main, &of_graph, 0, err));
+    TC_TRY(read_ports(model, GRAPH_INPUT, &model->main.inputs, &model->inputs, err));
+    TC_TRY(read_ports(model, GRAPH_OUTPUT, &model->main.outputs, &model->outputs, err));
+    return model->main.outputs.count ? TIERCEL_OK : tc_fail(err, TIERCEL_BAD_MODEL, "the graph has no outputs");
 }

@@ -4,7 +4,9 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/fnv.h"
 #include "base/numbers.h"
 #include "base/path.h"
 #include "formats/onnx_model.h"
@@ -34,6 +36,15 @@ tc_status tc_onnx_check_dtype(int64_t dtype, tc_error *err) {
 static tc_status wrong_size(const tc_tensor *tensor, uint64_t found, const char *unit, tc_error *err) {
     return tc_fail(err, TIERCEL_BAD_MODEL, "%" PRIu64 " %s do not make %s %s", found, unit,
                    tc_dtype_name(tensor->dtype), tc_shape_text(&tensor->shape).text);
+}
+
+tc_status tc_onnx_map(tc_onnx_model *model, const char *path, tc_file *file, tc_error *err) {
+    TC_TRY(tc_graph_map(model->graph, path, file, err));
+    struct stat facts;
+    if (stat(path, &facts)) return tc_fail(err, TIERCEL_BAD_MODEL, "cannot read '%s': %s", path, strerror(errno));
+    const int64_t marks[] = {(int64_t)facts.st_ino, facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec};
+    model->stamp = tc_digest(model->stamp, marks, sizeof marks);
+    return TIERCEL_OK;
 }
 
 /* ---- External data */
@@ -88,7 +99,7 @@ static tc_status map_data_file(tc_onnx_model *model, const char *location, tc_fi
     }
     tc_path path;
     TC_TRY(locate(model->path, location, &path, err));
-    TC_TRY(tc_graph_map(model->graph, path.text, file, err));
+    TC_TRY(tc_onnx_map(model, path.text, file, err));
     return tc_name_map_put(&model->data_files, location, model->graph->files.count - 1, &model->scratch, err);
 }
 

@@ -33,11 +33,14 @@ static tc_op_class class_of(const tc_op *op) {
     case TC_OP_ADAPTIVE_POOL:
     case TC_OP_GLOBAL_AVERAGE_POOL ... TC_OP_TOP_K:
     case TC_OP_PEAKS:
+    case TC_OP_SUPPRESS:
+    case TC_OP_FIND_OVERFLOW:
     case TC_OP_LOCAL_SOFT_ARG_MAX:
     case TC_OP_CHANNEL_ARG_MAX: return TC_CLASS_REDUCTION;
     case TC_OP_RESIZE:
     case TC_OP_RESIZE_ADD:
     case TC_OP_GRID_SAMPLE:
+    case TC_OP_ROI_ALIGN:
     case TC_OP_BEV_POOL:
     case TC_OP_ALIGN_BEV:
     case TC_OP_WARP_HISTORY:

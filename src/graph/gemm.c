@@ -78,6 +78,21 @@ tc_gemm tc_gemm_of(const tc_node *node) {
     return gemm;
 }
 
+tc_status tc_make_linear(tc_graph *graph, tc_node *node, tc_error *err) {
+    if (node->op->code == TC_OP_CONV || node->op->code == TC_OP_LINEAR) return TIERCEL_OK;
+    const tc_gemm g = tc_gemm_of(node);
+    tc_value *const operands[TC_LINEAR_INPUTS] = {g.source, g.weights, g.epilogue.bias, g.epilogue.residual};
+    const tc_linear_params params = {g.transposed, g.epilogue.clamp};
+    node->op = tc_op_get(TC_OP_LINEAR);
+    node->inputs = tc_arena_copy(&graph->arena, operands, sizeof operands);
+    node->input_count = TC_LINEAR_INPUTS;
+    node->params = tc_arena_copy(&graph->arena, &params, sizeof params);
+    if (!node->inputs || !node->params) return tc_out_of_memory(err);
+    if (!g.epilogue.bias) return TIERCEL_OK;
+    return tc_graph_add_constant(graph, node->name, TC_F32, TC_SHAPE(g.columns), g.epilogue.bias->constant,
+                                 &node->inputs[TC_LINEAR_BIAS], err);
+}
+
 bool tc_window_is_pointwise(const tc_window *w) {
     for (int axis = 0; axis < 2; axis++) {
         if (w->size[axis] != 1 || w->stride[axis] != 1 || w->pad_before[axis] || w->pad_after[axis]) return false;

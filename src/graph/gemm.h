@@ -48,6 +48,9 @@ bool tc_is_plain_matmul(const tc_node *node);
 /* The node must pass tc_is_gemm(). */
 tc_gemm tc_gemm_of(const tc_node *node);
 
+/* Makes a Linear of a plain product with one matrix, in place. A Linear or a Conv stays as it is. */
+tc_status tc_make_linear(tc_graph *graph, tc_node *node, tc_error *err);
+
 /* A window of two axes in which each pixel of the result reads only the same pixel of the source. */
 bool tc_window_is_pointwise(const tc_window *w);
 

@@ -91,16 +91,22 @@ static tc_status bind_input(tc_onnx_input *input, const tiercel_tensor *example,
 
 typedef struct {
     tensor_list examples;
-    tc_arena *arena;
+    tiercel_graph *graph;
 } binding;
 
 static tc_status bind_inputs(void *context, tc_onnx_input *inputs, int count, tc_error *err) {
     const binding *b = context;
+    tc_arena *arena = &b->graph->runtime.arena;
     tc_input_roster roster;
-    TC_TRY(make_roster(&roster, count, b->arena, err));
-    for (int i = 0; i < count; i++) TC_TRY(enrol(&roster, inputs[i].name, b->arena, err));
+    TC_TRY(make_roster(&roster, count, arena, err));
+    for (int i = 0; i < count; i++) TC_TRY(enrol(&roster, inputs[i].name, arena, err));
     TC_TRY(match_tensors(b->examples, &roster, err));
-    for (int i = 0; i < count; i++) TC_TRY(bind_input(&inputs[i], roster.given[i], err));
+    bool *overrides = b->graph->overrides = TC_NEW(arena, bool, count);
+    if (!overrides) return tc_out_of_memory(err);
+    for (int i = 0; i < count; i++) {
+        TC_TRY(bind_input(&inputs[i], roster.given[i], err));
+        if (!inputs[i].has_default || inputs[i].supplied) *overrides++ = inputs[i].has_default;
+    }
     return TIERCEL_OK;
 }
 
@@ -125,7 +131,7 @@ static tc_status load(tiercel_graph *bare, const char *path, tensor_list example
                       tc_error *err) {
     tc_runtime *runtime = &bare->runtime;
     TC_TRY(tc_runtime_begin(runtime, &tc_bare_graph_settings, options, err));
-    const tc_onnx_options import = {bind_inputs, &(binding){examples, &runtime->arena}, &runtime->log};
+    const tc_onnx_options import = {bind_inputs, &(binding){examples, bare}, &runtime->log, &bare->stamp};
     TC_TRY(tc_onnx_import(path, &import, &runtime->graph, err));
     TC_TRY(remember_inputs(bare, err));
     TC_TRY(tc_graph_cut_regions(runtime->graph, err)); /* now, so that a policy holds for any choice of outputs */
@@ -157,6 +163,21 @@ void tc_bare_graph_close(tiercel_graph *graph) {
 
 /* ---- Running */
 
+bool tc_bare_graph_suits(tiercel_graph *graph, const tiercel_tensor *inputs, size_t count) {
+    tc_error ignored;
+    if (match_tensors((tensor_list){inputs, count}, &graph->inputs, &ignored)) return false;
+    for (int i = 0; i < graph->inputs.count; i++) {
+        const tc_value *input = tc_engine_graph(graph->runtime.engine)->inputs.at[i].value;
+        const tiercel_tensor *given = graph->inputs.given[i];
+        const size_t compared = graph->frozen[i] ? tc_value_bytes(input) : 0;
+        if (given ? check_fits(given, input->dtype, &input->shape, &ignored) ||
+                        (compared && memcmp(given->data, graph->frozen[i], compared) != 0)
+                  : graph->frozen[i] || graph->overrides[i])
+            return false;
+    }
+    return true;
+}
+
 static tc_status write_input(tiercel_graph *bare, int index, const tiercel_tensor *given, tc_error *err) {
     const tc_port *port = &tc_engine_graph(bare->runtime.engine)->inputs.at[index];
     const size_t bytes = tc_value_bytes(port->value);
@@ -175,6 +196,25 @@ static tc_status write_input(tiercel_graph *bare, int index, const tiercel_tenso
     return TIERCEL_OK;
 }
 
+/* The engine has an output of varying size at its capacity. */
+static tc_status add_output(const tc_engine *engine, int index, tiercel_result *result, tc_error *err) {
+    const tc_port *port = &tc_engine_graph(engine)->outputs.at[index];
+    const tc_tensor whole = tc_engine_read(engine, index);
+    if (!port->length) return port->is_length ? TIERCEL_OK : tc_result_add_tensor(result, port->name, &whole, err);
+    const int64_t length = *(const int64_t *)tc_engine_read(engine, tc_engine_find_output(engine, port->length)).data;
+    tc_tensor used = whole;
+    used.shape.dim[port->open_axis] = tc_clamp(length, 0, whole.shape.dim[port->open_axis]);
+    if (!(used.data = tc_alloc(1, tc_tensor_bytes(&used)))) return tc_out_of_memory(err);
+    const size_t runs = tc_shape_count(&used.shape) ? tc_shape_product(&used.shape, 0, port->open_axis) : 0;
+    for (size_t i = 0; i < runs; i++) {
+        const size_t bytes = tc_tensor_bytes(&used) / runs;
+        memcpy((char *)used.data + i * bytes, (const char *)whole.data + i * (tc_tensor_bytes(&whole) / runs), bytes);
+    }
+    const tc_status status = tc_result_add_tensor(result, port->name, &used, err);
+    tc_free(used.data);
+    return status;
+}
+
 tc_status tc_bare_graph_run(tiercel_graph *graph, const tiercel_tensor *inputs, size_t count, tiercel_result *result,
                             tc_error *err) {
     const double start = tc_now_ms();
@@ -183,10 +223,7 @@ tc_status tc_bare_graph_run(tiercel_graph *graph, const tiercel_tensor *inputs, 
     TC_TRY(match_tensors((tensor_list){inputs, count}, &graph->inputs, err));
     for (int i = 0; i < ports->inputs.count; i++) TC_TRY(write_input(graph, i, graph->inputs.given[i], err));
     TC_TRY(tc_engine_run(engine, err));
-    for (int i = 0; i < ports->outputs.count; i++) {
-        const tc_tensor output = tc_engine_read(engine, i);
-        TC_TRY(tc_result_add_tensor(result, ports->outputs.at[i].name, &output, err));
-    }
+    for (int i = 0; i < ports->outputs.count; i++) TC_TRY(add_output(engine, i, result, err));
     TC_TRY(tc_result_add_meta(result, tc_runtime_meta(&graph->runtime), err));
     tc_runtime_add_times(&graph->runtime, result);
     tc_result_add_time(result, "total", tc_now_ms() - start);
@@ -194,7 +231,9 @@ tc_status tc_bare_graph_run(tiercel_graph *graph, const tiercel_tensor *inputs, 
 }
 
 static json_t *port_json(const tc_port *port) {
-    return tc_tensor_json(port->name, port->value->dtype, port->value->shape.dim, port->value->shape.rank);
+    tc_shape shape = port->value->shape;
+    if (port->length) shape.dim[port->open_axis] = -1;
+    return tc_tensor_json(port->name, port->value->dtype, shape.dim, shape.rank);
 }
 
 json_t *tc_bare_graph_json(const tiercel_graph *graph) {
@@ -204,7 +243,9 @@ json_t *tc_bare_graph_json(const tiercel_graph *graph) {
         json_t *input = tc_json_put(port_json(&ports->inputs.at[i]), "frozen", json_boolean(graph->frozen[i]));
         inputs = tc_json_append(inputs, input);
     }
-    for (int i = 0; i < ports->outputs.count; i++) outputs = tc_json_append(outputs, port_json(&ports->outputs.at[i]));
+    for (int i = 0; i < ports->outputs.count; i++) {
+        if (!ports->outputs.at[i].is_length) outputs = tc_json_append(outputs, port_json(&ports->outputs.at[i]));
+    }
     return tc_json_merge(json_pack("{s:o, s:o}", "inputs", inputs, "outputs", outputs),
                          tc_runtime_json(&graph->runtime));
 }

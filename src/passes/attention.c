@@ -92,18 +92,12 @@ static tc_shape with_heads(const tc_shape *shape, bool one_head) {
     return one_head ? TC_SHAPE(dim[1], 1, dim[2], dim[3]) : TC_SHAPE(dim[0], dim[1], dim[2], dim[3]);
 }
 
-static tc_status transpose(tc_graph *graph, const tc_node *last, const int64_t *order, tc_value **x, tc_error *err) {
-    const tc_node_spec spec = {TC_NODE(TC_OP_TRANSPOSE, NULL, *x),
-                               TC_ATTRS({"perm", TC_ATTR_INTS, (*x)->shape.rank, .ints = order})};
-    return tc_rewrite_add(graph, last, spec, x, err);
-}
+static const tc_shape SWAP_HEADS = {4, {0, 2, 1, 3}}, TURN_BACK = {4, {0, 3, 1, 2}};
 
-static const int64_t SWAP_HEADS[] = {0, 2, 1, 3}, TURN_BACK[] = {0, 3, 1, 2};
-
-static tc_status join_heads(tc_graph *graph, const tc_node *last, const int64_t *order, tc_value **x, tc_error *err) {
+static tc_status join_heads(tc_graph *graph, const tc_node *last, tc_shape order, tc_value **x, tc_error *err) {
     const bool one_head = lacks_heads(last->inputs[1]);
     TC_TRY(tc_rewrite_reshape(graph, last, *x, with_heads(&(*x)->shape, one_head), x, err));
-    TC_TRY(transpose(graph, last, order, x, err));
+    TC_TRY(tc_rewrite_transpose(graph, last, order, x, err));
     const int64_t *dim = (*x)->shape.dim;
     return tc_rewrite_reshape(graph, last, *x, TC_SHAPE(dim[0], dim[1], dim[2] * dim[3]), x, err);
 }
@@ -125,7 +119,7 @@ static tc_status find_attention(tc_graph *graph, tc_node *last, tc_error *err) {
     TC_TRY(tc_rewrite_add(graph, last, spec, &y, err));
     TC_TRY(
         tc_rewrite_reshape(graph, last, y, TC_SHAPE(split.dim[0], split.dim[2], split.dim[1], split.dim[3]), &y, err));
-    TC_TRY(transpose(graph, last, SWAP_HEADS, &y, err));
+    TC_TRY(tc_rewrite_transpose(graph, last, SWAP_HEADS, &y, err));
     return tc_rewrite_finish(graph, last, y, err);
 }
 
@@ -135,17 +129,40 @@ static tc_status merge_transposes(tc_graph *graph, tc_node *outer, tc_error *err
     if (!inner || inner->region != outer->region) return TIERCEL_OK;
     const tc_transpose_params *first = inner->params, *second = outer->params;
     tc_value *x = inner->inputs[0];
-    int64_t order[TC_MAX_RANK];
+    tc_shape order = {x->shape.rank};
     bool moves = false;
     for (int axis = 0; axis < x->shape.rank; axis++) {
-        order[axis] = first->order[second->order[axis]];
-        moves |= order[axis] != axis;
+        order.dim[axis] = first->order[second->order[axis]];
+        moves |= order.dim[axis] != axis;
     }
-    if (moves) TC_TRY(transpose(graph, outer, order, &x, err));
+    if (moves) TC_TRY(tc_rewrite_transpose(graph, outer, order, &x, err));
     return tc_rewrite_finish(graph, outer, x, err);
 }
 
+/* Swin adds a constant bias, and then, under another shape, a constant mask for each window. They become one. */
+static tc_status join_biases(tc_graph *graph, tc_node *softmax, tc_error *err) {
+    enum { MOST_ELEMENTS = 1 << 22 };
+    const tc_shape *shape = &softmax->outputs[0]->shape;
+    const tc_node *masked = tc_sole_feeder_before_reshapes(softmax, softmax->inputs[0]);
+    if (!masked || masked->op->code != TC_OP_ADD || !tc_is_constant(masked->inputs[1])) return TIERCEL_OK;
+    const tc_node *biased = tc_sole_feeder_before_reshapes(softmax, masked->inputs[0]);
+    if (!biased || biased->op->code != TC_OP_ADD || !tc_is_constant(biased->inputs[1]) ||
+        !tc_producer(biased->inputs[0], TC_OP_MATMUL) || !tc_shape_equal(&biased->inputs[0]->shape, shape) ||
+        !tc_shape_equal(&biased->outputs[0]->shape, shape) || tc_shape_count(shape) > MOST_ELEMENTS)
+        return TIERCEL_OK;
+    tc_value *sizes, *bias;
+    TC_TRY(tc_rewrite_integers(graph, masked->outputs[0]->shape, &sizes, err));
+    TC_TRY(tc_rewrite_add(graph, masked, (tc_node_spec){TC_NODE(TC_OP_EXPAND, NULL, masked->inputs[1], sizes)}, &bias,
+                          err));
+    TC_TRY(tc_rewrite_reshape(graph, masked, bias, *shape, &bias, err));
+    TC_TRY(tc_rewrite_add(graph, masked, (tc_node_spec){TC_NODE(TC_OP_ADD, NULL, bias, biased->inputs[1])},
+                          &biased->inputs[1], err));
+    softmax->inputs[0] = biased->outputs[0];
+    return TIERCEL_OK;
+}
+
 tc_status tc_pass_attention(tc_graph *graph, tc_error *err) {
+    TC_TRY(tc_apply_rewrites(graph, &(tc_rewrite){TC_OP_SOFTMAX, join_biases}, 1, err));
     TC_TRY(tc_apply_rewrites(graph, &(tc_rewrite){TC_OP_MATMUL, find_attention}, 1, err));
     return tc_apply_rewrites(graph, &(tc_rewrite){TC_OP_TRANSPOSE, merge_transposes}, 1, err);
 }

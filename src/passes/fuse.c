@@ -2,15 +2,24 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "graph/gemm.h"
 #include "graph/maps.h"
 #include "passes/passes.h"
 #include "passes/rewrite.h"
 
-/* A float32 convolution feeding `consumer` whose result is still linear: no activation has been fused yet. */
-static tc_node *linear_conv(const tc_node *consumer, const tc_value *value) {
-    tc_node *conv = tc_sole_feeder(consumer, value);
-    if (!conv || conv->op->code != TC_OP_CONV || value->dtype != TC_F32) return NULL;
-    return tc_clamps_nothing(((const tc_conv_params *)conv->params)->clamp) ? conv : NULL;
+static bool is_conv(const tc_node *node) { return node->op->code == TC_OP_CONV; }
+
+/* The node is a Conv, a Linear or a group norm. */
+static tc_clamp_range *clamp_of(const tc_node *node) {
+    if (node->op->code == TC_OP_LINEAR) return &((tc_linear_params *)node->params)->clamp;
+    return is_conv(node) ? &((tc_conv_params *)node->params)->clamp : &((tc_norm_params *)node->params)->clamp;
+}
+
+/* The GEMM that feeds `consumer` alone, if its result is still linear: no clamp has been fused yet. */
+static tc_node *linear_feeder(const tc_node *consumer, const tc_value *value) {
+    tc_node *node = tc_sole_layer(consumer, value);
+    const bool has_clamp = node && (is_conv(node) || node->op->code == TC_OP_LINEAR);
+    return has_clamp && !tc_clamps_nothing(*clamp_of(node)) ? NULL : node;
 }
 
 static bool is_float_constant(const tc_value *value) { return tc_is_constant(value) && value->dtype == TC_F32; }
@@ -30,8 +39,8 @@ static tc_status own_constant(tc_graph *graph, tc_node *node, int input, tc_shap
 
 /* One whose result can be scaled by changing its constants. */
 static tc_node *scalable_conv(const tc_node *consumer, const tc_value *value) {
-    tc_node *conv = linear_conv(consumer, value);
-    if (!conv || conv->inputs[TC_CONV_RESIDUAL] || !has_constant_bias(conv)) return NULL;
+    tc_node *conv = linear_feeder(consumer, value);
+    if (!conv || !is_conv(conv) || conv->inputs[TC_CONV_RESIDUAL] || !has_constant_bias(conv)) return NULL;
     return tc_is_constant(conv->inputs[TC_CONV_WEIGHTS]) ? conv : NULL;
 }
 
@@ -53,10 +62,30 @@ static void rescale(const filters *own, int64_t f, double mean, double gain, dou
     own->bias[f] = (float)((own->bias[f] - mean) * gain + shift);
 }
 
+enum { SCALE = 1, SHIFT, MEAN, VARIANCE };
+
+/* One that follows no convolution becomes a product and a sum, which can join a chain. */
+static tc_status spell_out_batch_norm(tc_graph *graph, const tc_node *norm, const float *const *terms, tc_error *err) {
+    tc_value *x = norm->inputs[0];
+    const int64_t channels = x->shape.dim[1];
+    const tc_shape shape = TC_SHAPE(channels, 1, 1);
+    float *gains = TC_NEW(&graph->constants, float, 2 * channels);
+    if (!gains) return tc_out_of_memory(err);
+    for (int64_t c = 0; c < channels; c++) {
+        const double gain =
+            terms[SCALE][c] / sqrt(terms[VARIANCE][c] + (double)((const tc_norm_params *)norm->params)->epsilon);
+        gains[c] = (float)gain;
+        gains[channels + c] = (float)(terms[SHIFT][c] - terms[MEAN][c] * gain);
+    }
+    for (int i = 0; i < 2; i++) {
+        tc_value *term;
+        TC_TRY(tc_graph_add_constant(graph, norm->name, TC_F32, shape, gains + i * channels, &term, err));
+        TC_TRY(tc_rewrite_add(graph, norm, (tc_node_spec){TC_NODE(i ? TC_OP_ADD : TC_OP_MUL, NULL, x, term)}, &x, err));
+    }
+    return tc_rewrite_finish(graph, norm, x, err);
+}
+
 static tc_status fold_batch_norm(tc_graph *graph, tc_node *norm, tc_error *err) {
-    enum { SCALE = 1, SHIFT, MEAN, VARIANCE };
-    tc_node *conv = scalable_conv(norm, norm->inputs[0]);
-    if (!conv) return TIERCEL_OK;
     const float *terms[VARIANCE + 1];
     for (int i = SCALE; i <= VARIANCE; i++) {
         if (!is_float_constant(norm->inputs[i])) return TIERCEL_OK;
@@ -64,6 +93,8 @@ static tc_status fold_batch_norm(tc_graph *graph, tc_node *norm, tc_error *err) 
         TC_TRY(tc_graph_read(graph, norm->inputs[i], &term, err));
         terms[i] = term.data;
     }
+    tc_node *conv = scalable_conv(norm, norm->inputs[0]);
+    if (!conv) return tc_is_feature_map(norm->inputs[0]) ? spell_out_batch_norm(graph, norm, terms, err) : TIERCEL_OK;
     filters own;
     TC_TRY(own_filters(graph, conv, &own, err));
     const double epsilon = ((const tc_norm_params *)norm->params)->epsilon;
@@ -94,54 +125,48 @@ static tc_status fold_scale(tc_graph *graph, tc_node *scale, tc_error *err) {
     return TIERCEL_OK;
 }
 
-static tc_status fold_bias(tc_graph *graph, tc_node *conv, tc_value *term, tc_error *err) {
-    const int64_t count = conv->outputs[0]->shape.dim[1];
+static tc_status fold_bias(tc_graph *graph, tc_node *gemm, tc_value *term, tc_error *err) {
+    const int64_t count = tc_shape_count(&term->shape);
     tc_tensor added;
     float *bias;
     TC_TRY(tc_graph_read(graph, term, &added, err));
-    TC_TRY(own_constant(graph, conv, TC_CONV_BIAS, TC_SHAPE(count), &bias, err));
+    TC_TRY(own_constant(graph, gemm, TC_CONV_BIAS, TC_SHAPE(count), &bias, err));
     for (int64_t f = 0; f < count; f++) bias[f] += ((const float *)added.data)[f];
     return TIERCEL_OK;
 }
 
+/* `sum` is the shape of the GEMM's result where `term` is added to it. */
+static bool suits_bias(const tc_node *gemm, const tc_value *term, const tc_shape *sum) {
+    if (is_conv(gemm)) return tc_is_constant(term) && is_per_channel(&term->shape, sum) && has_constant_bias(gemm);
+    const int64_t columns = tc_gemm_of(gemm).columns;
+    return tc_is_bias(term, columns) && sum->dim[sum->rank - 1] == columns;
+}
+
 static tc_status fuse_add(tc_graph *graph, tc_node *add, tc_error *err) {
+    const tc_shape *shape = &add->outputs[0]->shape;
     for (int side = 0; side < 2; side++) {
-        tc_node *conv = linear_conv(add, add->inputs[side]);
-        tc_value *term = add->inputs[1 - side];
-        const tc_shape *shape = &add->outputs[0]->shape;
-        if (!conv || !tc_shape_equal(&conv->outputs[0]->shape, shape)) continue;
-        if (tc_is_constant(term) && is_per_channel(&term->shape, shape) && has_constant_bias(conv)) {
-            TC_TRY(fold_bias(graph, conv, term, err));
-        } else if (tc_shape_equal(&term->shape, shape) && !conv->inputs[TC_CONV_RESIDUAL]) {
-            conv->inputs[TC_CONV_RESIDUAL] = term;
-        } else {
-            continue;
-        }
-        tc_rewrite_bypass(graph, add, conv->outputs[0]);
-        break;
+        tc_value *value = add->inputs[side], *term = add->inputs[1 - side];
+        tc_node *gemm = linear_feeder(add, value);
+        if (!gemm || !tc_shape_equal(&value->shape, shape)) continue;
+        const bool is_bias = suits_bias(gemm, term, shape);
+        const tc_value *residual = is_conv(gemm) ? gemm->inputs[TC_CONV_RESIDUAL] : tc_gemm_of(gemm).epilogue.residual;
+        if (!is_bias && (residual || !tc_shape_equal(&term->shape, shape))) continue;
+        TC_TRY(tc_make_linear(graph, gemm, err));
+        tc_rewrite_bypass(graph, add, value);
+        if (is_bias) return fold_bias(graph, gemm, term, err);
+        return tc_rewrite_reshape(graph, gemm, term, gemm->outputs[0]->shape, &gemm->inputs[TC_CONV_RESIDUAL], err);
     }
     return TIERCEL_OK;
 }
 
 static tc_status fuse_clamp(tc_graph *graph, tc_node *node, tc_error *err) {
-    (void)err;
-    tc_node *conv = linear_conv(node, node->inputs[0]);
+    tc_node *gemm = linear_feeder(node, node->inputs[0]), *feeder = gemm ? gemm : tc_sole_feeder(node, node->inputs[0]);
+    const bool is_open = gemm || (feeder && tc_is_spatial_group_norm(feeder) && tc_clamps_nothing(*clamp_of(feeder)));
     tc_clamp_range clamp;
-    if (!conv || !tc_node_clamp(node, &clamp)) return TIERCEL_OK;
-    ((tc_conv_params *)conv->params)->clamp = clamp;
-    tc_rewrite_bypass(graph, node, conv->outputs[0]);
-    return TIERCEL_OK;
-}
-
-static tc_status clamp_group_norm(tc_graph *graph, tc_node *node, tc_error *err) {
-    (void)err;
-    tc_node *norm = tc_sole_feeder(node, node->inputs[0]);
-    if (!norm || !tc_is_spatial_group_norm(norm)) return TIERCEL_OK;
-    tc_norm_params *params = norm->params;
-    tc_clamp_range clamp;
-    if (!tc_clamps_nothing(params->clamp) || !tc_node_clamp(node, &clamp)) return TIERCEL_OK;
-    params->clamp = clamp;
-    tc_rewrite_bypass(graph, node, norm->outputs[0]);
+    if (!is_open || !tc_node_clamp(node, &clamp)) return TIERCEL_OK;
+    if (gemm) TC_TRY(tc_make_linear(graph, gemm, err));
+    *clamp_of(feeder) = clamp;
+    tc_rewrite_bypass(graph, node, node->inputs[0]);
     return TIERCEL_OK;
 }
 
@@ -185,13 +210,9 @@ static const tc_rewrite rewrites[] = {
     {TC_OP_BATCH_NORM, fold_batch_norm}, /* norm(conv(x, w, b))          -> conv(x, w', b')             */
     {TC_OP_MUL, fold_scale},             /* conv(x, w, b) s              -> conv(x, w', b')             */
     {TC_OP_ADD, fuse_resize_add},        /* resize(x) + z                -> resize_add(x, z)            */
-    {TC_OP_ADD, fuse_add},               /* conv(x) + z                  -> conv(x) with bias or residual */
-    {TC_OP_RELU, fuse_clamp},            /* relu(conv(x))                -> conv(x) with a clamp       */
-    {TC_OP_CLIP, fuse_clamp},            /* clip(conv(x))                -> conv(x) with a clamp       */
-    {TC_OP_RELU, clamp_group_norm},      /* relu(group_norm(x))          -> group_norm(x) with a clamp */
-    {TC_OP_ADD, tc_fuse_linear_add},     /* x w + z                      -> linear with bias or residual  */
-    {TC_OP_RELU, tc_fuse_linear_clamp},  /* relu(x w)                    -> linear with a clamp        */
-    {TC_OP_CLIP, tc_fuse_linear_clamp},  /* clip(x w)                    -> linear with a clamp        */
+    {TC_OP_ADD, fuse_add},               /* gemm(x) + z                  -> gemm(x) with a bias or residual */
+    {TC_OP_RELU, fuse_clamp},            /* relu(gemm or group_norm(x))  -> the same, with a clamp      */
+    {TC_OP_CLIP, fuse_clamp},            /* clip(gemm or group_norm(x))  -> the same, with a clamp      */
     {TC_OP_GATHER_BEV, fuse_history},    /* gather_bev(align_bev(h), x)  -> warp_history(h, x)          */
 };
 

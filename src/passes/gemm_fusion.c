@@ -16,19 +16,17 @@ typedef struct {
 } fuser;
 
 /* A copy of a GEMM's node as a fused Conv or a Linear, with room for every input. Returns NULL without memory. */
-static tc_node *trial_of(const fuser *f, const tc_node *node, const tc_gemm *gemm) {
+static tc_node *trial_of(const fuser *f, const tc_node *node) {
     tc_arena *arena = &f->graph->arena;
     tc_node *trial = tc_arena_copy(arena, node, sizeof *node);
-    if (!trial) return NULL;
-    trial->op = gemm->is_conv ? &tc_fused_conv_op : tc_op_get(TC_OP_LINEAR);
+    if (!trial || tc_make_linear(f->graph, trial, f->err)) return NULL;
+    const tc_node lean = *trial;
+    if (trial->op->code == TC_OP_CONV) trial->op = &tc_fused_conv_op;
     trial->input_count = trial->op->max_inputs;
     trial->inputs = TC_NEW(arena, tc_value *, trial->input_count);
-    const tc_linear_params linear = {gemm->transposed, gemm->epilogue.clamp};
-    trial->params = tc_arena_copy(arena, gemm->is_conv ? node->params : &linear, trial->op->params_size);
+    trial->params = tc_arena_copy(arena, lean.params, trial->op->params_size);
     if (!trial->inputs || !trial->params) return NULL;
-    memcpy(trial->inputs, node->inputs, node->input_count * sizeof(tc_value *));
-    trial->inputs[TC_CONV_BIAS] = gemm->epilogue.bias;
-    trial->inputs[TC_CONV_RESIDUAL] = gemm->epilogue.residual;
+    memcpy(trial->inputs, lean.inputs, lean.input_count * sizeof(tc_value *));
     return trial;
 }
 
@@ -38,13 +36,12 @@ static bool adopt(const fuser *f, tc_node *node, const tc_node *trial) {
     return has_kernel;
 }
 
-/* The GEMM that feeds `consumer` alone and has no chain yet. A matrix product may do so through reshapes. */
+/* The GEMM that feeds `consumer` alone and has no chain yet. */
 static tc_node *open_gemm(const tc_node *consumer, const tc_value *value, tc_gemm *gemm) {
-    tc_node *node = tc_sole_feeder_before_reshapes(consumer, value);
+    tc_node *node = tc_sole_layer(consumer, value);
     if (!node || !tc_is_gemm(node)) return NULL;
     *gemm = tc_gemm_of(node);
-    const bool fits = gemm->is_conv ? node->outputs[0] == value : gemm->weights->shape.rank == 2;
-    return fits && !gemm->epilogue.chain.count && !tc_node_is_empty(node) ? node : NULL;
+    return !gemm->epilogue.chain.count && !tc_node_is_empty(node) ? node : NULL;
 }
 
 /* conv(normalize(pixels)) -> conv(pixels, mean, deviation) */
@@ -52,8 +49,7 @@ static tc_status fuse_normalization(const fuser *f, tc_node *conv) {
     const tc_node *normalize = tc_producer(conv->inputs[TC_CONV_INPUT], TC_OP_NORMALIZE_IMAGE);
     if (!normalize || normalize->outputs[0]->uses != 1 || normalize->rates != conv->rates || !tc_is_gemm(conv))
         return TIERCEL_OK;
-    const tc_gemm gemm = tc_gemm_of(conv);
-    tc_node *trial = trial_of(f, conv, &gemm);
+    tc_node *trial = trial_of(f, conv);
     if (!trial) return tc_out_of_memory(f->err);
     /* The transpose moves nothing: it only names the interleaved pixels as an NHWC map. */
     const tc_node_spec planes = {TC_NODE(TC_OP_TRANSPOSE, NULL, normalize->inputs[0]),
@@ -82,14 +78,14 @@ static tc_status fuse_resized_term(const fuser *f, const tc_node *resize) {
     tc_gemm gemm;
     tc_node *conv = open_gemm(resize, resize->inputs[TC_RESIZE_RESIDUAL], &gemm);
     if (!conv || !gemm.is_conv || gemm.epilogue.resized_count == TC_MOST_RESIZED) return TIERCEL_OK;
-    tc_node *trial = trial_of(f, conv, &gemm);
+    tc_node *trial = trial_of(f, conv);
     if (!trial) return tc_out_of_memory(f->err);
     tc_value **term = &trial->inputs[TC_EPILOGUE_RESIZED + gemm.epilogue.resized_count * TC_RESIZED_INPUTS];
-    term[0] = resize->inputs[0];
+    term[0] = term[1] = term[2] = resize->inputs[0]; /* The tables are made only for a target that wants them. */
+    if (!adopt(f, conv, trial)) return TIERCEL_OK;
+    tc_rewrite_bypass(f->graph, resize, conv->outputs[0]);
     TC_TRY(add_taps(f, resize, 2, &term[1]));
-    TC_TRY(add_taps(f, resize, 3, &term[2]));
-    if (adopt(f, conv, trial)) tc_rewrite_bypass(f->graph, resize, conv->outputs[0]);
-    return TIERCEL_OK;
+    return add_taps(f, resize, 3, &term[2]);
 }
 
 /* Makes input `k` the one that the chain starts from, if its first step takes that one anyway. */
@@ -119,7 +115,7 @@ static tc_status fuse_chain(const fuser *f, const tc_node *node, tc_chain chain,
     tc_node *producer = open_gemm(node, value, &gemm);
     if (!producer || !tc_shape_equal(&value->shape, &node->outputs[0]->shape) || !start_from(&chain, k))
         return TIERCEL_OK;
-    tc_node *trial = trial_of(f, producer, &gemm);
+    tc_node *trial = trial_of(f, producer);
     if (!trial) return tc_out_of_memory(f->err);
     for (int i = 1; i < chain.input_count; i++) {
         tc_value **operand = &trial->inputs[TC_EPILOGUE_OPERANDS + i - 1];

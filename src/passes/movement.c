@@ -1,5 +1,7 @@
 /* Rewrites of the operators that only move elements. They leave slices and concats, which the plan can often place
  * so that nothing moves at all. */
+#include <string.h>
+
 #include "base/numbers.h"
 #include "graph/ops/element.h"
 #include "passes/rewrite.h"
@@ -150,10 +152,73 @@ static tc_status scatter_by_slices(tc_graph *graph, tc_node *scatter, tc_error *
     return tc_rewrite_finish(graph, scatter, joined, err);
 }
 
+static tc_status split_by_slices(tc_graph *graph, tc_node *split, tc_error *err) {
+    const int axis = axis_of(split);
+    for (int64_t i = 0, first = 0; i < split->output_count && split->output_count <= MOST_PARTS; i++) {
+        tc_value *old = split->outputs[i], *part;
+        TC_TRY(tc_rewrite_slice(graph, split, split->inputs[0], axis, first, first + old->shape.dim[axis], &part, err));
+        tc_graph_forward(graph, old, part);
+        first += old->shape.dim[axis];
+    }
+    return TIERCEL_OK;
+}
+
+/* As it is written, a shuffle of channels would need its map in NCHW. The outer transposes here move nothing. */
+static tc_status shuffle_within_pixels(tc_graph *graph, tc_node *last, tc_error *err) {
+    const tc_node *swap = tc_producer(last->inputs[0], TC_OP_TRANSPOSE);
+    if (!swap || swap->outputs[0]->shape.rank != 5 || swap->outputs[0]->uses != 1) return TIERCEL_OK;
+    tc_value *x = tc_before_reshapes(swap->inputs[0]);
+    const int64_t *split = swap->inputs[0]->shape.dim, *size = x->shape.dim;
+    if (memcmp(((const tc_transpose_params *)swap->params)->order, (int[]){0, 2, 1, 3, 4}, sizeof(int[5])) != 0 ||
+        !tc_is_feature_map(x) || !tc_shape_equal(&x->shape, &last->outputs[0]->shape) || split[0] != size[0] ||
+        split[1] * split[2] != size[1])
+        return TIERCEL_OK;
+    TC_TRY(tc_rewrite_transpose(graph, last, TC_SHAPE(0, 2, 3, 1), &x, err));
+    const tc_shape pixels = x->shape;
+    TC_TRY(tc_rewrite_reshape(graph, last, x, TC_SHAPE(size[0] * size[2] * size[3], split[1], split[2]), &x, err));
+    TC_TRY(tc_rewrite_transpose(graph, last, TC_SHAPE(0, 2, 1), &x, err));
+    TC_TRY(tc_rewrite_reshape(graph, last, x, pixels, &x, err));
+    TC_TRY(tc_rewrite_transpose(graph, last, TC_SHAPE(0, 3, 1, 2), &x, err));
+    return tc_rewrite_finish(graph, last, x, err);
+}
+
+static tc_status drop_lone_concat(tc_graph *graph, tc_node *concat, tc_error *err) {
+    return concat->input_count == 1 ? tc_rewrite_finish(graph, concat, concat->inputs[0], err) : TIERCEL_OK;
+}
+
+/* DenseNet joins all that it has again for each layer. A part can be computed in place in one Concat only, but so can
+ * a Concat inside the next. `latest` has, by the id of its first part, the last one seen, as it was written. */
+static tc_status nest_growing_concats(tc_graph *graph, tc_error *err) {
+    tc_node *latest = tc_alloc(graph->values.count, sizeof *latest);
+    if (!latest) return tc_out_of_memory(err);
+    tc_status status = TIERCEL_OK;
+    for (int n = 0; n < graph->nodes.count && !status; n++) {
+        tc_node *concat = graph->nodes.at[n];
+        if (concat->op->code != TC_OP_CONCAT) continue;
+        const tc_node before = latest[concat->inputs[0]->id];
+        latest[concat->inputs[0]->id] = *concat;
+        const int shared = before.input_count;
+        if (!shared || shared >= concat->input_count || axis_of(&before) != axis_of(concat) ||
+            before.region != concat->region || memcmp(before.inputs, concat->inputs, shared * sizeof(tc_value *)) != 0)
+            continue;
+        concat->input_count -= shared - 1;
+        concat->inputs =
+            tc_arena_copy(&graph->arena, concat->inputs + shared - 1, concat->input_count * sizeof(tc_value *));
+        if (concat->inputs) concat->inputs[0] = before.outputs[0];
+        status = concat->inputs ? TIERCEL_OK : tc_out_of_memory(err);
+        graph->has_forwarded = true;
+    }
+    tc_free(latest);
+    return status || !graph->has_forwarded ? status : tc_graph_sort(graph, err);
+}
+
 static const tc_rewrite to_slices[] = {
-    {TC_OP_CONCAT, nest_wide_concat},      /* [a; b; ... y; z]               -> [[a; b; ...]; [... y; z]] */
-    {TC_OP_GATHER, gather_by_slices},      /* gather(x, a few constant runs) -> slices, joined            */
-    {TC_OP_SCATTER_ND, scatter_by_slices}, /* x with x[a:b] = y              -> [x[:a]; y; x[b:]]         */
+    {TC_OP_CONCAT, nest_wide_concat},       /* [a; b; ... y; z]               -> [[a; b; ...]; [... y; z]] */
+    {TC_OP_CONCAT, drop_lone_concat},       /* [x]                            -> x                         */
+    {TC_OP_SPLIT, split_by_slices},         /* split(x)                       -> x[:a], x[a:]              */
+    {TC_OP_RESHAPE, shuffle_within_pixels}, /* a shuffle of channels         -> the same, in NHWC         */
+    {TC_OP_GATHER, gather_by_slices},       /* gather(x, a few constant runs) -> slices, joined            */
+    {TC_OP_SCATTER_ND, scatter_by_slices},  /* x with x[a:b] = y              -> [x[:a]; y; x[b:]]         */
 };
 
 static const tc_rewrite of_slices[] = {
@@ -164,5 +229,6 @@ static const tc_rewrite of_slices[] = {
 
 tc_status tc_simplify_movement(tc_graph *graph, tc_error *err) {
     TC_TRY(tc_apply_rewrites(graph, to_slices, TC_COUNT(to_slices), err));
-    return tc_apply_rewrites(graph, of_slices, TC_COUNT(of_slices), err);
+    TC_TRY(tc_apply_rewrites(graph, of_slices, TC_COUNT(of_slices), err));
+    return nest_growing_concats(graph, err);
 }

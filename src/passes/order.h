@@ -12,7 +12,8 @@ typedef struct {
     int words;        /* in a set */
 } tc_order;
 
-/* A node follows its producers, every node of an earlier stage, and earlier nodes that use the same state. */
+/* A node follows its producers, every node of an earlier stage, and earlier nodes that use the same state. It also
+ * follows the last scan for overflow, or what that reads could never be reused. */
 tc_status tc_order_find(tc_graph *graph, tc_order *order, tc_error *err);
 
 static inline const uint64_t *tc_order_before(const tc_order *order, int node) {

@@ -5,6 +5,7 @@ tc_status tc_run_passes(tc_graph *graph, const tc_target *target, tc_error *err)
     TC_TRY(tc_pass_rates(graph, err));
     TC_TRY(tc_pass_pointwise(graph, err));
     TC_TRY(tc_pass_precision(graph, &target->policy, err));
+    TC_TRY(tc_pass_transposed(graph, target, err));
     TC_TRY(tc_pass_attention(graph, err));
     TC_TRY(tc_pass_views(graph, err));
     TC_TRY(tc_pass_row_chains(graph, target, err));
@@ -14,5 +15,6 @@ tc_status tc_run_passes(tc_graph *graph, const tc_target *target, tc_error *err)
     TC_TRY(tc_pass_gemm_fusion(graph, target, err));
     TC_TRY(tc_pass_select(graph, target, err));
     if (tc_policy_precisions(&target->policy) & ~target->precisions) TC_TRY(tc_pass_emulate(graph, target, err));
-    return tc_pass_stages(graph, err);
+    TC_TRY(tc_pass_stages(graph, err));
+    return tc_pass_overflow(graph, target, err);
 }

@@ -24,6 +24,9 @@ tc_status tc_pass_precision(tc_graph *graph, const tc_policy *policy, tc_error *
 /* Gives each value its precision, for a graph whose nodes are final. */
 tc_status tc_find_value_precisions(tc_graph *graph, tc_error *err);
 
+/* Makes a convolution and a DepthToSpace of each ConvTranspose, where the target has kernels for those. */
+tc_status tc_pass_transposed(tc_graph *graph, const tc_target *target, tc_error *err);
+
 /* Merges neighbouring nodes. Needs the rates: work never moves to a stage that runs more often. */
 tc_status tc_pass_fuse(tc_graph *graph, tc_error *err);
 
@@ -51,6 +54,9 @@ tc_status tc_pass_emulate(tc_graph *graph, const tc_target *target, tc_error *er
 
 /* Groups the nodes into stages. A subset of rates is a smaller number, so each stage follows those that it needs. */
 tc_status tc_pass_stages(tc_graph *graph, tc_error *err);
+
+/* Adds the nodes that scan fp16 results for overflow. They have no outputs, so no sort may follow. */
+tc_status tc_pass_overflow(tc_graph *graph, const tc_target *target, tc_error *err);
 
 /* For a pass that merges nodes by forwarding values: the first adds TC_RATE_DEFERRED to the rates of a sorted graph,
  * and the second takes it away again and leaves the graph sorted. */

@@ -72,7 +72,8 @@ tc_status tc_pass_precision(tc_graph *graph, const tc_policy *policy, tc_error *
     for (int n = 0; n < graph->nodes.count; n++) {
         tc_node *node = graph->nodes.at[n];
         const bool is_geometry = any_has(traits, node->outputs, node->output_count, PLACES_CELLS);
-        node->precision = node->rates & ~TC_RATE_RIG && !is_geometry ? precisions[node->region] : TC_FP32;
+        node->precision =
+            node->rates & ~TC_RATE_RIG && !is_geometry && !node->exact ? precisions[node->region] : TC_FP32;
     }
     return TIERCEL_OK;
 }
@@ -87,8 +88,9 @@ tc_status tc_find_value_precisions(tc_graph *graph, tc_error *err) {
             if (own == (IS_FEATURE | FEEDS_GEMM) ||
                 (own == IS_FEATURE && tc_has_gemm(node) && !tc_has_long_epilogue(node)))
                 narrow(node->outputs[i], node->precision);
-            /* A Slice of what is rounded already can then be a view of it. */
-            if (node->op->code == TC_OP_SLICE && !(own & IS_PORT)) narrow(node->outputs[i], node->inputs[0]->precision);
+            /* A Slice or a reshape of what is rounded already can then be a view of it. */
+            if ((node->op->code == TC_OP_SLICE || node->op->flags & TC_OP_RESHAPES) && !(own & IS_PORT))
+                narrow(node->outputs[i], node->inputs[0]->precision);
         }
         /* State is kept as the region that made the stored value would keep it. */
         const tc_node *maker = node->op->flags & TC_OP_WRITES_STATE ? node->inputs[1]->producer : NULL;

@@ -1,5 +1,7 @@
 #include "passes/rewrite.h"
 
+#include "graph/gemm.h"
+
 tc_status tc_apply_rewrites(tc_graph *graph, const tc_rewrite *rewrites, int count, tc_error *err) {
     const int values = graph->values.count;
     for (int n = 0, nodes = graph->nodes.count; n < nodes; n++) {
@@ -23,6 +25,13 @@ tc_node *tc_sole_feeder_before_reshapes(const tc_node *consumer, const tc_value 
     return node;
 }
 
+tc_node *tc_sole_layer(const tc_node *consumer, const tc_value *value) {
+    tc_node *node = tc_sole_feeder_before_reshapes(consumer, value);
+    if (!node || value->dtype != TC_F32) return NULL;
+    if (node->op->code == TC_OP_CONV) return node->outputs[0] == value ? node : NULL;
+    return tc_is_plain_matmul(node) && node->inputs[1]->shape.rank == 2 ? node : NULL;
+}
+
 tc_status tc_rewrite_add(tc_graph *graph, const tc_node *node, tc_node_spec spec, tc_value **out, tc_error *err) {
     if (!spec.name) spec.name = node->name;
     TC_TRY(tc_graph_add_node(graph, &spec, out, err));
@@ -30,6 +39,7 @@ tc_status tc_rewrite_add(tc_graph *graph, const tc_node *node, tc_node_spec spec
     if (!added) return TIERCEL_OK; /* It was folded. */
     for (int i = 0; i < added->input_count; i++) added->rates |= added->inputs[i] ? added->inputs[i]->rates : 0;
     added->region = node->region;
+    added->exact = node->exact;
     added->precision = added->rates & ~TC_RATE_RIG ? node->precision : TC_FP32;
     (*out)->rates = added->rates;
     return TIERCEL_OK;
@@ -67,6 +77,12 @@ tc_status tc_rewrite_concat(tc_graph *graph, const tc_node *node, tc_value *cons
     const tc_node_spec spec = {tc_op_get(TC_OP_CONCAT), .inputs = parts, .input_count = count,
                                TC_ATTRS(TC_INT_ATTR("axis", axis))};
     return tc_rewrite_add(graph, node, spec, out, err);
+}
+
+tc_status tc_rewrite_transpose(tc_graph *graph, const tc_node *node, tc_shape order, tc_value **value, tc_error *err) {
+    const tc_node_spec spec = {TC_NODE(TC_OP_TRANSPOSE, NULL, *value),
+                               TC_ATTRS({"perm", TC_ATTR_INTS, order.rank, .ints = order.dim})};
+    return tc_rewrite_add(graph, node, spec, value, err);
 }
 
 tc_status tc_rewrite_finish(tc_graph *graph, const tc_node *node, tc_value *result, tc_error *err) {

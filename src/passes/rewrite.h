@@ -19,6 +19,9 @@ tc_node *tc_sole_feeder(const tc_node *consumer, const tc_value *value);
 /* Does the same through any reshapes, each of which feeds only the next. */
 tc_node *tc_sole_feeder_before_reshapes(const tc_node *consumer, const tc_value *value);
 
+/* That producer, if it is a float32 convolution, or through any reshapes a plain product with one matrix. */
+tc_node *tc_sole_layer(const tc_node *consumer, const tc_value *value);
+
 /* Adds a node of one output that does part of the work of `node`: in its region and precision, in the stage of its own
  * inputs, and under its name unless the spec has one. */
 tc_status tc_rewrite_add(tc_graph *graph, const tc_node *node, tc_node_spec spec, tc_value **out, tc_error *err);
@@ -29,6 +32,8 @@ tc_status tc_rewrite_slice(tc_graph *graph, const tc_node *node, tc_value *value
                            tc_value **out, tc_error *err);
 tc_status tc_rewrite_concat(tc_graph *graph, const tc_node *node, tc_value *const *parts, int count, int axis,
                             tc_value **out, tc_error *err);
+
+tc_status tc_rewrite_transpose(tc_graph *graph, const tc_node *node, tc_shape order, tc_value **value, tc_error *err);
 
 /* Adds a constant list of int64, such as an operator takes for its sizes. */
 tc_status tc_rewrite_integers(tc_graph *graph, tc_shape numbers, tc_value **out, tc_error *err);
@@ -43,12 +48,12 @@ void tc_rewrite_bypass(tc_graph *graph, const tc_node *node, tc_value *result);
 tc_value *tc_before_reshapes(tc_value *value);
 
 tc_rewrite_fn tc_find_lift;                                 /* at Div: lift.c */
-tc_rewrite_fn tc_fuse_linear_add, tc_fuse_linear_clamp;     /* linear.c */
 tc_rewrite_fn tc_find_guard;                                /* at Where: guards.c */
 tc_rewrite_fn tc_find_soft_arg_max, tc_narrow_soft_arg_max; /* at Div and Cast: soft_arg_max.c */
 
 /* These are the sweeps that the simplifying pass makes besides its own. */
 tc_status tc_simplify_movement(tc_graph *graph, tc_error *err); /* movement.c */
+tc_status tc_find_idioms(tc_graph *graph, tc_error *err);       /* idioms.c */
 tc_status tc_find_pools(tc_graph *graph, tc_error *err);        /* pools.c */
 tc_status tc_share_pools(tc_graph *graph, tc_error *err);
 tc_status tc_merge_duplicates(tc_graph *graph, tc_error *err); /* duplicates.c */

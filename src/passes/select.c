@@ -61,6 +61,9 @@ static tc_layout followed_layout(const tc_node *node) {
         const bool to_planes = rank == 4 && node->inputs[0]->storage.layout == TC_LAYOUT_NCHW && order[1] == 3;
         return to_planes ? TC_LAYOUT_NHWC : TC_LAYOUT_NCHW;
     }
+    /* Cells that are picked from a map are a list, and no longer a map. */
+    if (node->op->code == TC_OP_GATHER && ((const tc_axis_params *)node->params)->axis == rank - 1)
+        return TC_LAYOUT_NCHW;
     for (int i = 0; i < node->input_count; i++) {
         const tc_value *input = node->inputs[i];
         if (input && input->storage.layout == TC_LAYOUT_NHWC && input->shape.rank == rank) return TC_LAYOUT_NHWC;

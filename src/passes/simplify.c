@@ -98,6 +98,7 @@ static const tc_rewrite rewrites[] = {
 tc_status tc_pass_simplify(tc_graph *graph, tc_error *err) {
     TC_TRY(tc_graph_sort(graph, err));
     TC_TRY(tc_apply_rewrites(graph, rewrites, TC_COUNT(rewrites), err));
+    TC_TRY(tc_find_idioms(graph, err));
     TC_TRY(tc_simplify_movement(graph, err));
     TC_TRY(tc_find_pools(graph, err));
     TC_TRY(tc_merge_duplicates(graph, err));

@@ -105,7 +105,8 @@ static void a_verdict_is_kept(void **state) {
         check_ok(load_and_run("cuda", "fp16", gated_layer, NULL));
         counts[load] = nodes_run();
     }
-    assert_int_equal(counts[1] - counts[0], 2 * (counts[2] - counts[1])); /* the audit and the run; then the run */
+    /* The first load runs each program twice, but for the scan for overflow, which has no result to audit. */
+    assert_int_equal(counts[1] - counts[0], 2 * (counts[2] - counts[1]) - 1);
 }
 
 static void a_kernel_that_ends_a_process_is_not_tried_again(void **state) {
@@ -203,8 +204,33 @@ static void in_an_input(sketch *s) {
                     scaled(s, APPLY(s, TC_OP_MUL, about_one(s), constant(s, TC_SHAPE(1), 1e6F, 1e6F)), -1e-3F)));
 }
 
+/* The first product is never scanned: the second must pass its infinities on, from its source or its residual. */
+static void in_a_product(sketch *s, bool as_residual) {
+    tc_value *rows = APPLY(s, TC_OP_RESHAPE, about_one(s), INTEGERS(s, 1, 288));
+    tc_value *large = APPLY(s, TC_OP_MATMUL, rows, constant(s, TC_SHAPE(288, 512), -1e4F, -1e4F));
+    tc_value *y = APPLY(s, TC_OP_MATMUL, as_residual ? rows : large,
+                        constant(s, TC_SHAPE(as_residual ? 288 : 512, 512), -1e-6F, -1e-6F));
+    if (as_residual) y = APPLY(s, TC_OP_NEG, APPLY(s, TC_OP_ADD, y, large));
+    hidden(s, APPLY(s, TC_OP_RESHAPE, y, INTEGERS(s, 1, 8, 8, 8)));
+}
+
+static void in_the_source_of_a_product(sketch *s) { in_a_product(s, false); }
+static void in_a_residual(sketch *s) { in_a_product(s, true); }
+
+/* Many results share its scan, and those after it are finite. */
+static void among_many_results(sketch *s) {
+    tc_value *x = about_one(s);
+    for (int i = 0; i < 9; i++) {
+        const float weight = i == 4 ? 1e5F / 8 : i < 4 ? 0.2F : -1e-3F;
+        x = APPLY(s, TC_OP_RELU, APPLY(s, TC_OP_CONV, x, constant(s, TC_SHAPE(8, 8, 1, 1), weight, weight)));
+    }
+    hidden(s, x);
+}
+
 static void an_overflow_before_a_fused_relu_is_an_error_that_names_the_region(void **state) {
-    sketch_fn *const draws[] = {in_a_library, in_a_kernel_of_ours, in_the_weights, in_an_input};
+    sketch_fn *const draws[] = {in_a_library,      in_a_kernel_of_ours,        in_the_weights,
+                                in_an_input,       in_the_source_of_a_product, in_a_residual,
+                                among_many_results};
     for (int i = 0; i < TC_COUNT(draws); i++) {
         check_context("graph %d", i);
         check_fails(load_and_run(*state, "fp16", draws[i], NULL), TIERCEL_DEVICE_FAULT,

@@ -147,6 +147,8 @@ static bool try_node(sketch *s, const tc_op *op) {
     for (int i = 0; i < given; i++) {
         if (i >= op->min_inputs && !variadic && one_in(s, 2)) continue;
         in[i] = any_operand(s, in, i, op->static_inputs >> i & 1);
+        if (op->code == TC_OP_ROI_ALIGN && i) /* Chance would not find its boxes. */
+            in[i] = i == 1 ? any_tensor(s, in->dtype, TC_SHAPE(2, 4)) : any_tensor(s, TC_I64, TC_SHAPE(2));
         values[i] = (tc_value){"in", TC_VALUE_CONSTANT, in[i].dtype, in[i].shape, .constant = in[i].data};
         inputs[i] = &values[i];
     }

@@ -1,8 +1,9 @@
 /* The operator table, against its enum and against docs/operators.md. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
-#include "graph/graph.h"
+#include "graph/composite.h"
 #include "support/check.h"
 
 static void every_code_has_one_row(void **state) {
@@ -18,6 +19,13 @@ static void every_code_has_one_row(void **state) {
     assert_null(tc_op_find("bevdet", "Conv"));
 }
 
+static bool is_listed(const tc_op *op, const char *start, const char *end) {
+    char word[64];
+    snprintf(word, sizeof word, "`%s%s%s`", op->domain ? op->domain : "", op->domain ? "." : "", op->name);
+    check(memmem(start, end - start, word, strlen(word)), "%s is not listed", word);
+    return true;
+}
+
 static void the_docs_list_exactly_the_table(void **state) {
     (void)state;
     tc_arena arena = {0};
@@ -27,14 +35,12 @@ static void the_docs_list_exactly_the_table(void **state) {
     const char *start = strstr(page, "\n|"), *end = strstr(page, "\n## ");
     check(start && end, "the page has no table before its first section");
 
-    int operators = 1, quotes = 0; /* Constant is the importer's, and has no row. */
-    for (int i = 0; tc_op_at(i); i++) {
-        const tc_op *op = tc_op_at(i);
-        if (op->flags & TC_OP_INTERNAL) continue;
-        const char *word =
-            tc_arena_format(&arena, "`%s%s%s`", op->domain ? op->domain : "", op->domain ? "." : "", op->name);
-        check(memmem(start, end - start, word, strlen(word)), "%s is not listed", word);
-        operators++;
+    int operators = 11, quotes = 0; /* Constant, If, Loop and the sequences' eight are the importer's. */
+    for (int i = 0; tc_op_at(i); i++)
+        operators += !(tc_op_at(i)->flags & TC_OP_INTERNAL) && is_listed(tc_op_at(i), start, end);
+    for (int i = 0; tc_composite_at(i); i++) {
+        const tc_op *op = &tc_composite_at(i)->op;
+        operators += is_listed(op, start, end) && !tc_op_find("", op->name);
     }
     for (const char *at = start; at < end; at++) quotes += *at == '`';
     assert_int_equal(quotes, 2 * operators);

@@ -19,9 +19,10 @@ static void merge(tc_graph *graph) {
 
 static tc_value *matrix(sketch *s) { return input(s, TC_SHAPE(4, 4)); }
 
-static void spelled_out_gelu(sketch *s) {
-    tc_value *x = matrix(s), *erf = APPLY(s, TC_OP_ERF, APPLY(s, TC_OP_DIV, x, scalar(s, 1.4142135F)));
-    output(s, APPLY(s, TC_OP_MUL, APPLY(s, TC_OP_MUL, x, APPLY(s, TC_OP_ADD, erf, scalar(s, 1))), scalar(s, 0.5F)));
+static void spelled_out_hard_swish(sketch *s) {
+    tc_value *x = matrix(s),
+             *gate = APPLY(s, TC_OP_CLIP, APPLY(s, TC_OP_ADD, x, scalar(s, 3)), scalar(s, 0), scalar(s, 6));
+    output(s, APPLY(s, TC_OP_DIV, APPLY(s, TC_OP_MUL, x, gate), scalar(s, 6)));
 }
 
 static void four_inputs(sketch *s) {
@@ -113,7 +114,7 @@ static const struct {
     sketch_fn *draw;
     const char *operators;
 } graphs[] = {
-    {spelled_out_gelu, "Chain"},
+    {spelled_out_hard_swish, "Chain"},
     {four_inputs, "Chain Sub"},
     {broadcast_gate, "Sigmoid Mul"},
     {step_needed_twice, "Exp Neg"},

@@ -147,6 +147,20 @@ static void attention_over_cells(sketch *s) {
 #define UNFUSED_SOFT_ARG_MAX "Softmax ArgMax Sub Abs LessOrEqual Cast Mul Mul ReduceSum ReduceSum Clip Div"
 
 /* The operators leave out reshapes, which cost nothing. */
+/* ---- Idioms */
+
+static void gelus(sketch *s) {
+    for (int place = 0; place < 3; place++) output(s, exported_gelu(s, map(s, 2, 3), place, (float)M_SQRT2));
+}
+
+static void almost_gelu(sketch *s) { output(s, exported_gelu(s, map(s, 2, 3), 2, 1.414F)); }
+static void layer_norm(sketch *s) { output(s, exported_layer_norm(s, map(s, 2, 5), 3)); }
+static void shuffle(sketch *s) { output(s, exported_shuffle(s, map(s, 6, 3), 2)); }
+
+static void padded_conv(sketch *s) {
+    output(s, conv(s, APPLY(s, TC_OP_PAD, map(s, 2, 4), INTEGERS(s, 0, 0, 0, 1, 0, 0, 2, 1)), 2, 3, 2));
+}
+
 static const struct {
     sketch_fn *draw;
     const char *operators;
@@ -174,10 +188,15 @@ static const struct {
     {soft_arg_max_of_overlapping_blocks, "AveragePool LocalSoftArgMax"},
     {bins_from_one, UNFUSED_SOFT_ARG_MAX},
     {floor_that_matters, UNFUSED_SOFT_ARG_MAX},
-    {repeated_work, "Pow Pow"},
+    {repeated_work, "Mul Pow"},
     {same_work_in_two_regions, "Exp Exp"},
     {two_assignments, "Slice Concat"},
     {crop, "Slice"},
+    {gelus, "Gelu Gelu Gelu"},
+    {almost_gelu, "Div Erf Add Mul Mul"},
+    {layer_norm, "LayerNormalization"},
+    {padded_conv, "Conv"},
+    {shuffle, "Transpose Transpose Transpose"},
     {attention_over_cells, "Transpose MatMul Slice Slice Attention"},
 };
 

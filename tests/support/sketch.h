@@ -5,7 +5,7 @@
 #include "engine/engine.h"
 #include "support/check.h"
 
-enum { SKETCH_PORTS = 40 };
+enum { SKETCH_PORTS = 48 };
 
 typedef struct {
     tc_graph *graph;

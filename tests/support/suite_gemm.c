@@ -28,6 +28,39 @@ void draw_any_conv(sketch *s) {
     output_map(s, epilogue(s, add_node(s, &spec)));
 }
 
+/* Mostly depthwise, in the windows that have loops of their own and in others. */
+void draw_grouped_conv(sketch *s) {
+    const bool depthwise = pick(s, 0, 2);
+    const int64_t groups = pick(s, 2, depthwise ? 40 : 4), depth = depthwise ? 1 : pick(s, 1, 9);
+    const int64_t filters = groups * (depthwise ? 1 : pick(s, 1, 20)), kh = pick(s, 1, 3),
+                  dilation = pick(s, 0, 5) ? 1 : 2;
+    const int64_t kw = pick(s, 0, 5) ? 2 * pick(s, 1, 3) + 1 : pick(s, 1, 4);
+    tc_value *x =
+        input_map(s, TC_SHAPE(pick(s, 1, 2), groups * depth, 2 * kh + pick(s, 0, 3), 2 * kw + pick(s, 0, 12)));
+    tc_value *y = APPLY_WITH(s, TC_OP_CONV,
+                             TC_ATTRS(TC_INT_ATTR("group", groups), TC_INTS_ATTR("dilations", pick(s, 1, 2), dilation),
+                                      TC_INTS_ATTR("strides", pick(s, 1, 2), pick(s, 0, 7) ? pick(s, 1, 2) : 3),
+                                      TC_INTS_ATTR("pads", pick(s, 0, 3), pick(s, 0, 3), pick(s, 0, 3), pick(s, 0, 3))),
+                             x, constant(s, TC_SHAPE(filters, depth, kh, kw), -0.3F, 0.3F),
+                             pick(s, 0, 3) ? constant(s, TC_SHAPE(filters), -1, 1) : NULL);
+    y = epilogue(s, y);
+    output_map(s, pick(s, 0, 2) ? y : APPLY(s, TC_OP_HARD_SWISH, y));
+}
+
+void draw_transposed_conv(sketch *s) {
+    const int64_t groups = pick(s, 0, 2) ? 1 : 2, depth = groups * pick(s, 1, 9), filters = pick(s, 1, 9);
+    const int stride = pick(s, 1, 3), kh = stride + pick(s, 0, 3), kw = stride + pick(s, 0, 3);
+    tc_value *x = input_map(s, TC_SHAPE(pick(s, 1, 2), depth, pick(s, 6, 8), pick(s, 6, 8)));
+    tc_value *y = APPLY_WITH(
+        s, TC_OP_CONV_TRANSPOSE,
+        TC_ATTRS(TC_INT_ATTR("group", groups), TC_INTS_ATTR("strides", stride, stride),
+                 TC_INTS_ATTR("output_padding", pick(s, 0, stride - 1), pick(s, 0, stride - 1)),
+                 TC_INTS_ATTR("pads", pick(s, 0, kh - 1), pick(s, 0, kw - 1), pick(s, 0, kh - 1), pick(s, 0, kw - 1))),
+        x, constant(s, TC_SHAPE(depth, filters, kh, kw), -0.3F, 0.3F),
+        pick(s, 0, 3) ? constant(s, TC_SHAPE(groups * filters), -1, 1) : NULL);
+    output_map(s, epilogue(s, y));
+}
+
 void draw_stem_conv(sketch *s) {
     output(s, APPLY(s, TC_OP_RELU,
                     conv(s, input(s, TC_SHAPE(2, 3, pick(s, 5, 30), pick(s, 5, 30))), pick(s, 1, 70), 7, 2)));

@@ -37,6 +37,9 @@ tc_value *commuted(sketch *s, tc_opcode code, tc_value *a, tc_value *b); /* take
 
 /* These are written as PyTorch exports them. The first is the mean of random values over the bins near the best. */
 tc_value *exported_soft_arg_max(sketch *s, tc_value *logits, int radius, int first_bin, float least);
+tc_value *exported_gelu(sketch *s, tc_value *x, int place_of_half, float root);
+tc_value *exported_layer_norm(sketch *s, tc_value *x, int axis);
+tc_value *exported_shuffle(sketch *s, tc_value *x, int64_t groups);
 tc_value *exported_nan_to_num(sketch *s, tc_value *x);
 tc_value *exported_adaptive_pool(sketch *s, tc_value *x, int64_t height, int64_t width);
 tc_value *exported_assignment(sketch *s, tc_value *x, int first, tc_value *rows); /* x[0, first:...] = rows */
@@ -47,6 +50,7 @@ sketch_fn draw_chains, draw_attention, draw_any_conv, draw_stem_conv, draw_deep_
     draw_history, draw_network, draw_odd_conv, draw_odd_matmul, draw_integer_arithmetic, draw_float_functions,
     draw_casts, draw_logic, draw_odd_pools, draw_odd_resizes, draw_grid_samples, draw_reductions, draw_long_reductions,
     draw_selection, draw_long_top_k, draw_normalizations, draw_views, draw_gathers, draw_scatters, draw_unfused_bevdet;
+sketch_fn draw_grouped_conv, draw_transposed_conv, draw_suppression, draw_roi_align, draw_idioms;
 sketch_fn draw_heads, draw_projected_attention, draw_slice_views, draw_row_chains;
 sketch_fn draw_linear, draw_conv_epilogues, draw_linear_epilogues, draw_built_attention, draw_layer_and_group_norms;
 sketch_fn draw_peaks, draw_peaks_of_extremes, draw_center_lookup, draw_soft_arg_max;

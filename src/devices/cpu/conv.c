@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* With fewer channels than this a tap is too short a loop, so each pixel's taps are first copied into one row. */
-enum { GATHER_BELOW = 8 };
+/* With fewer channels than this a tap is too short a loop, so each line of the window counts as one tap. */
+enum { JOINED_BELOW = 8 };
 
 typedef struct {
     const float *weights, *bias;
@@ -17,7 +17,7 @@ typedef struct {
     tc_cpu_gemm gemm;   /* of group 0 */
     group_constants *groups;
     int64_t group_tasks;
-    bool gathers;
+    bool joins_taps;
 } conv_job;
 
 /* The top left tap of an output pixel, which may lie in the padding. */
@@ -38,40 +38,48 @@ static const float *tap_at(const conv_job *job, corner at, int64_t ky, int64_t k
     return tc_nhwc_holds(&conv->source, y, x) ? tc_nhwc_pixel(&conv->source, at.image, y, x) + channel : job->zeros;
 }
 
-static void point_at_taps(const conv_job *job, const tc_block *block, int64_t channel, const float **pointers) {
-    const tc_captured_gemm *conv = &job->conv;
-    for (int64_t first = 0; first < block->rows; first += TC_TILE_ROWS) {
-        corner corners[TC_TILE_ROWS];
-        for (int r = 0; r < TC_TILE_ROWS; r++)
-            corners[r] = corner_of(conv, block->first_row + tc_min(first + r, block->rows - 1));
-        for (int64_t ky = 0; ky < conv->gemm.window.size[0]; ky++) {
-            for (int64_t kx = 0; kx < conv->gemm.window.size[1]; kx++, pointers += TC_TILE_ROWS) {
-                bool padding = true; /* as most taps of a widely dilated filter are */
-                for (int r = 0; r < TC_TILE_ROWS; r++) {
-                    pointers[r] = tap_at(job, corners[r], ky, kx, channel);
-                    padding &= pointers[r] == job->zeros;
-                }
-                if (padding) pointers[0] = NULL;
-            }
-        }
+/* The last of the block's pixels is repeated, to fill its tile. */
+static void find_corners(const conv_job *job, const tc_block *block, int64_t first, corner corners[TC_TILE_ROWS]) {
+    const tc_window *w = &job->conv.gemm.window;
+    const int64_t last_x = (job->conv.out.width - 1) * w->stride[1] - w->pad_before[1];
+    corners[0] = corner_of(&job->conv, block->first_row + first);
+    for (int r = 1; r < TC_TILE_ROWS; r++) {
+        corners[r] = corners[r - 1];
+        if (first + r >= block->rows) continue;
+        corners[r].x += w->stride[1];
+        if (corners[r].x > last_x) corners[r] = corner_of(&job->conv, block->first_row + first + r);
     }
 }
 
-static void im2col(const conv_job *job, const tc_block *block, int64_t channel, float *to) {
-    const tc_captured_gemm *conv = &job->conv;
-    const int64_t width = conv->gemm.window.size[1], channels = job->conv.gemm.depth;
-    const bool adjacent = conv->gemm.window.dilation[1] == 1 && conv->source.pitch == channels;
-    for (int64_t r = 0; r < block->rows; r++) {
-        const corner at = corner_of(conv, block->first_row + r);
-        const int64_t run = adjacent && at.x >= 0 && at.x + width <= conv->source.width ? width : 1;
-        for (int64_t ky = 0; ky < conv->gemm.window.size[0]; ky++) {
-            for (int64_t kx = 0; kx < width; kx += run, to += run * channels) {
-                const float *from = tap_at(job, at, ky, kx, channel);
-                if (from == job->zeros) {
-                    memset(to, 0, run * channels * sizeof(float));
-                } else {
-                    memcpy(to, from, run * channels * sizeof(float));
+/* A line of the window, as one run of numbers. Where the source does not have it so, it is copied to `*spare`. */
+static const float *line_at(const conv_job *job, corner at, int64_t ky, int64_t channel, float **spare) {
+    const tc_gemm *g = &job->conv.gemm;
+    const tc_nhwc *source = &job->conv.source;
+    const int64_t y = at.y + ky * g->window.dilation[0], width = g->window.size[1];
+    if (g->window.dilation[1] == 1 && source->pitch == g->depth && tc_nhwc_holds(source, y, at.x) &&
+        at.x + width <= source->width)
+        return tc_nhwc_pixel(source, at.image, y, at.x);
+    const float *line = *spare;
+    for (int64_t kx = 0; kx < width; kx++, *spare += g->depth)
+        memcpy(*spare, tap_at(job, at, ky, kx, channel), g->depth * sizeof(float));
+    return line;
+}
+
+static void point_at_taps(const conv_job *job, const tc_block *block, int64_t channel, const float **pointers,
+                          float *spare) {
+    const int64_t *size = job->conv.gemm.window.size;
+    for (int64_t first = 0; first < block->rows; first += TC_TILE_ROWS) {
+        corner corners[TC_TILE_ROWS];
+        find_corners(job, block, first, corners);
+        for (int64_t ky = 0; ky < size[0]; ky++) {
+            for (int64_t kx = 0; kx < (job->joins_taps ? 1 : size[1]); kx++, pointers += TC_TILE_ROWS) {
+                bool padding = true; /* as most taps of a widely dilated filter are */
+                for (int r = 0; r < TC_TILE_ROWS; r++) {
+                    pointers[r] = job->joins_taps ? line_at(job, corners[r], ky, channel, &spare)
+                                                  : tap_at(job, corners[r], ky, kx, channel);
+                    padding &= pointers[r] == job->zeros;
                 }
+                if (padding) pointers[0] = NULL;
             }
         }
     }
@@ -87,12 +95,12 @@ static void run_block(const void *args, const tc_cpu_task *task) {
 
     const tc_block block = tc_cpu_gemm_block(&gemm, task->index % job->group_tasks);
     const float **pointers = task->scratch;
-    if (job->gathers) {
-        float *rows = (float *)((char *)task->scratch + tc_cpu_gemm_scratch_bytes(&gemm));
-        im2col(job, &block, channel, rows);
-        tc_point_at_rows(rows, gemm.depth, block.rows, pointers);
+    const tc_nhwc *source = &job->conv.source;
+    if (tc_window_is_pointwise(&job->conv.gemm.window)) {
+        tc_point_at_rows(source->data + block.first_row * source->pitch + channel, source->pitch, block.rows, pointers);
     } else {
-        point_at_taps(job, &block, channel, pointers);
+        point_at_taps(job, &block, channel, pointers,
+                      (float *)((char *)task->scratch + tc_cpu_gemm_scratch_bytes(&gemm)));
     }
     tc_cpu_gemm_run(task->kernels, &gemm, &block, pointers,
                     job->groups[group].weights + block.first_column * tc_cpu_gemm_column_size(&gemm));
@@ -121,17 +129,17 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     const tc_gemm *lowered = &job->conv.gemm;
     TC_TRY(tc_capture_gemm(capture, node, &job->conv, err));
     TC_TRY(pack_groups(cpu, capture, node, job, err));
-    job->gathers = lowered->depth < GATHER_BELOW && lowered->taps > 1;
+    job->joins_taps = lowered->depth < JOINED_BELOW && lowered->taps > 1;
     job->gemm = tc_cpu_gemm_of(&job->conv);
     job->gemm.bf16 = tc_bf16_kernels_for(cpu, node);
-    if (job->gathers) {
-        job->gemm.depth *= job->gemm.taps;
-        job->gemm.taps = 1;
+    if (job->joins_taps) {
+        job->gemm.depth *= lowered->window.size[1];
+        job->gemm.taps = lowered->window.size[0];
     }
     job->group_tasks = tc_cpu_gemm_split(cpu, &job->gemm, lowered->groups);
-    const size_t gathered = job->gathers ? job->gemm.task_rows * job->gemm.depth * sizeof(float) : 0;
+    const size_t spare = job->joins_taps ? job->gemm.task_rows * lowered->taps * lowered->depth * sizeof(float) : 0;
     job->job =
-        (tc_cpu_job){job->group_tasks * lowered->groups, tc_cpu_gemm_scratch_bytes(&job->gemm) + gathered, run_block};
+        (tc_cpu_job){job->group_tasks * lowered->groups, tc_cpu_gemm_scratch_bytes(&job->gemm) + spare, run_block};
     *program = tc_cpu_job_program(cpu, &job->job);
     return TIERCEL_OK;
 }

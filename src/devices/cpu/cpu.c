@@ -7,11 +7,11 @@
 #include "devices/cpu/program.h"
 
 #define KERNELS(each)                                                                                                  \
-    each(winograd), each(conv), each(strassen), each(matmul), each(elementwise), each(copy), each(pool), each(resize), \
-        each(channel_softmax), each(row_softmax), each(normalize), each(bev_pool), each(warp_history), each(store),    \
-        each(accumulate), each(lift), each(channel_arg_max), each(peaks), each(center_lookup), each(soft_arg_max),     \
-        each(reduce), each(grid_sample), each(attention), each(row_chain), each(layer_norm), each(group_norm),         \
-        each(round), each(reference)
+    each(winograd), each(grouped), each(conv), each(strassen), each(matmul), each(elementwise), each(copy),            \
+        each(pool), each(resize), each(channel_softmax), each(row_softmax), each(normalize), each(bev_pool),           \
+        each(warp_history), each(store), each(accumulate), each(lift), each(channel_arg_max), each(peaks),             \
+        each(center_lookup), each(soft_arg_max), each(reduce), each(grid_sample), each(attention), each(row_chain),    \
+        each(layer_norm), each(group_norm), each(round), each(reference)
 #define DECLARED(name) tc_cpu_##name
 #define LISTED(name) &tc_cpu_##name.base
 

@@ -191,7 +191,17 @@ tc_cpu_gemm tc_cpu_gemm_of(const tc_captured_gemm *g) {
 
 void tc_cpu_finish_block(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_block *block,
                          int64_t first_row, int64_t first_column) {
-    for (int64_t r = 0; tc_cpu_has_epilogue(g) && r < block->rows; r++)
-        tc_cpu_run_epilogue(kernels, g, first_row + block->first_row + r, first_column + block->first_column,
-                            block->columns);
+    if (!tc_cpu_has_epilogue(g)) return;
+    const tc_epilogue *epilogue = &g->gemm.epilogue;
+    const int64_t row = first_row + block->first_row, column = first_column + block->first_column;
+    if (epilogue->resized_count || epilogue->operands[0]) {
+        for (int64_t r = 0; r < block->rows; r++) tc_cpu_run_epilogue(kernels, g, row + r, column, block->columns);
+        return;
+    }
+    /* An activation need not know where it is, so whole rows make one run. */
+    const int64_t joined = block->columns == g->out.pitch ? block->rows : 1;
+    for (int64_t r = 0; r < block->rows; r += joined) {
+        float *out = g->out.data + (row + r) * g->out.pitch + column;
+        kernels->chain(&(tc_chain_run){&epilogue->chain, {out}, out, {1}, 1, joined * block->columns});
+    }
 }

@@ -71,6 +71,27 @@ typedef struct {
     tc_clamp_range clamp;
 } tc_winograd_sink;
 
+/* One line of a convolution whose groups are narrow: out = clamp(bias + residual + the sum over the rows).
+ * A row is a line of the input under `taps` neighbouring taps, as a pointer for each of its pixels: result x meets
+ * pixel x stride + tap. There are pointers enough for whole tiles of results. */
+enum { TC_LINE_TILE = 8 };
+typedef struct {
+    const float *const *pixels;
+    int64_t first_tap; /* among all of a filter's */
+} tc_line_row;
+
+typedef struct {
+    const tc_line_row *rows;
+    int64_t row_count, taps, stride, filter_taps;
+    int64_t groups, depth, columns; /* A depthwise convolution is one group of depth 1, whose columns read their own. */
+    const float *weights;           /* [group, vector of columns, tap, depth, lane] */
+    const float *bias;              /* [group, vector of columns, lane] */
+    const float *residual;          /* optional; may be `out` */
+    float *out;
+    int64_t width, residual_pitch, out_pitch;
+    tc_clamp_range clamp;
+} tc_conv_line;
+
 /* A chain along one run of elements. Steps are in elements; 0 repeats one. */
 typedef struct {
     const tc_chain_params *params;
@@ -100,6 +121,9 @@ typedef struct {
     void (*multiply)(const tc_tile *tile);
     /* out += A B, and the echo. For whole panels, with no bias, residual or clamp. */
     void (*multiply_twice)(const tc_tile *tile, tc_tile_echo echo);
+
+    void (*depthwise)(const tc_conv_line *line);
+    void (*grouped)(const tc_conv_line *line);
 
     void (*multiply_point)(const tc_point_gemm *gemm);
     /* Point p of the patch goes to out + p * point_stride, padded to whole vectors. */

@@ -1,49 +1,56 @@
-/* Maximum and average pools of NHWC maps. A task is one line of the output. */
+/* Maximum and average pools of NHWC maps. A task is one line of the output, or some of its channels. */
 #include "devices/cpu/program.h"
 
 enum { BATCH = 32 }; /* pixels handed to a kernel at once */
+enum { LEAST_CHANNELS = 64, TASKS_PER_THREAD = 2 };
 
 typedef struct {
     tc_cpu_job job;
     tc_nhwc in, out;
     tc_pool_params params;
     bool averages;
+    int64_t task_channels;
 } pool_job;
 
-static void pool_pixel(const pool_job *job, const tc_cpu_microkernels *kernels, int64_t image, tc_window_span down,
+static void pool_pixel(const pool_job *job, const tc_cpu_microkernels *kernels, const tc_nhwc *in, tc_window_span down,
                        tc_window_span across, float *out) {
     const int64_t *gap = job->params.window.dilation, taps = down.count * across.count;
     const float share = 1 / (float)(job->params.count_padding ? down.padded * across.padded : taps);
-    const float *sources[BATCH];
-    float weights[BATCH];
+    const float *sources[BATCH + 1];
+    float weights[BATCH + 1];
     int count = 0;
     for (int64_t y = 0, left = taps; y < down.count; y++) {
         for (int64_t x = 0; x < across.count; x++) {
             weights[count] = share;
-            sources[count++] = tc_nhwc_pixel(&job->in, image, down.first + y * gap[0], across.first + x * gap[1]);
+            sources[count++] = tc_nhwc_pixel(in, 0, down.first + y * gap[0], across.first + x * gap[1]);
             if (--left && count < BATCH) continue;
+            /* The result so far comes last, so that a large sum is rounded only once for each batch. */
+            sources[count] = out;
+            weights[count] = 1;
+            count += taps - left > BATCH;
             if (job->params.of_magnitudes) {
-                kernels->blend_magnitudes(sources, weights, count, job->in.channels, out);
+                kernels->blend_magnitudes(sources, weights, count, in->channels, out);
             } else if (job->averages) {
-                kernels->blend(sources, weights, count, NULL, job->in.channels, out);
+                kernels->blend(sources, weights, count, NULL, in->channels, out);
             } else {
-                kernels->maximum(sources, count, job->in.channels, out);
+                kernels->maximum(sources, count, in->channels, out);
             }
-            /* The result so far is the first source of the next batch. */
-            sources[0] = out;
-            weights[0] = 1;
-            count = 1;
+            count = 0;
         }
     }
 }
 
 static void run_line(const void *args, const tc_cpu_task *task) {
     const pool_job *job = args;
-    const int64_t image = task->index / job->out.height, y = task->index % job->out.height;
-    const tc_window_span down = tc_window_span_at(&job->params, 0, y, job->in.height);
+    const int64_t lines = job->out.images * job->out.height, line = task->index % lines;
+    const int64_t channel = task->index / lines * job->task_channels;
+    const tc_window_span down = tc_window_span_at(&job->params, 0, line % job->out.height, job->in.height);
+    tc_nhwc in = job->in;
+    in.data = tc_nhwc_pixel(&in, line / job->out.height, 0, 0) + channel;
+    in.channels = tc_min(job->task_channels, in.channels - channel);
     for (int64_t x = 0; x < job->out.width; x++) {
-        pool_pixel(job, task->kernels, image, down, tc_window_span_at(&job->params, 1, x, job->in.width),
-                   tc_nhwc_pixel(&job->out, image, y, x));
+        pool_pixel(job, task->kernels, &in, down, tc_window_span_at(&job->params, 1, x, in.width),
+                   tc_nhwc_pixel(&job->out, 0, line, x) + channel);
     }
 }
 
@@ -55,7 +62,10 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     TC_TRY(tc_capture_nhwc(capture, node->outputs[0], &job->out, err));
     job->params = tc_pool_params_of(node);
     job->averages = node->op->code != TC_OP_MAX_POOL;
-    job->job = (tc_cpu_job){.tasks = job->out.images * job->out.height, .run = run_line};
+    const int64_t lines = job->out.images * job->out.height,
+                  parts = tc_ceil_div(TASKS_PER_THREAD * tc_pool_size(cpu->pool), lines);
+    job->task_channels = tc_round_up(tc_ceil_div(job->in.channels, parts), LEAST_CHANNELS);
+    job->job = (tc_cpu_job){.tasks = lines * tc_ceil_div(job->in.channels, job->task_channels), .run = run_line};
     *program = tc_cpu_job_program(cpu, &job->job);
     return TIERCEL_OK;
 }

@@ -1,4 +1,5 @@
-/* Float32 sums, means and running sums along one axis, at any strides. A task is some lines along that axis. */
+/* Float32 sums, means, running sums, extremes and their places along one axis, at any strides. A task is some lines
+ * along that axis. */
 #include "devices/cpu/runs.h"
 
 enum { TASK_ELEMENTS = 16 << 10 };
@@ -7,10 +8,10 @@ typedef struct {
     tc_cpu_job job;
     tc_iterator starts; /* over the first elements of the lines */
     const float *in;
-    float *out;
+    void *out;
     int64_t task_lines, length, in_step, out_step;
     tc_opcode code;
-    bool exclusive;
+    bool exclusive, last_wins;
 } lines_job;
 
 static void sum_line(const lines_job *job, const float *in, float *out) {
@@ -27,12 +28,47 @@ static void sum_line(const lines_job *job, const float *in, float *out) {
     }
 }
 
+static bool finds_extreme(tc_opcode code) { return code == TC_OP_REDUCE_MAX || code == TC_OP_REDUCE_MIN; }
+
+/* The greatest of `sign` times each number, or NaN if there is one. */
+static float extreme_of(const lines_job *job, const float *in, float sign) {
+    enum { RUNS = 4 }; /* side by side, so that no comparison waits for the one before */
+    float best[RUNS] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    bool has_nan = false;
+    for (int64_t first = 0; first < job->length; first += RUNS) {
+        for (int k = 0; k < RUNS; k++) {
+            const float x = sign * in[tc_min(first + k, job->length - 1) * job->in_step];
+            best[k] = x > best[k] ? x : best[k];
+            has_nan |= isnan(x);
+        }
+    }
+    for (int k = 1; k < RUNS; k++) best[0] = best[k] > best[0] ? best[k] : best[0];
+    return has_nan ? NAN : sign * best[0];
+}
+
+static int64_t place_of_greatest(const lines_job *job, const float *in) {
+    const float greatest = extreme_of(job, in, 1);
+    int64_t place = job->last_wins ? job->length - 1 : 0;
+    while (in[place * job->in_step] != greatest && !isnan(in[place * job->in_step])) place += job->last_wins ? -1 : 1;
+    return place;
+}
+
+static void reduce_line(const lines_job *job, const float *in, int64_t at) {
+    if (job->code == TC_OP_ARG_MAX) {
+        ((int64_t *)job->out)[at] = place_of_greatest(job, in);
+    } else if (finds_extreme(job->code)) {
+        ((float *)job->out)[at] = extreme_of(job, in, job->code == TC_OP_REDUCE_MAX ? 1 : -1);
+    } else {
+        sum_line(job, in, (float *)job->out + at);
+    }
+}
+
 static void run_lines(const void *args, const tc_cpu_task *task) {
     const lines_job *job = args;
     for (tc_run run = tc_run_from(&job->starts, task->index * job->task_lines, job->task_lines); run.count;
          tc_next_run(&job->starts, &run)) {
         for (int64_t i = 0; i < run.count; i++)
-            sum_line(job, job->in + run.offset[1] + i * run.step[1], job->out + run.offset[0] + i * run.step[0]);
+            reduce_line(job, job->in + run.offset[1] + i * run.step[1], run.offset[0] + i * run.step[0]);
     }
 }
 
@@ -40,7 +76,8 @@ static void run_lines(const void *args, const tc_cpu_task *task) {
 static int axis_of(const tc_node *node) {
     const tc_opcode code = node->op->code;
     if (code == TC_OP_CUM_SUM) return ((const tc_cum_sum_params *)node->params)->axis;
-    if (code != TC_OP_REDUCE_SUM && code != TC_OP_REDUCE_MEAN) return -1;
+    if (code == TC_OP_ARG_MAX) return ((const tc_select_params *)node->params)->axis;
+    if (code != TC_OP_REDUCE_SUM && code != TC_OP_REDUCE_MEAN && !finds_extreme(code)) return -1;
     const unsigned axes = ((const tc_reduce_params *)node->params)->axes;
     return __builtin_popcount(axes) == 1 ? __builtin_ctz(axes) : -1;
 }
@@ -66,9 +103,10 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
                        .code = node->op->code};
     const tc_cum_sum_params *running = job->code == TC_OP_CUM_SUM ? node->params : NULL;
     job->exclusive = running && running->exclusive;
+    job->last_wins = job->code == TC_OP_ARG_MAX && ((const tc_select_params *)node->params)->last_wins;
     if (running && running->reverse) {
         job->in += (length - 1) * job->in_step;
-        job->out += (length - 1) * job->out_step;
+        job->out = (float *)job->out + (length - 1) * job->out_step;
         job->in_step = -job->in_step;
         job->out_step = -job->out_step;
     }

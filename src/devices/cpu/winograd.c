@@ -276,7 +276,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
 }
 
 static bool accepts(const tc_node *node) {
-    if (!tc_cpu_takes_conv(node)) return false;
+    if (!tc_cpu_takes_conv(node) || node->exact) return false;
     const tc_conv_params *params = node->params;
     const tc_window *w = &params->window;
     if (w->size[0] != 3 || w->size[1] != 3 || w->stride[0] != w->stride[1] || w->dilation[0] != w->dilation[1])

@@ -118,7 +118,7 @@ static tc_status open_cuda(int ordinal, const tc_log *log, tc_device **out, tc_e
     tc_cuda described = {
         .base = {&cuda_ops,
                  {tc_cuda_op_kernels, BUFFER_ALIGNMENT, VECTOR_ALIGNMENT, TC_MAX_STREAMS, PRECISIONS,
-                  .launch_flop = LAUNCH_FLOP},
+                  .launch_flop = LAUNCH_FLOP, .finds_overflow = &tc_cuda_find_overflow_kernel.base},
                  "cuda",
                  .log = log ? *log : (tc_log){0}},
         .ordinal = ordinal,

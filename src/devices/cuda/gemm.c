@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "devices/cuda/gemm_operands.h"
-#include "devices/cuda/kernels/overflow.h"
 #include "devices/cuda/thin.h"
 #include "devices/cuda/tiled.h"
 #include "devices/cuda/tuner.h"
@@ -17,7 +16,6 @@ typedef struct {
     tc_epilogue_args epilogue;
     size_t in_offset, weights_offset, sums_offset;
     tc_cuda_buffers buffers;
-    tc_cuda_nhwc watched; /* what a library writes in fp16 */
 } gemm_args;
 
 /* The problem as the libraries get it when every operand is repacked and the epilogue is ours, and how to repack for
@@ -55,9 +53,6 @@ static tc_status launch(const tc_cuda *cuda, const tc_cuda_tactic *tactic, char 
     TC_TRY(repack_to(cuda, args->repack_in, buffers.in, err));
     TC_TRY(repack_to(cuda, args->repack_weights, buffers.weights, err));
     TC_TRY(tactic->library->run(cuda, tactic->plan, &buffers, err));
-    tc_cuda_nhwc watched = args->watched;
-    watched.array.data = buffers.out;
-    TC_TRY(tc_cuda_launch(cuda, &tc_cuda_find_overflow, tc_cuda_nhwc_packs(&watched), &watched, err));
     return tc_cuda_launch(cuda, &tc_cuda_epilogue, tc_cuda_nhwc_packs(&epilogue.out), &epilogue, err);
 }
 
@@ -131,7 +126,7 @@ static tc_status pack_tiled(tc_cuda_build *build, const tc_cuda_gemm *gemm, pack
     const tc_cuda_source *w = &gemm->weights;
     const tc_filter_bank bank = {
         gemm->lowered.weights->constant, w->images, w->channels, w->height * w->width, w->image_step, w->channel_step};
-    form->sparse = tc_is_2_of_4(&bank);
+    form->sparse = !build->node->passes_on_overflow && tc_is_2_of_4(&bank);
     return tc_tiled_pack(build->capture, &bank, (tc_dtype)form->problem.operand_type, form->sparse,
                          &form->tiled_weights, err);
 }
@@ -239,12 +234,10 @@ static tc_cuda_tactic make_tactic(const tc_cuda_gemm *gemm, const packed_form *f
     }
     if (v->fused && !is_long(gemm)) {
         p->out_pitch = gemm->epilogue.out.pitch;
-        if (p->result_type == TC_F16 && v->library != &tc_tiled) args->watched = gemm->epilogue.out;
     } else {
         args->epilogue = epilogue_left(gemm, form, v->fused);
     }
-    tactic.launches = 1 + !!args->repack_in.to.images + !!args->repack_weights.to.images + !!args->watched.images +
-                      !!args->epilogue.out.images;
+    tactic.launches = 1 + !!args->repack_in.to.images + !!args->repack_weights.to.images + !!args->epilogue.out.images;
     args->weights_offset = args->in_offset + map_bytes(&args->repack_in.to);
     args->sums_offset = args->weights_offset + map_bytes(&args->repack_weights.to);
     tactic.scratch_bytes = args->sums_offset + map_bytes(&args->epilogue.sums);

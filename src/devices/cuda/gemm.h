@@ -2,7 +2,7 @@
  *
  * Tensor cores want one 16-bit type and channels in eights. An operand that is not so is first repacked into scratch
  * memory. A result that is not so, or an epilogue that a library lacks, is finished by a kernel of ours. The usual
- * layer needs neither, and is one launch; in fp16 a second looks for overflow in what a library wrote. */
+ * layer needs neither, and is one launch. */
 #pragma once
 
 #include "devices/cuda/kernels/repack.h"

@@ -22,6 +22,7 @@ typedef struct {
 
 /* The kernels, in order of preference; NULL follows the last. */
 extern const tc_op_kernel *const tc_cuda_op_kernels[];
+extern const tc_cuda_op_kernel tc_cuda_find_overflow_kernel;
 
 /* These are tc_takes_nchw() and the like, in any float type. */
 tc_storage_fn tc_cuda_takes_nchw, tc_cuda_takes_nhwc, tc_cuda_takes_any;

@@ -8,7 +8,8 @@
         each(soft_arg_max), each(channel_arg_max), each(chain), each(classify), each(calculate), each(cum_sum),        \
         each(arg), each(top_k), each(gather), each(scatter), each(view), each(layer_norm), each(group_norm),           \
         each(batch_norm), each(standardize), each(any_softmax), each(resample), each(grid_sample), each(trilu),        \
-        each(preprocess), each(align), each(stack), each(direct_matmul), each(direct_conv), each(direct_pool)
+        each(suppress), each(roi_align), each(preprocess), each(align), each(stack), each(direct_matmul),              \
+        each(direct_conv), each(direct_pool)
 #define DECLARED(name) tc_cuda_##name##_kernel
 #define LISTED(name) &tc_cuda_##name##_kernel.base
 

@@ -14,6 +14,8 @@ static tc_status parse_norm(const tc_node_spec *spec, void *params, tc_error *er
     if (spec->op->code == TC_OP_GROUP_NORM) tc_attr_require(&attrs, "num_groups");
     if (tc_attr_flag(&attrs, "training_mode", false))
         tc_attrs_refuse(&attrs, TIERCEL_UNSUPPORTED, "training_mode 1 is not supported");
+    if (!tc_attr_flag(&attrs, "spatial", true))
+        tc_attrs_refuse(&attrs, TIERCEL_UNSUPPORTED, "spatial 0 is not supported");
     if (spec->output_count > 1 && tc_attr_int(&attrs, "stash_type", TC_F32, 0) != TC_F32) {
         tc_attrs_refuse(&attrs, TIERCEL_UNSUPPORTED, "stash_type must be float32");
     }
@@ -171,7 +173,7 @@ static tc_status softmax(const tc_node *node, const tc_tensor *in, tc_tensor *ou
 const tc_op tc_normalize_ops[] = {
     /* Before opset 14, asking for the statistics is what selects training. */
     {TC_OP_BATCH_NORM, "BatchNormalization", TC_INPUTS(5, 5), .flags = TC_OP_COUNTS_OUTPUTS,
-     CHANNEL_NORM("epsilon momentum training_mode")},
+     CHANNEL_NORM("epsilon momentum spatial training_mode")},
     {TC_OP_INSTANCE_NORM, "InstanceNormalization", TC_INPUTS(3, 3), CHANNEL_NORM("epsilon")},
     {TC_OP_GROUP_NORM, "GroupNormalization", TC_INPUTS(3, 3), TC_DEFINED_BY(infer_group_norm, group_norm),
      TC_PARAMS(tc_norm_params, parse_norm, "epsilon num_groups stash_type")},

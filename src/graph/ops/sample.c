@@ -52,7 +52,7 @@ typedef struct {
     } scale[TC_MAX_RANK];
 } resize_params;
 
-/* The region of interest and the other attributes concern only the modes that are refused. */
+/* The other attributes concern cropping, which is refused, and the wider filters of graph/composites/resize.c. */
 static tc_status parse_resize(const tc_node_spec *spec, void *params, tc_error *err) {
     tc_attrs attrs = {spec, err};
     resize_params *p = params;
@@ -63,8 +63,6 @@ static tc_status parse_resize(const tc_node_spec *spec, void *params, tc_error *
     p->rounding = tc_attr_choice(&attrs, "nearest_mode", "round_prefer_floor round_prefer_ceil floor ceil");
     p->aspect = tc_attr_choice(&attrs, "keep_aspect_ratio_policy", "stretch not_larger not_smaller");
     p->axes = tc_attr_ints(&attrs, "axes", -TC_MAX_RANK);
-    if (tc_attr_flag(&attrs, "antialias", false))
-        tc_attrs_refuse(&attrs, TIERCEL_UNSUPPORTED, "antialias 1 is not supported");
     return attrs.status;
 }
 
@@ -149,11 +147,21 @@ static double nearest_position(const resize_params *p, double x) {
     }
 }
 
+double tc_resize_position(const tc_node *resize, int axis, int64_t index) {
+    const resize_params *p = resize->params;
+    return source_position(p, p->scale[axis], (double)resize->inputs[RESIZE_INPUT]->shape.dim[axis],
+                           (double)resize->outputs[0]->shape.dim[axis], (double)index);
+}
+
+double tc_resize_scale(const tc_node *resize, int axis) {
+    const struct fraction scale = ((const resize_params *)resize->params)->scale[axis];
+    return scale.over / scale.under;
+}
+
 tc_resize_tap tc_resize_tap_at(const tc_node *resize, int axis, int64_t index) {
     const resize_params *p = resize->params;
-    const double in = (double)resize->inputs[RESIZE_INPUT]->shape.dim[axis],
-                 out = (double)resize->outputs[0]->shape.dim[axis];
-    const double exact = fmin(fmax(source_position(p, p->scale[axis], in, out, (double)index), 0), in - 1);
+    const double last = (double)resize->inputs[RESIZE_INPUT]->shape.dim[axis] - 1;
+    const double exact = fmin(fmax(tc_resize_position(resize, axis, index), 0), last);
     const double x = p->linear ? exact : nearest_position(p, exact);
     return (tc_resize_tap){(int64_t)x, (int64_t)ceil(x), (float)(x - floor(x))};
 }
@@ -264,10 +272,7 @@ static tc_status grid_sample(const tc_node *node, const tc_tensor *in, tc_tensor
 
 const tc_op tc_sample_ops[] = {
     {TC_OP_RESIZE, "Resize", TC_INPUTS(1, 4), .static_inputs = TC_STATIC(RESIZE_SCALES) | TC_STATIC(RESIZE_SIZES),
-     TC_DEFINED_BY(infer_resize, tc_resize_reference),
-     TC_PARAMS(resize_params, parse_resize,
-               "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value "
-               "keep_aspect_ratio_policy mode nearest_mode")},
+     TC_DEFINED_BY(infer_resize, tc_resize_reference), TC_PARAMS(resize_params, parse_resize, TC_RESIZE_ATTRIBUTES)},
     {TC_OP_GRID_SAMPLE, "GridSample", TC_INPUTS(2, 2), TC_DEFINED_BY(infer_grid_sample, grid_sample),
      TC_PARAMS(tc_grid_sample_params, parse_grid_sample, "align_corners mode padding_mode")},
     {0},

@@ -44,6 +44,14 @@ double tc_function_of(tc_opcode code, const tc_activation_params *p, double x) {
     case TC_OP_COS: return cos(x);
     case TC_OP_ATAN: return atan(x);
     case TC_OP_TANH: return tanh(x);
+    case TC_OP_TAN: return tan(x);
+    case TC_OP_ASIN: return asin(x);
+    case TC_OP_ACOS: return acos(x);
+    case TC_OP_SINH: return sinh(x);
+    case TC_OP_COSH: return cosh(x);
+    case TC_OP_ASINH: return asinh(x);
+    case TC_OP_ACOSH: return acosh(x);
+    case TC_OP_ATANH: return atanh(x);
     case TC_OP_ERF: return erf(x);
     case TC_OP_SIGMOID: return 1 / (1 + exp(-x));
     case TC_OP_SOFTPLUS: return tc_greater(x, 0) + log1p(exp(-fabs(x)));
@@ -51,6 +59,7 @@ double tc_function_of(tc_opcode code, const tc_activation_params *p, double x) {
     case TC_OP_ELU: return x < 0 ? p->alpha * expm1(x) : x;
     case TC_OP_HARD_SIGMOID: return clamp(p->alpha * x + p->beta, 0, 1);
     case TC_OP_HARD_SWISH: return x * clamp(x / 6 + 0.5, 0, 1);
+    case TC_OP_MISH: return x * tanh(log1p(exp(x)));
     case TC_OP_REPLACE: return x == p->alpha || (isnan(x) && isnan(p->alpha)) ? p->beta : x;
     case TC_OP_GELU: return gelu(x, p->use_tanh);
     default: return tc_greater(x, 0); /* Relu */
@@ -182,6 +191,14 @@ const tc_op tc_unary_ops[] = {
     {TC_OP_COS, "Cos", OF_FLOATS},
     {TC_OP_ATAN, "Atan", OF_FLOATS},
     {TC_OP_TANH, "Tanh", OF_FLOATS},
+    {TC_OP_TAN, "Tan", OF_FLOATS},
+    {TC_OP_ASIN, "Asin", OF_FLOATS},
+    {TC_OP_ACOS, "Acos", OF_FLOATS},
+    {TC_OP_SINH, "Sinh", OF_FLOATS},
+    {TC_OP_COSH, "Cosh", OF_FLOATS},
+    {TC_OP_ASINH, "Asinh", OF_FLOATS},
+    {TC_OP_ACOSH, "Acosh", OF_FLOATS},
+    {TC_OP_ATANH, "Atanh", OF_FLOATS},
     {TC_OP_ERF, "Erf", OF_FLOATS},
     {TC_OP_SIGMOID, "Sigmoid", OF_FLOATS},
     {TC_OP_SOFTPLUS, "Softplus", OF_FLOATS},
@@ -189,6 +206,7 @@ const tc_op tc_unary_ops[] = {
     {TC_OP_ELU, "Elu", ACTIVATION("alpha")},
     {TC_OP_HARD_SIGMOID, "HardSigmoid", ACTIVATION("alpha beta")},
     {TC_OP_HARD_SWISH, "HardSwish", OF_FLOATS},
+    {TC_OP_MISH, "Mish", OF_FLOATS},
     {TC_OP_GELU, "Gelu", ACTIVATION("approximate")},
     {TC_OP_IS_NAN, "IsNaN", DETECTOR("")},
     {TC_OP_IS_INF, "IsInf", DETECTOR("detect_negative detect_positive")},

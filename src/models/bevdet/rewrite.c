@@ -68,7 +68,9 @@ static tc_status select_candidates(tc_graph *graph, tc_value *const *heads, int6
     tc_value *peaks = TC_APPLY(&c, TC_OP_REDUCE_MAX, heatmap, TC_INTEGERS(&c, 1));
     tc_value *scores = TC_APPLY(&c, TC_OP_SIGMOID, tc_compose_reshape(&c, peaks, TC_SHAPE(cells)));
     best[TC_BEST_SCORES] = tc_compose_top_k(&c, scores, tc_min(cells, TC_BEVDET_MAX_CANDIDATES), &best[TC_BEST_CELLS]);
-    best[TC_BEST_BOXES] = tc_compose_pick_cells(&c, all, best[TC_BEST_CELLS]);
+    tc_value *line = tc_compose_reshape(&c, all, TC_SHAPE(1, -1, 1, cells)); /* still a map, so nothing moves */
+    tc_value *picked = TC_APPLY_WITH(&c, TC_ATTRS(TC_INT_ATTR("axis", 3)), TC_OP_GATHER, line, best[TC_BEST_CELLS]);
+    best[TC_BEST_BOXES] = tc_compose_reshape(&c, picked, TC_SHAPE(-1, tc_min(cells, TC_BEVDET_MAX_CANDIDATES)));
     tc_value *classes = tc_compose_slice(&c, best[TC_BEST_BOXES], 0, TC_BEVDET_BOX_CHANNELS, INT64_MAX);
     best[TC_BEST_LABELS] = tc_compose_arg_max(&c, classes, 0);
     best[TC_HEAD_MEANS] = TC_APPLY(&c, TC_OP_GLOBAL_AVERAGE_POOL, all);

@@ -11,11 +11,11 @@ FRAME = 4  # tc_rate's bit
 
 
 def launches(tiercel: Callable[..., Any], model: str, folder: Path) -> list[tuple[int, int, str]]:
-    """Gives each program's launches, rates and region. It loads in bf16, as fp16 adds a scan for overflow to GEMMs."""
+    """Gives each program's launches, rates and region. It loads in the default precision."""
     if not os.environ.get("TIERCEL_STANDINS"):
         pytest.skip("TIERCEL_STANDINS is not set")
     weights, listed = Path(os.environ["TIERCEL_STANDINS"]) / model, folder / "launches.txt"
-    flags = ("--weights", weights, "--device", "cuda", "--precision", "bf16")
+    flags = ("--weights", weights, "--device", "cuda")
     tiercel("info", model, *flags, env={"EMULATOR_LAUNCHES": listed}, timeout=1200)
     rows = [line.split() for line in listed.read_text().splitlines()]
     assert len(rows) > 100 and all(int(row[0]) for row in rows)

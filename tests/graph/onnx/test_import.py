@@ -106,7 +106,7 @@ def test_an_input_that_decides_a_shape_is_frozen(run):
 def test_every_offending_node_and_attribute_is_listed(run):
     nodes = [
         node("LSTM", "x", "a", name="memory"),
-        node("Resize", "a,,w", "b", name="up", mode="cubic", antialias=1, colour="red"),
+        node("Resize", "a,,w", "b", name="up", mode="quintic", nearest_mode="up", colour="red"),
         node("Warp", "b", "c", name="custom", domain="acme"),
         node("Store", "c", "d", name="internal"),
         node("Conv", "d,w,w,w", "e", name="fused"),
@@ -119,7 +119,7 @@ def test_every_offending_node_and_attribute_is_listed(run):
     for fault in [
         "7 faults",
         "node 'memory' (LSTM): this operator is not supported",
-        "node 'up' (Resize): mode 'cubic' is not supported; antialias 1 is not supported; attribute 'colour' is not",
+        "node 'up' (Resize): mode 'quintic' is not supported; nearest_mode 'up' is not supported; attribute 'colour'",
         "node 'custom' (Warp): this operator of domain 'acme' is not supported",
         "node 'internal' (Store): this operator is not supported",
         "node 'fused' (Conv): has 4 inputs",
@@ -152,8 +152,8 @@ def test_shape_faults_are_listed_but_not_their_consequences(run):
         (model([node("Neg", "x", "y"), node("Abs", "x", "y")], X), "'y' is defined twice"),
         (model([node("Neg", "w", "x")], X, "x", {"w": W}), "'x' is defined twice"),
         (model([node("Add", "x,", "y")], X), "input 1 is missing"),
-        (model([node("Neg", "x", "y")], X, opset=10), "opset 10 is not supported, only 11 to 21"),
-        (model([node("Neg", "x", "y")], X, opset=22), "opset 22 is not supported, only 11 to 21"),
+        (model([node("Neg", "x", "y")], X, opset=6), "opset 6 is not supported, only 7 to 23"),
+        (model([node("Neg", "x", "y")], X, opset=24), "opset 24 is not supported, only 7 to 23"),
         (
             model([], X, weights=[TensorProto(name="y", data_type=1, dims=[3], raw_data=b"1234")]),
             "4 bytes do not make float32 [3]",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devices/cpu/kernels/chain.h"
+#include "devices/cpu/kernels/grouped.h"
 #include "devices/cpu/kernels/multiply.h"
 #include "devices/cpu/kernels/rows.h"
 #include "devices/cpu/kernels/winograd.h"
@@ -15,6 +16,8 @@ const tc_cpu_microkernels KERNEL(kernels) = {
     .panel_width = PANEL_VECTORS * LANES,
     .multiply = KERNEL(multiply),
     .multiply_twice = KERNEL(multiply_twice),
+    .depthwise = KERNEL(depthwise),
+    .grouped = KERNEL(grouped),
     .multiply_point = KERNEL(multiply_point),
     .winograd_input = KERNEL(winograd_input),
     .winograd_weights = KERNEL(winograd_weights),

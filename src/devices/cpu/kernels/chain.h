@@ -1,4 +1,4 @@
-/* Element-wise chains. Each vector goes through all the steps, and so stays in a register. */
+/* Element-wise chains. A few vectors at a time go through all the steps, and so stay in registers. */
 #pragma once
 
 #include "devices/cpu/kernels/functions.h"
@@ -25,46 +25,85 @@ static __attribute__((noinline)) vec KERNEL(step_by_lanes)(const tc_chain_step *
     return x;
 }
 
-INLINE vec take_step(const tc_chain_step *step, vec x, vec y) {
+enum { CHAIN_VECTORS = 4 };
+
+/* `vectors` is a constant wherever these are inlined. */
+INLINE void take_step(const tc_chain_step *step, vec *results, const vec *xs, const vec *ys, int vectors) {
     const tc_activation_params *p = &step->activation;
     const tc_clamp_range unit = {0, 1};
+#define EACH(result)                                                                                                   \
+    UNROLL for (int v = 0; v < vectors; v++) {                                                                         \
+        const vec x = xs[v], y TC_UNUSED = ys[v];                                                                      \
+        results[v] = (result);                                                                                         \
+    }                                                                                                                  \
+    break
     switch (step->code) {
-    case TC_OP_ADD: return x + y;
-    case TC_OP_SUB: return x - y;
-    case TC_OP_MUL: return x * y;
-    case TC_OP_DIV: return x / y;
-    case TC_OP_MIN: return choose(y >= -INFINITY, at_most(y, x), y); /* Only NaN fails the comparison. */
-    case TC_OP_MAX: return choose(y >= -INFINITY, at_least(y, x), y);
-    case TC_OP_ABS: return magnitude(x);
-    case TC_OP_NEG: return -x;
-    case TC_OP_RECIPROCAL: return 1 / x;
-    case TC_OP_SQRT: return square_root(x);
-    case TC_OP_EXP: return exponential(x);
-    case TC_OP_TANH: return hyperbolic_tangent(x);
-    case TC_OP_ERF: return error_function(x);
-    case TC_OP_SIGMOID: return sigmoid(x);
-    case TC_OP_GELU: return gelu(x, p->use_tanh);
-    case TC_OP_REPLACE: return choose(isnan(p->alpha) ? ~(x >= -INFINITY) : x == p->alpha, splat(p->beta), x);
-    case TC_OP_PRELU: return choose(x < 0, x * y, x);
-    case TC_OP_LEAKY_RELU: return choose(x < 0, x * p->alpha, x);
-    case TC_OP_HARD_SIGMOID: return clamped(x * p->alpha + p->beta, unit);
-    case TC_OP_HARD_SWISH: return x * clamped(x / 6 + 0.5F, unit);
-    default: return KERNEL(step_by_lanes)(step, x, y);
+    case TC_OP_ADD: EACH(x + y);
+    case TC_OP_SUB: EACH(x - y);
+    case TC_OP_MUL: EACH(x * y);
+    case TC_OP_DIV: EACH(x / y);
+    case TC_OP_MIN: EACH(choose(y >= -INFINITY, at_most(y, x), y)); /* Only NaN fails the comparison. */
+    case TC_OP_MAX: EACH(choose(y >= -INFINITY, at_least(y, x), y));
+    case TC_OP_ABS: EACH(magnitude(x));
+    case TC_OP_NEG: EACH(-x);
+    case TC_OP_ROUND: EACH(nearest_whole(x));
+    case TC_OP_RECIPROCAL: EACH(1 / x);
+    case TC_OP_SQRT: EACH(square_root(x));
+    case TC_OP_EXP: EACH(exponential(x));
+    case TC_OP_TANH: EACH(hyperbolic_tangent(x));
+    case TC_OP_ERF: EACH(error_function(x));
+    case TC_OP_SIGMOID: EACH(sigmoid(x));
+    case TC_OP_MISH: EACH(mish(x));
+    case TC_OP_GELU: EACH(gelu(x, p->use_tanh));
+    case TC_OP_REPLACE: EACH(choose(isnan(p->alpha) ? ~(x >= -INFINITY) : x == p->alpha, splat(p->beta), x));
+    case TC_OP_PRELU: EACH(choose(x < 0, x * y, x));
+    case TC_OP_LEAKY_RELU: EACH(choose(x < 0, x * p->alpha, x));
+    case TC_OP_HARD_SIGMOID: EACH(clamped(x * p->alpha + p->beta, unit));
+    case TC_OP_HARD_SWISH: EACH(x * clamped((x + 3) * (1.0F / 6), unit));
+    default: EACH(KERNEL(step_by_lanes)(step, x, y));
+    }
+#undef EACH
+}
+
+/* Several vectors are whole, and each operand of theirs is dense or one number. */
+INLINE void load_operand(const tc_chain_run *r, int k, int64_t i, vec *to, int vectors) {
+    const float *from = r->in[k] + i * r->in_step[k];
+    if (vectors == 1) {
+        *to = load_stepped(from, r->in_step[k], r->count - i);
+    } else if (r->in_step[k]) {
+        UNROLL for (int v = 0; v < vectors; v++) to[v] = load(from + v * LANES);
+    } else {
+        UNROLL for (int v = 0; v < vectors; v++) to[v] = splat(*from);
+    }
+}
+
+INLINE void run_vectors(const tc_chain_run *r, int64_t i, int vectors) {
+    vec running[CHAIN_VECTORS], left[CHAIN_VECTORS], right[CHAIN_VECTORS];
+    load_operand(r, 0, i, running, vectors);
+    for (const tc_chain_step *step = r->params->steps, *end = step + r->params->count; step < end; step++) {
+        if (step->operand == TC_CHAIN_CONSTANT) {
+            UNROLL for (int v = 0; v < vectors; v++) right[v] = splat(step->constant);
+        } else {
+            load_operand(r, step->operand, i, right, vectors);
+        }
+        UNROLL for (int v = 0; v < vectors; v++) left[v] = running[v];
+        if (step->swapped) {
+            UNROLL for (int v = 0; v < vectors; v++) left[v] = right[v], right[v] = running[v];
+        }
+        take_step(step, running, left, right, vectors);
+    }
+    UNROLL for (int v = 0; v < vectors; v++) {
+        store_stepped(r->out + (i + v * LANES) * r->out_step, vectors > 1 ? 1 : r->out_step, running[v],
+                      vectors > 1 ? LANES : r->count - i);
     }
 }
 
 static void KERNEL(chain)(const tc_chain_run *run) {
     const tc_chain_run r = *run; /* a copy that the stores cannot alias */
-    const tc_chain_step *const first = r.params->steps, *const end = first + r.params->count;
-    for (int64_t i = 0; i < r.count; i += LANES) {
-        const int64_t left = r.count - i;
-        vec x = load_stepped(r.in[0] + i * r.in_step[0], r.in_step[0], left);
-        for (const tc_chain_step *step = first; step < end; step++) {
-            const int k = step->operand;
-            const vec y = k == TC_CHAIN_CONSTANT ? splat(step->constant)
-                                                 : load_stepped(r.in[k] + i * r.in_step[k], r.in_step[k], left);
-            x = take_step(step, step->swapped ? y : x, step->swapped ? x : y);
-        }
-        store_stepped(r.out + i * r.out_step, r.out_step, x, left);
-    }
+    bool is_dense = r.out_step == 1;
+    for (int k = 0; k < TC_CHAIN_INPUTS; k++) is_dense &= r.in_step[k] == 0 || r.in_step[k] == 1;
+    int64_t i = 0;
+    for (; is_dense && i + CHAIN_VECTORS * LANES <= r.count; i += CHAIN_VECTORS * LANES)
+        run_vectors(&r, i, CHAIN_VECTORS);
+    for (; i < r.count; i += LANES) run_vectors(&r, i, 1);
 }

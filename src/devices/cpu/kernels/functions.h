@@ -17,6 +17,12 @@ INLINE vec magnitude(vec x) { return (vec)((int_vec)x & INT32_MAX); }
 INLINE vec with_sign_of(vec sign, vec positive) { return (vec)(((int_vec)sign & INT32_MIN) | (int_vec)positive); }
 INLINE vec power_of_two(int_vec n) { return (vec)(((n + 127) & 0xFF) << 23); }
 
+/* Halves go to the even number. From 2^23 up every float is whole. */
+INLINE vec nearest_whole(vec x) {
+    const vec size = magnitude(x);
+    return choose(size < 0x1p23F, with_sign_of(x, size + 0x1p23F - 0x1p23F), x);
+}
+
 /* x = n ln 2 + r. Gives e^r, by its Taylor series. Only the low 22 bits of `n` count. */
 INLINE vec exp_of_rest(vec x, int_vec *n) {
     const float rounder = 0x1.8p23F, ln2_high = 0x1.62e4p-1F, ln2_low = 0x1.7f7d1cp-20F;
@@ -52,6 +58,12 @@ INLINE vec hyperbolic_tangent(vec x) {
     const vec size = magnitude(x), e = exp_of_negative(-2 * size);
     const vec series = x * POLYNOMIAL(x * x, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1);
     return choose(size < 0.3F, series, with_sign_of(x, (1 - e) / (1 + e)));
+}
+
+/* tanh(log(1 + e)) is n / (n + 2), with n = e (e + 2). From x = 20 up that is 1. */
+INLINE vec mish(vec x) {
+    const vec e = exponential(at_most(splat(20), x)), n = e * (e + 2);
+    return x * (n / (n + 2));
 }
 
 /* 1 - erf(x) for x >= 0, as e^(-x x) t p(t - 1/2) with t = 2 / (2 + x). p interpolates the true factor at the nine

@@ -41,10 +41,15 @@ static void KERNEL(maximum)(const float *const *sources, int source_count, int64
     }
 }
 
+INLINE vec exchanged(vec x, int distance) {
+    vec y;
+    _Pragma("GCC unroll 16") for (int lane = 0; lane < LANES; lane++) y[lane] = x[lane ^ distance];
+    return y;
+}
+
 INLINE float lane_sum(vec x) {
-    float total = 0;
-    for (int lane = 0; lane < LANES; lane++) total += x[lane];
-    return total;
+    UNROLL for (int halvings = 0; halvings < __builtin_ctz(LANES); halvings++) x += exchanged(x, 1 << halvings);
+    return x[0];
 }
 
 /* NaN is passed over. */
@@ -52,8 +57,11 @@ INLINE float greatest(const float *in, int64_t count, float peak) {
     const int64_t whole = count / LANES * LANES;
     vec peaks = splat(peak);
     for (int64_t i = 0; i < whole; i += LANES) peaks = at_least(load(in + i), peaks);
-    for (int lane = 0; lane < LANES; lane++) peak = peaks[lane] > peak ? peaks[lane] : peak;
-    for (int64_t i = whole; i < count; i++) peak = in[i] > peak ? in[i] : peak;
+    if (count > LANES) peaks = at_least(load(in + count - LANES), peaks);
+    UNROLL for (int halvings = 0; halvings < __builtin_ctz(LANES); halvings++) peaks =
+        at_least(exchanged(peaks, 1 << halvings), peaks);
+    peak = peaks[0];
+    for (int64_t i = 0; count < LANES && i < count; i++) peak = in[i] > peak ? in[i] : peak;
     return peak;
 }
 

@@ -38,6 +38,14 @@ template <typename Real> DEVICE Real of_reals(tc_opcode code, tc_activation_para
     case TC_OP_COS: return cos(x);
     case TC_OP_ATAN: return atan(x);
     case TC_OP_TANH: return tanh(x);
+    case TC_OP_TAN: return tan(x);
+    case TC_OP_ASIN: return asin(x);
+    case TC_OP_ACOS: return acos(x);
+    case TC_OP_SINH: return sinh(x);
+    case TC_OP_COSH: return cosh(x);
+    case TC_OP_ASINH: return asinh(x);
+    case TC_OP_ACOSH: return acosh(x);
+    case TC_OP_ATANH: return atanh(x);
     case TC_OP_ERF: return erf(x);
     case TC_OP_SIGMOID: return 1 / (1 + exp(-x));
     case TC_OP_SOFTPLUS: return greater(x, (Real)0) + log1p(exp(-fabs(x)));
@@ -46,6 +54,7 @@ template <typename Real> DEVICE Real of_reals(tc_opcode code, tc_activation_para
     case TC_OP_HARD_SIGMOID: return unit_clamp(p.alpha * x + p.beta);
     case TC_OP_HARD_SWISH: return x * unit_clamp(x / 6 + (Real)0.5);
     case TC_OP_GELU: return gelu(x, p.use_tanh);
+    case TC_OP_MISH: return x * tanh(log1p(exp(x)));
     case TC_OP_REPLACE: return x == p.alpha || (x != x && p.alpha != p.alpha) ? p.beta : x;
     case TC_OP_SUB: return x - y;
     case TC_OP_DIV: return x / y;

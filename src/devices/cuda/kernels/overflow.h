@@ -3,5 +3,17 @@
 
 #include "devices/cuda/kernels.h"
 
-/* Takes a tc_cuda_nhwc, and tells of any infinity or NaN in it. A thread for each pack. */
+enum { TC_SCANNED_PACKS = 8 }; /* by one thread */
+
+typedef struct {
+    tc_cuda_nhwc map;
+    uint32_t *flag;
+    uint32_t first_thread, threads;
+} tc_scanned_map;
+
+/* Raises the flag of each map that holds an infinity or NaN. */
+typedef struct {
+    const tc_scanned_map *maps;
+    uint32_t count;
+} tc_find_overflow_args;
 TC_CUDA_KERNEL tc_cuda_find_overflow;

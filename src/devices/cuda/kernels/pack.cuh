@@ -61,11 +61,15 @@ DEVICE pack within(tc_clamp_range clamp, pack p) {
     return p;
 }
 
-/* A library's fp16 result shows an overflow only by what it has become. */
-DEVICE void watch_for_infinity(const pack &p) {
+DEVICE bool is_finite(const pack &p) {
     bool finite = true;
     FOR_LANES(i) finite &= fabsf(p.lane[i]) < INFINITY;
-    if (!finite) tell_overflow();
+    return finite;
+}
+
+/* A library's fp16 result shows an overflow only by what it has become. */
+DEVICE void watch_for_infinity(const pack &p) {
+    if (!is_finite(p)) tell_overflow();
 }
 
 /* ---- Maps */
