@@ -18,6 +18,7 @@ from tiercel._errors import (
     TransferError,
     UnsupportedError,
 )
+from tiercel._graph import Graph
 from tiercel._installation import command_path, demo_path
 from tiercel._load import load_model
 from tiercel._meteor import METEOR, METEOROutput, MeteorOutput
@@ -37,6 +38,7 @@ __all__ = [
     "BEVDetOutput",
     "CameraImage",
     "DeviceError",
+    "Graph",
     "InputError",
     "METEOROutput",
     "MeteorOutput",

@@ -2,17 +2,17 @@
 
 import json
 import os
-import threading
 import weakref
 from collections.abc import Mapping
 from ctypes import c_void_p
 from typing import Any, ClassVar, Literal, NoReturn, TypeVar
 
 from tiercel import _ports
-from tiercel._errors import InputError, TiercelError, UnsupportedError
+from tiercel._errors import InputError, UnsupportedError
 from tiercel._frame import Frame, Request
+from tiercel._handle import Handle
 from tiercel._library import Owned, core
-from tiercel._messages import log_function, say
+from tiercel._messages import say
 from tiercel._output import Output
 from tiercel._settings import Options, ParamsValidator, RuntimeParams
 from tiercel._weights import find_weights
@@ -21,43 +21,14 @@ _Self = TypeVar("_Self", bound="Model")
 _Output = TypeVar("_Output", bound=Output)
 
 
-class _Handle:
-    """The library's model. `with` holds it, so that it cannot be closed under a call."""
-
-    def __init__(self, options: Options, verbose: bool) -> None:
-        self._log = log_function(verbose)
-        core().functions["options_set_log"](options.handle.pointer, self._log, None)
-        self._pointer: c_void_p | None = core().make("model_open", options.model, options.handle.pointer)
-        self._lock, self._process = threading.RLock(), os.getpid()
-
-    def __enter__(self) -> c_void_p:
-        if os.getpid() != self._process:
-            raise TiercelError("a model's threads do not survive a fork: load it in the process that calls it")
-        self._lock.acquire()
-        if self._pointer is None:
-            self._lock.release()
-            raise TiercelError("the model is closed")
-        return self._pointer
-
-    def __exit__(self, *_exception: object) -> None:
-        self._lock.release()
-
-    def close(self) -> None:
-        if os.getpid() != self._process:  # It would wait for threads that only the parent has.
-            return
-        with self._lock:
-            pointer, self._pointer = self._pointer, None
-            core().functions["model_close"](pointer)
-
-
-def _open(options: Options, finer_policy: str | None, verbose: bool) -> _Handle:
+def _open(options: Options, finer_policy: str | None, verbose: bool) -> Handle:
     try:
-        return _Handle(options, verbose)
+        return Handle("model", (options.model,), options, verbose)
     except UnsupportedError:
         if finer_policy is None:
             raise
     options.set("precision", finer_policy)
-    return _Handle(options, verbose)
+    return Handle("model", (options.model,), options, verbose)
 
 
 class Model:
@@ -77,8 +48,8 @@ class Model:
     info: dict[str, Any]
     """The weights, device, settings, cameras, classes, outputs and memory use."""
 
-    def __init__(self, handle: _Handle | None = None, call_defaults: Mapping[str, object] | None = None) -> None:
-        if not isinstance(handle, _Handle):
+    def __init__(self, handle: Handle | None = None, call_defaults: Mapping[str, object] | None = None) -> None:
+        if not isinstance(handle, Handle):
             raise TypeError(f"a model is made by {type(self).__name__}.from_pretrained()")
         self._handle = handle
         self._finalizer = weakref.finalize(self, handle.close)  # also at exit

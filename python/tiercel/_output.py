@@ -19,7 +19,7 @@ from tiercel._library import Owned, core
 from tiercel._picture import Picture, draw
 
 # By tiercel_dtype.
-_DTYPES = {
+DTYPES = {
     1: "f4",
     2: "u1",
     3: "i1",
@@ -39,6 +39,16 @@ def copy_array(address: int, dtype: DTypeLike, shape: Iterable[int]) -> NDArray[
     array = np.empty(tuple(shape), dtype)
     ctypes.memmove(array.ctypes.data, address, array.nbytes)
     return array
+
+
+def read_tensors(result: Owned, function: str) -> dict[str, NDArray[Any]]:
+    arrays = {}
+    for tensor in core().items(function, result.pointer):
+        name = tensor.name.decode()
+        if tensor.dtype not in DTYPES:
+            raise UnsupportedError(f"numpy has no type for the output '{name}'")
+        arrays[name] = copy_array(tensor.data, DTYPES[tensor.dtype], tensor.shape[: tensor.rank])
+    return arrays
 
 
 def float_rows(rows: Iterable[Iterable[float]], columns: int) -> NDArray[np.float32]:
@@ -119,13 +129,7 @@ class Output:
         return core().items(function, self._result.pointer, *indices)
 
     def _tensors(self, function: str) -> dict[str, NDArray[Any]]:
-        arrays = {}
-        for tensor in self._items(function):
-            name = tensor.name.decode()
-            if tensor.dtype not in _DTYPES:
-                raise UnsupportedError(f"numpy has no type for the output '{name}'")
-            arrays[name] = copy_array(tensor.data, _DTYPES[tensor.dtype], tensor.shape[: tensor.rank])
-        return arrays
+        return read_tensors(self._result, function)
 
     def _part(self, key: str) -> Any:
         """Of the JSON."""

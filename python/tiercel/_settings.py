@@ -29,10 +29,10 @@ def _setting_text(name: str, value: object) -> str:
 
 
 class Options:
-    """The settings that a model will be opened with."""
+    """The settings that a model, or with None a graph, will be opened with."""
 
-    def __init__(self, model: str, settings: Mapping[str, object]) -> None:
-        self.model = model.encode()
+    def __init__(self, model: str | None, settings: Mapping[str, object]) -> None:
+        self.model = model.encode() if model else None
         self._named: set[str] = set()
         self.handle = Owned(core().make("options_create"), "options_free")
         for name, value in settings.items():
@@ -45,7 +45,7 @@ class Options:
 
     def is_given(self, name: str) -> bool:
         """Here, or by the environment."""
-        prefixes = self.model.decode(), "tiercel"
+        prefixes = (self.model or b"tiercel").decode(), "tiercel"
         return name in self._named or any(os.environ.get(f"{prefix}_{name}".upper()) for prefix in prefixes)
 
     def get(self, name: str) -> str | None:

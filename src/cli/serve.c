@@ -49,8 +49,10 @@ static tc_status announce(const tc_server_config *config, tc_error *err) {
                      "anyone who can reach this machine can use the server; set %s to ask for a token", token_variable);
     }
     for (int i = 0; i < config->model_count; i++) {
-        tc_log_write(&config->log, TIERCEL_LOG_INFO, "serving %s at %s/models/%s/predict", config->models[i]->info.name,
-                     config->listener->url, config->models[i]->info.name);
+        const tc_served *served = &config->models[i];
+        tc_log_write(&config->log, TIERCEL_LOG_INFO, "serving %s at %s%s/models/%s/%s", served->name,
+                     config->listener->url, served->graph ? "/v2" : "", served->name,
+                     served->graph ? "infer" : "predict");
     }
     puts(config->listener->url);
     return tc_console_flush(err);
@@ -110,13 +112,15 @@ static int serve(tc_arguments *arguments) {
 const tc_command tc_command_serve = {
     .name = "serve",
     .summary = "Serve models over HTTP",
-    .forms = {"MODEL... [--host HOST] [--port N]"},
+    .forms = {"MODEL... [--host HOST] [--port N]", "FILE.onnx... [the same]"},
     .details = "Loads the models, prints the server's address, and answers until SIGTERM or Ctrl-C. POST a frame to "
-               "/predict, or open the address in a browser. A setting goes to every model that has it, and --set "
+               "/predict, or open the address in a browser. An ONNX file takes tensors, by the Open Inference "
+               "Protocol. A setting goes to every model that has it, and --set "
                "MODEL.NAME=VALUE to one. If TIERCEL_TOKEN is set, clients must send it as a bearer token.",
     .flags = TC_TAKES(HOST) | TC_TAKES(PORT) | TC_TAKES(MAX_BODY) | TC_TAKES(MAX_CONNECTIONS) | TC_TAKES(MAX_QUEUE) |
              TC_TAKES(IDLE_TIMEOUT) | TC_TAKES(SET),
     .takes_model = true,
+    .takes_graph = true,
     .takes_more_models = true,
     .run = serve,
 };

@@ -1,11 +1,11 @@
-/* The several models of one command line, each with its share of the settings. */
+/* The several models and ONNX files of one command line, each with its share of the settings. */
 #pragma once
 
 #include "cli/command.h"
 #include "server/server.h"
 
 typedef struct {
-    tiercel_model *served[TC_MAX_MODELS];
+    tc_served served[TC_MAX_MODELS];
     tc_arguments arguments[TC_MAX_MODELS]; /* as if each had been named alone */
     int count;
 } tc_model_list;

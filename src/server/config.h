@@ -10,9 +10,16 @@ typedef struct {
     int idle_seconds;
 } tc_server_limits;
 
+/* One of the two is NULL. */
+typedef struct {
+    const char *name;
+    tiercel_model *model;
+    tiercel_graph_cache *graph;
+} tc_served;
+
 typedef struct {
     const tc_listener *listener;
-    tiercel_model *const *models; /* the first also answers the routes that name none */
+    const tc_served *models; /* the first also answers the routes that name none */
     int model_count;
     const char *token; /* NULL lets anyone in */
     tc_server_limits limits;

@@ -1,4 +1,5 @@
 /* The routes that describe the server and its models. */
+#include "models/graph_cache.h"
 #include "server/assets.h"
 #include "server/routes.h"
 
@@ -6,9 +7,11 @@ tc_status tc_handle_health(tc_request *request) { return tc_reply_json(request, 
 
 tc_status tc_handle_info(tc_request *request) {
     const tc_server_limits *limits = &request->site->config.limits;
-    json_t *info = tc_model_json(request->service->model); /* It is fixed at load, so this waits for no frame. */
-    info = tc_json_put(info, "parameters", tc_service_parameters(request->service));
-    info = tc_json_put(info, "streams", tc_service_streams(request->service));
+    tc_service *service = request->service;
+    json_t *info = service->graph ? tc_graph_cache_json(service->graph)
+                                  : tc_model_json(service->model); /* Neither waits for a run. */
+    info = tc_json_put(info, "parameters", tc_service_parameters(service));
+    if (service->model) info = tc_json_put(info, "streams", tc_service_streams(service));
     info = tc_json_put(info, "limits",
                        json_pack("{s:i, s:i, s:i, s:i}", "body_mib", limits->body_mib, "connections",
                                  limits->connections, "queue", limits->queue, "idle_seconds", limits->idle_seconds));
@@ -18,6 +21,7 @@ tc_status tc_handle_info(tc_request *request) {
 tc_status tc_handle_models(tc_request *request) {
     json_t *models = json_array();
     for (int i = 0; i < request->site->config.model_count; i++) {
+        if (!request->site->services[i].model) continue; /* These are the models that take frames. */
         models = tc_json_append(models, json_pack("{s:s, s:s, s:s}", "id", request->site->services[i].name, "object",
                                                   "model", "owned_by", "tiercel"));
     }

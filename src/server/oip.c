@@ -17,8 +17,7 @@ tc_status tc_handle_oip_server(tc_request *request) {
                                             "extensions", "binary_tensor_data"));
 }
 
-tc_status tc_handle_oip_model(tc_request *request) {
-    const tc_model_info *model = &request->service->model->info;
+static json_t *model_ports(const tc_model_info *model) {
     json_t *inputs = json_pack("[o]", tc_oip_tensor_json("frame")), *outputs = json_array();
     if (model->takes_prompts) inputs = tc_json_append(inputs, tc_oip_tensor_json(TC_LONE_CAMERA));
     for (int i = 0; i < model->camera_count; i++)
@@ -26,9 +25,15 @@ tc_status tc_handle_oip_model(tc_request *request) {
     for (int i = 0; i < TC_OIP_OUTPUT_COUNT; i++) {
         outputs = tc_json_append(outputs, tc_oip_tensor_json(tc_oip_output_names[i]));
     }
-    return tc_reply_json(request,
-                         json_pack("{s:s, s:[s], s:s, s:o, s:o}", "name", request->service->name, "versions",
-                                   TC_OIP_VERSION, "platform", "tiercel", "inputs", inputs, "outputs", outputs));
+    return json_pack("{s:o, s:o}", "inputs", inputs, "outputs", outputs);
+}
+
+tc_status tc_handle_oip_model(tc_request *request) {
+    json_t *own = request->service->graph ? tc_oip_graph_ports(request->service->graph)
+                                          : model_ports(&request->service->model->info);
+    return tc_reply_json(request, tc_json_merge(json_pack("{s:s, s:[s], s:s}", "name", request->service->name,
+                                                          "versions", TC_OIP_VERSION, "platform", "tiercel"),
+                                                own));
 }
 
 typedef struct {
@@ -47,6 +52,7 @@ static tc_status answer_inference(tc_job *job, tc_error *err) {
 }
 
 tc_status tc_handle_oip_infer(tc_request *request) {
+    if (request->service->graph) return tc_oip_infer_graph(request);
     inference own = {0};
     const tc_status status = tc_job_serve(request, &(tc_protocol){read_inference, answer_inference}, &own);
     json_decref(own.json);

@@ -18,12 +18,6 @@ static tc_status write_result(const tc_job *job, uint8_t **bytes, size_t *size, 
 
 static tc_attachment_fn *const makers[TC_OIP_OUTPUT_COUNT] = {write_result, tc_attachment_picture, tc_attachment_npz};
 
-/* Leaves `*value` alone if the parameter is absent. */
-static tc_status read_switch(tc_field owner, const char *name, bool *value, tc_error *err) {
-    const tc_field field = tc_field_get(tc_field_get(owner, "parameters"), name);
-    return field.value ? tc_field_boolean(field, value, err) : TIERCEL_OK;
-}
-
 static tc_status read_wish(tc_field field, bool is_binary, tc_oip_wishes *wishes, tc_error *err) {
     const char *name;
     TC_TRY(tc_field_text(tc_field_get(field, "name"), &name, err));
@@ -33,7 +27,7 @@ static tc_status read_wish(tc_field field, bool is_binary, tc_oip_wishes *wishes
     for (int i = 0; i < wishes->count; i++) {
         if ((int)wishes->at[i].output == output) return tc_field_fail(field, err, "'%s' is asked for twice", name);
     }
-    TC_TRY(read_switch(field, "binary_data", &is_binary, err));
+    TC_TRY(tc_oip_read_switch(field, "binary_data", &is_binary, err));
     wishes->at[wishes->count].output = output;
     wishes->at[wishes->count++].is_binary = is_binary;
     return TIERCEL_OK;
@@ -42,7 +36,7 @@ static tc_status read_wish(tc_field field, bool is_binary, tc_oip_wishes *wishes
 tc_status tc_oip_read_wishes(tc_field request, tc_oip_wishes *wishes, tc_error *err) {
     const tc_field id = tc_field_get(request, "id"), outputs = tc_field_get(request, "outputs");
     bool is_binary = false;
-    TC_TRY(read_switch(request, "binary_data_output", &is_binary, err));
+    TC_TRY(tc_oip_read_switch(request, "binary_data_output", &is_binary, err));
     *wishes = (tc_oip_wishes){0};
     if (id.value) TC_TRY(tc_field_text(id, &wishes->id, err));
     if (outputs.value && !json_is_array(outputs.value)) return tc_field_expected(outputs, "a list", err);
@@ -74,23 +68,6 @@ static json_t *output_json(tc_oip_output output, bool is_binary, tc_file made) {
     return tc_json_put(tensor, "data", json_pack("[o]", text));
 }
 
-static tc_status reply_in_binary(tc_request *request, const json_t *header, const tc_oip_wishes *wishes,
-                                 const tc_file *made, tc_error *err) {
-    tc_reply_draft draft;
-    TC_TRY(tc_reply_begin(&draft, err));
-    const bool has_header = json_dumpf(header, draft.stream, 0) == 0;
-    char header_size[24];
-    snprintf(header_size, sizeof header_size, "%ld", ftell(draft.stream));
-    for (int i = 0; i < wishes->count; i++) {
-        if (!wishes->at[i].is_binary) continue;
-        for (int byte = 0; byte < LENGTH_BYTES; byte++) fputc((uint8_t)(made[i].size >> 8 * byte), draft.stream);
-        fwrite(made[i].bytes, 1, made[i].size, draft.stream);
-    }
-    TC_TRY(tc_reply_end(request, "application/octet-stream", &draft));
-    const bool whole = has_header && MHD_add_response_header(request->reply, TC_OIP_JSON_LENGTH, header_size);
-    return whole ? TIERCEL_OK : tc_out_of_memory(err);
-}
-
 static tc_status make_and_reply(const tc_job *job, const tc_oip_wishes *wishes, tc_file *made, tc_error *err) {
     for (int i = 0; i < wishes->count; i++) {
         uint8_t *bytes;
@@ -99,17 +76,17 @@ static tc_status make_and_reply(const tc_job *job, const tc_oip_wishes *wishes, 
         made[i].bytes = bytes;
     }
     json_t *outputs = json_array();
-    bool any_binary = false;
+    uint8_t lengths[TC_OIP_OUTPUT_COUNT][LENGTH_BYTES];
+    tc_file binary[2 * TC_OIP_OUTPUT_COUNT];
+    int parts = 0;
     for (int i = 0; i < wishes->count; i++) {
         outputs = tc_json_append(outputs, output_json(wishes->at[i].output, wishes->at[i].is_binary, made[i]));
-        any_binary |= wishes->at[i].is_binary;
+        if (!wishes->at[i].is_binary) continue;
+        for (int byte = 0; byte < LENGTH_BYTES; byte++) lengths[i][byte] = (uint8_t)(made[i].size >> 8 * byte);
+        binary[parts++] = (tc_file){lengths[i], LENGTH_BYTES};
+        binary[parts++] = made[i];
     }
-    json_t *header = json_pack("{s:s, s:s, s:s*, s:o}", "model_name", job->request->service->name, "model_version",
-                               TC_OIP_VERSION, "id", wishes->id, "outputs", outputs);
-    if (!any_binary) return tc_reply_json(job->request, header);
-    const tc_status status = reply_in_binary(job->request, header, wishes, made, err);
-    json_decref(header);
-    return status;
+    return tc_oip_reply(job->request, wishes->id, outputs, binary, parts, err);
 }
 
 tc_status tc_oip_answer(const tc_job *job, const tc_oip_wishes *wishes, tc_error *err) {

@@ -59,6 +59,10 @@ static tc_status answer(tc_job *job, tc_error *err) {
 }
 
 tc_status tc_handle_predict(tc_request *request) {
+    if (!request->service->model) {
+        return tc_refuse(request, MHD_HTTP_BAD_REQUEST, "an ONNX file takes tensors, at /v2/models/%s/infer",
+                         request->service->name);
+    }
     query q = {.err = &request->err};
     MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, on_option, &q);
     TC_TRY(q.status);

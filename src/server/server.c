@@ -74,7 +74,7 @@ static void on_request_end(void *server, struct MHD_Connection *connection, void
 static tc_status start(tc_server *server, tc_error *err) {
     const tc_server_config *config = &server->site.config;
     for (int i = 0; i < config->model_count; i++) {
-        TC_TRY(tc_service_open(config->models[i], &server->site.services[i], err));
+        TC_TRY(tc_service_open(&config->models[i], &server->site.services[i], err));
     }
     TC_TRY(tc_listener_open(config->listener, err));
     struct MHD_OptionItem options[] = {

@@ -5,9 +5,15 @@
 
 const char *const tc_request_phase_names[TC_REQUEST_PHASE_COUNT] = {"queue", "decode", "model_call", "total"};
 
-tc_status tc_service_open(tiercel_model *model, tc_service *service, tc_error *err) {
-    *service = (tc_service){model->info.name, model, .spares = TC_NO_SPARES, .queue = TC_EMPTY_REQUEST_QUEUE,
+tc_status tc_service_open(const tc_served *served, tc_service *service, tc_error *err) {
+    tiercel_model *model = served->model;
+    *service = (tc_service){served->name,
+                            model,
+                            served->graph,
+                            .spares = TC_NO_SPARES,
+                            .queue = TC_EMPTY_REQUEST_QUEUE,
                             .streams_lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!model) return TIERCEL_OK;
     TC_TRY(tiercel_model_streams_json(service->model, &service->streams, err));
     return tc_pool_create((int)model->runtime.settings.at[TC_SET_THREADS].number, &service->decoders, err);
 }
@@ -65,6 +71,7 @@ static json_t *type_schema(const tiercel_setting *setting) {
 
 json_t *tc_service_parameters(const tc_service *service) {
     json_t *parameters = json_object();
+    if (!service->model) return parameters;
     const tc_settings *settings = &service->model->runtime.settings;
     for (int i = 0; i < settings->table->count; i++) {
         const tiercel_setting *setting = tc_setting_row(settings->table, i);

@@ -3,6 +3,7 @@
 
 #include "base/pool.h"
 #include "models/model.h"
+#include "server/config.h"
 #include "server/histogram.h"
 #include "server/request_queue.h"
 #include "server/spares.h"
@@ -18,7 +19,8 @@ extern const char *const tc_request_phase_names[TC_REQUEST_PHASE_COUNT];
 
 typedef struct {
     const char *name;
-    tiercel_model *model;
+    tiercel_model *model; /* or else */
+    tiercel_graph_cache *graph;
     tc_pool *decoders; /* for the ticket that is decoding */
     tc_spares spares;
     tc_request_queue queue;
@@ -34,7 +36,7 @@ typedef struct {
 } tc_service;
 
 /* The caller closes the service, also after a failure. */
-tc_status tc_service_open(tiercel_model *model, tc_service *service, tc_error *err);
+tc_status tc_service_open(const tc_served *served, tc_service *service, tc_error *err);
 void tc_service_close(tc_service *service); /* Accepts a zeroed struct. */
 
 /* Only the ticket that is running may call this. */
