@@ -36,7 +36,7 @@ sanitized_tests = $(if $(BRIEF),$(addprefix tests/,$(PARSING)),$(addprefix --ign
 # The Python tests in which the command's threads meet.
 RACY := tests/server/test_load.py tests/server/test_limits.py tests/drives/replay/test_lines.py
 
-benches_networks = $(or $(filter resnet50 vit detr,$(BENCH_FLAGS)),$(if $(filter --model,$(BENCH_FLAGS)),,all))
+benches_networks = $(or $(filter resnet50 vit detr zoo,$(BENCH_FLAGS)),$(if $(filter --model,$(BENCH_FLAGS)),,all))
 
 # GCC's warnings are unreliable under its sanitizers, so the other builds judge those.
 LENIENT := -DTIERCEL_WERROR=OFF

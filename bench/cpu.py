@@ -1,9 +1,10 @@
-"""Times Tiercel beside its peers on the full-size stand-ins and three trained networks: fp32, the same threads and run.
+"""Times Tiercel beside its peers on the full-size stand-ins and fifteen other networks: fp32, the same threads and run.
 
 They take turns, each in a new process every round, so that noise on the machine falls on all.
 """
 
 import argparse
+import contextlib
 import json
 import os
 import platform
@@ -11,7 +12,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,9 +22,8 @@ import numpy as np
 
 from bench import meteor
 from bench.goldens import frame_of
-from bench.networks import network_file, network_pixels
 from tools.meteor.config import RELEASED
-from tools.networks.catalog import NETWORKS
+from tools.networks.catalog import NETWORKS, OPSETS, ZOO, graph_path
 from tools.sam3.frame import COMPARED_OUTPUTS
 
 BEVDET_METHOD = """\
@@ -60,6 +61,10 @@ def measure(command: list[object]) -> Round:
     return Round(figures["total_ms"]["p50"], figures["load_ms"], figures["peak_rss_mb"])
 
 
+def speeds(ours: list[Round], theirs: list[Round]) -> list[float]:
+    return [peer.frame_ms / own.frame_ms for own, peer in zip(ours, theirs, strict=True)]
+
+
 def report(ours: list[Round], peers: dict[str, list[Round]]) -> str:
     lines = [f"{'':<14}{'frame, ms':>10}{'(rounds)':>20}{'load, ms':>11}{'peak, MB':>11}"]
     for name, rounds in {"Tiercel": ours, **peers}.items():
@@ -69,7 +74,7 @@ def report(ours: list[Round], peers: dict[str, list[Round]]) -> str:
         lines.append(f"{name:<14}{statistics.median(times):>10.1f}{spread:>20}{load_ms:>11.0f}{peak_mb:>11.0f}")
     lines.append("")
     for name, theirs in peers.items():
-        ratios = [peer.frame_ms / own.frame_ms for own, peer in zip(ours, theirs, strict=True)]
+        ratios = speeds(ours, theirs)
         lines.append(
             f"Tiercel runs at {statistics.median(ratios):.2f}x the speed of {name} "
             f"(the median of {len(ratios)} rounds; {min(ratios):.2f}x to {max(ratios):.2f}x)."
@@ -100,6 +105,7 @@ class Trial:
     threads: int
     rounds: int
     runs: int
+    exporter: str
 
     @property
     def standin(self) -> Path:
@@ -107,7 +113,7 @@ class Trial:
 
     def tiercel(self, verb: str, *words: object) -> list[object]:
         if self.model in NETWORKS:
-            subject: list[object] = [network_file(self.standin, self.model)]
+            subject: list[object] = [graph_path(self.standin, self.model, self.exporter)]
         else:
             subject = [self.model, "--weights", self.standin]
         settings = ["--device", "cpu", "--precision", "fp32", "--threads", self.threads, "--set", f"cpu_isa={self.isa}"]
@@ -117,10 +123,10 @@ class Trial:
         if self.model == "sam3":
             program: list[object] = ["bench.sam3", self.standin / SAM3_FRAME]
         else:
-            program = ["bench.onnx_peers", PACKAGES[name], self.model, self.standin]
+            program = ["bench.onnx_peers", PACKAGES[name], self.model, self.standin, "--exporter", self.exporter]
         return [sys.executable, "-m", *program, "--threads", self.threads, "--runs", self.runs]
 
-    def beside_peers(self, *words: object) -> str:
+    def take_turns(self, *words: object) -> tuple[list[Round], dict[str, list[Round]]]:
         ours: list[Round] = []
         theirs: dict[str, list[Round]] = {name: [] for name in self.peers}
         turns = [(self.tiercel("bench", *words, "--json", "--runs", self.runs), ours)]
@@ -131,7 +137,10 @@ class Trial:
             turns.reverse()
             others = " and ".join(f"{rounds[-1].frame_ms:.0f} ms" for rounds in theirs.values())
             print(f"round {number}: {ours[-1].frame_ms:.0f} ms beside {others}", file=sys.stderr)
-        return f"{report(ours, theirs)}\n{self.share_of_limit(*words)}"
+        return ours, theirs
+
+    def beside_peers(self, *words: object) -> str:
+        return f"{report(*self.take_turns(*words))}\n{self.share_of_limit(*words)}"
 
     def share_of_limit(self, *words: object) -> str:
         profile = json.loads(output_of(self.tiercel("profile", *words, "--json", "--runs", 2)))
@@ -172,10 +181,33 @@ def bench_sam3(trial: Trial) -> None:
     print(f"\n{trial.beside_peers(trial.standin / SAM3_FRAME, '--outputs', COMPARED_OUTPUTS)}\n\n{SAM3_METHOD}\n")
 
 
+@contextlib.contextmanager
+def input_flags(model: str) -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = NETWORKS[model].inputs()
+        for name, array in inputs.items():
+            np.save(f"{folder}/{name}.npy", array)
+        yield ["--input", *(f"{name}={folder}/{name}.npy" for name in inputs)]
+
+
 def bench_network(trial: Trial) -> None:
-    with tempfile.NamedTemporaryFile(suffix=".npy") as pixels:
-        np.save(pixels.name, network_pixels(trial.model))
-        print(f"\n{trial.beside_peers('--input', f'pixels={pixels.name}')}\n")
+    with input_flags(trial.model) as flags:
+        print(f"\n{trial.beside_peers(*flags)}\n")
+
+
+def bench_zoo(trial: Trial) -> None:
+    """A row for each network, beside the peer that leaves the smaller lead."""
+    print(f"\n{'':<14}{'ms':>8}" + "".join(f"{name:>14}" for name in trial.peers) + f"{'speed':>8}  (rounds)")
+    leads = []
+    for model in ZOO:
+        with input_flags(model) as flags:
+            ours, theirs = replace(trial, model=model).take_turns(*flags)
+        own, *others = (statistics.median(each.frame_ms for each in rounds) for rounds in (ours, *theirs.values()))
+        ratios = min((speeds(ours, rounds) for rounds in theirs.values()), key=statistics.median)
+        leads.append(statistics.median(ratios))
+        times = f"{own:>8.2f}" + "".join(f"{ms:>14.2f}" for ms in others)
+        print(f"{model:<14}{times}{leads[-1]:>7.2f}x  ({min(ratios):.2f} to {max(ratios):.2f})", flush=True)
+    print(f"\nThe geometric mean is {statistics.geometric_mean(leads):.2f}x, and the least {min(leads):.2f}x.\n")
 
 
 # With the peers, the rounds, and the runs in each. METEOR and SAM 3 take their peers many times as long.
@@ -186,6 +218,7 @@ MODELS = {
     "resnet50": (bench_network, ONNX_PEERS, 5, 30),
     "vit": (bench_network, ONNX_PEERS, 5, 10),
     "detr": (bench_network, ONNX_PEERS, 5, 3),
+    "zoo": (bench_zoo, ONNX_PEERS, 3, 15),
 }
 
 
@@ -195,9 +228,14 @@ def main() -> None:
     parser.add_argument("standins", type=Path, help="holds a folder for each model's stand-in")
     parser.add_argument("--model", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=positive, help="default: 3 for METEOR and SAM 3, else 5")
+    parser.add_argument(
+        "--rounds", type=positive, help="default: 3 for METEOR, SAM 3 and the zoo of twelve networks, else 5"
+    )
     parser.add_argument("--runs", type=positive, help="timed frames in a round, after one untimed; default: 1 to 30")
     parser.add_argument("--isa", default="auto", help="Tiercel's cpu_isa; the peers use all that the processor has")
+    parser.add_argument(
+        "--exporter", choices=OPSETS, default="dynamo", help="the one of PyTorch's that wrote a network"
+    )
     args = parser.parse_args()
 
     for model in args.model:
@@ -208,7 +246,19 @@ def main() -> None:
         ]
         print(f"{model}, fp32, {args.threads} threads of {processor()}; {'; '.join(versions)}", flush=True)
         command, standins = args.tiercel.resolve(), args.standins.resolve()
-        bench(Trial(command, model, peers, standins, args.isa, args.threads, args.rounds or rounds, args.runs or runs))
+        bench(
+            Trial(
+                command,
+                model,
+                peers,
+                standins,
+                args.isa,
+                args.threads,
+                args.rounds or rounds,
+                args.runs or runs,
+                args.exporter,
+            )
+        )
 
 
 if __name__ == "__main__":

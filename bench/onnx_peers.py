@@ -1,4 +1,4 @@
-"""Times ONNX Runtime or OpenVINO on a stand-in or a trained network, and prints JSON as `tiercel bench` does."""
+"""Times ONNX Runtime or OpenVINO on a stand-in or another network, and prints JSON as `tiercel bench` does."""
 
 import argparse
 from collections.abc import Callable
@@ -9,10 +9,9 @@ import numpy as np
 import onnxruntime
 
 from bench import meteor
-from bench.networks import network_file, network_pixels
 from bench.timing import print_figures
 from tools.meteor.config import RELEASED
-from tools.networks.catalog import NETWORKS
+from tools.networks.catalog import NETWORKS, OPSETS, graph_path
 
 Feeds = dict[str, dict[str, np.ndarray]]  # for each file of a stand-in
 Graph = Callable[[dict[str, np.ndarray]], object]
@@ -57,12 +56,12 @@ def load_openvino(path: Path, threads: int) -> Graph:
 RUNTIMES = {"onnxruntime": load_onnxruntime, "openvino": load_openvino}
 
 
-def feeds_of(model: str, standin: Path) -> Feeds:
+def feeds_of(model: str, standin: Path, exporter: str) -> Feeds:
     if model == "bevdet":
         return bevdet_feeds(standin)
     if model == "meteor":
         return {RELEASED.file_name: meteor.graph_inputs()}
-    return {network_file(standin, model).name: {"pixels": network_pixels(model)}}
+    return {graph_path(standin, model, exporter).name: NETWORKS[model].inputs()}
 
 
 def main() -> None:
@@ -72,9 +71,10 @@ def main() -> None:
     parser.add_argument("standin", type=Path)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--runs", type=int, required=True)
+    parser.add_argument("--exporter", choices=OPSETS, default="dynamo")
     args = parser.parse_args()
 
-    feeds = feeds_of(args.model, args.standin)
+    feeds = feeds_of(args.model, args.standin, args.exporter)
 
     def load() -> Callable[[], object]:
         graphs = [(RUNTIMES[args.runtime](args.standin / name, args.threads), feed) for name, feed in feeds.items()]

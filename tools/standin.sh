@@ -31,7 +31,7 @@ for name in "$@"; do
     meteor) "$python" -m tools.meteor.standin "$folder" ;;
     meteor_nan_guard) "$python" -m tools.meteor.standin "$folder" --nan-guard ;;
     sam3) "$python" -m tools.sam3.standin "$frame" "$folder" ;;
-    networks) "$python" -m tools.networks.export "$folder" ;; # trained ones, from the hub
+    networks) "$python" -m tools.networks.export "$folder" ;; # some of them from the hub
     *) echo "There is no stand-in named $name" >&2 && exit 2 ;;
     esac
     printf '%s\n' "$recipe" >"$folder/recipe.txt"

@@ -1,1 +1,1 @@
-"""Trained networks from the Hugging Face hub, as tests of `tiercel graph` on graphs that others wrote."""
+"""Networks that others wrote, as PyTorch's exporters write them: tests and benchmarks of `tiercel graph`."""

@@ -12,7 +12,7 @@ from PIL import Image
 
 from tests.models.bevdet.runs import assert_close
 from tools.bevdet.geometry import quaternion_matrix
-from tools.networks.catalog import NETWORKS, OPSETS, graph_path
+from tools.networks.catalog import NETWORKS, OPSETS, TRAINED, ZOO, graph_path
 
 pytestmark = pytest.mark.full
 
@@ -28,7 +28,7 @@ def folder():
 
 
 @pytest.mark.parametrize("exporter", OPSETS)
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", TRAINED)
 def test_it_matches_onnx_runtime(run, folder, test_data, name, exporter):
     network, path = NETWORKS[name], graph_path(folder, name, exporter)
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
@@ -39,6 +39,22 @@ def test_it_matches_onnx_runtime(run, folder, test_data, name, exporter):
         got = run(path, pixels=pixels)
         assert_close(got, wanted, 1e-5)
         assert np.array_equal(got["logits"].argmax(-1), wanted["logits"].argmax(-1))
+
+
+@pytest.mark.parametrize("exporter", OPSETS)
+@pytest.mark.parametrize("name", ZOO)
+def test_a_common_network_matches_onnx_runtime(run, folder, name, exporter):
+    network, path = ZOO[name], graph_path(folder, name, exporter)
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    wanted = dict(zip(network.outputs, session.run(network.outputs, network.inputs()), strict=True))
+    run.flags = ["--device", "cpu"]
+    got = run(path, **network.inputs())
+    if "boxes" in wanted:  # Random weights leave some scores within a rounding of each other, and so in either order.
+        assert len(got["boxes"]) == len(wanted["boxes"]) > 50
+        order = np.abs(got["boxes"] - wanted["boxes"][:, None]).max(-1).argmin(-1)
+        assert sorted(order) == list(range(len(order))) and np.all(np.diff(got["scores"]) <= 0)
+        got = {name: array[order] for name, array in got.items()}
+    assert_close(got, wanted, 1e-4)
 
 
 def detected_cars(outputs, size):
