@@ -32,7 +32,7 @@ class Options:
     """The settings that a model, or with None a graph, will be opened with."""
 
     def __init__(self, model: str | None, settings: Mapping[str, object]) -> None:
-        self.model = model.encode() if model else None
+        self.model = (model or "").encode()
         self._named: set[str] = set()
         self.handle = Owned(core().make("options_create"), "options_free")
         for name, value in settings.items():
@@ -45,16 +45,16 @@ class Options:
 
     def is_given(self, name: str) -> bool:
         """Here, or by the environment."""
-        prefixes = (self.model or b"tiercel").decode(), "tiercel"
+        prefixes = self.model.decode(), "tiercel"
         return name in self._named or any(os.environ.get(f"{prefix}_{name}".upper()) for prefix in prefixes)
 
     def get(self, name: str) -> str | None:
         """What opening would use: the value set here, the environment's, or the default."""
-        text = core().functions["options_get"](self.handle.pointer, self.model, name.encode())
+        text = core().functions["options_get"](self.handle.pointer, self.model or None, name.encode())
         return None if text is None else os.fsdecode(text)
 
     def check(self) -> None:
-        core().call("options_check", self.handle.pointer, self.model)
+        core().call("options_check", self.handle.pointer, self.model or None)
 
 
 class Parameter(NamedTuple):

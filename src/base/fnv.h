@@ -8,6 +8,7 @@
 
 /* Goes on from `digest`, which starts as TC_EMPTY_DIGEST. */
 static inline uint64_t tc_digest(uint64_t digest, const void *bytes, size_t size) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it misreads bytes of wider numbers. */
     for (size_t i = 0; i < size; i++) digest = (digest ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
     return digest;
 }

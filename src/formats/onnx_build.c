@@ -51,7 +51,7 @@ tc_status tc_onnx_add_initializer(tc_onnx_model *model, tc_onnx_symbol *symbol, 
 /* ---- A node's spec */
 
 static const tc_attr *find_attr(const tc_onnx_attrs *attrs, const char *name) {
-    for (int i = 0; attrs && i < attrs->count; i++) {
+    for (int i = 0; attrs && name && i < attrs->count; i++) {
         if (!strcmp(attrs->at[i].name, name)) return &attrs->at[i];
     }
     return NULL;
@@ -67,9 +67,10 @@ static tc_status resolve_attributes(tc_onnx_model *model, tc_onnx_node *node, tc
         const char *reference = node->attrs.references[i];
         if (reference && model->arguments)
             TC_TRY(tc_onnx_spend(model, (model->arguments->count + model->defaults->count) / 16, err));
-        const tc_attr *attr = reference ? find_attr(model->arguments, reference) : &node->attrs.at[i];
-        if (!attr && !(attr = find_attr(model->defaults, reference))) continue;
-        attrs[spec->attr_count] = *attr;
+        const tc_attr *given = find_attr(model->arguments, reference);
+        if (!given) given = find_attr(model->defaults, reference);
+        if (reference && !given) continue;
+        attrs[spec->attr_count] = given ? *given : node->attrs.at[i];
         attrs[spec->attr_count++].name = node->attrs.at[i].name;
     }
     return TIERCEL_OK;
@@ -100,6 +101,7 @@ static tc_status make_spec(tc_onnx_model *model, const tc_onnx_body *body, tc_on
     TC_TRY(resolve_attributes(model, node, spec, err));
     if (is_special) return TIERCEL_OK;
     spec->op = tc_onnx_operator_of(node, spec); /* again, as the attributes may choose another */
+    if (!spec->op) return tc_fail(err, TIERCEL_UNSUPPORTED, "this form of it is not supported");
     spec->output_count = needed_outputs(node, spec->op);
     if (!spec->output_count) return tc_fail(err, TIERCEL_BAD_MODEL, "has no output");
     if (spec->op->code == TC_OP_CONV && spec->input_count > 3) { /* The fourth is the fusion pass's. */
@@ -211,11 +213,11 @@ static tc_status add_loop(tc_onnx_model *model, const tc_onnx_node *node, tc_onn
 static tc_status add_special(tc_onnx_model *model, const tc_onnx_node *node, const tc_node_spec *spec,
                              tc_onnx_datum *in, tc_onnx_datum *out, tc_error *err) {
     if (node->is_constant) return add_constant_node(model, node, spec, err);
-    if (node->is_call) return add_call(model, node, spec, in, out, err);
+    if (node->is_call && node->bodies[0]) return add_call(model, node, spec, in, out, err);
     if (node->bodies[0]) return (node->bodies[1] ? add_if : add_loop)(model, node, in, out, err);
     TC_TRY(tc_graph_check_node(model->graph, spec, err));
     const tc_onnx_sequence_op *op = tc_onnx_find_sequence_op(node->type);
-    if (spec->op->code == TC_OP_IDENTITY) return *out = *in, TIERCEL_OK;
+    if (spec->op == tc_op_get(TC_OP_IDENTITY)) return *out = *in, TIERCEL_OK;
     if (!op) return tc_fail(err, TIERCEL_BAD_MODEL, "takes no sequence");
     if (op->takes_sequence && !in->sequence) return tc_fail(err, TIERCEL_BAD_MODEL, "input 0 must be a sequence");
     return op->build(model, spec, in, out, err);

@@ -21,7 +21,7 @@ class Network(NamedTuple):
 
     def pixels(self, photo: Image.Image) -> np.ndarray:
         """The input `pixels`: the whole photograph, stretched."""
-        resized = np.asarray(photo.convert("RGB").resize(self.size[::-1], Image.Resampling.BILINEAR))
+        resized = np.asarray(photo.convert("RGB").resize((self.size[1], self.size[0]), Image.Resampling.BILINEAR))
         return np.ascontiguousarray(((resized / 255 - self.mean) / self.std).transpose(2, 0, 1)[None], np.float32)
 
     def inputs(self) -> dict[str, np.ndarray]:
