@@ -18,19 +18,27 @@ static tc_status find_module(const char *kind, tc_path *path, tc_error *err) {
         if (!access(path->text, F_OK)) return TIERCEL_OK;
     }
     return tc_fail(err, TIERCEL_UNSUPPORTED,
-                   "this build has no libtiercel_%s.so; it is made where the device's toolkit is installed", kind);
+                   "this build has no libtiercel_%s.so; it is made where its toolkit is installed", kind);
 }
 
-tc_status tc_module_load(const char *kind, const char *override, const tc_module **module, tc_error *err) {
+tc_status tc_module_open(const char *kind, const char *override, const char *symbol, const void **table,
+                         tc_error *err) {
     const char *named = secure_getenv(override);
     tc_path path;
     TC_TRY(named && *named ? tc_path_format(&path, err, "%s", named) : find_module(kind, &path, err));
     errno = 0;
     void *library = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
-    *module = library ? dlsym(library, "tc_device_module") : NULL;
-    if (!*module && errno == ENOMEM) return tc_out_of_memory(err);
-    if (!*module) return tc_fail(err, TIERCEL_UNSUPPORTED, "%s", dlerror());
-    if (!strcmp((*module)->version, TIERCEL_VERSION_TEXT)) return TIERCEL_OK;
-    return tc_fail(err, TIERCEL_UNSUPPORTED, "'%s' is of version %s, not %s", path.text, (*module)->version,
+    const char *const *version = *table = library ? dlsym(library, symbol) : NULL;
+    if (!version && errno == ENOMEM) return tc_out_of_memory(err);
+    if (!version) return tc_fail(err, TIERCEL_UNSUPPORTED, "%s", dlerror());
+    if (!strcmp(*version, TIERCEL_VERSION_TEXT)) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_UNSUPPORTED, "'%s' is of version %s, not %s", path.text, *version,
                    TIERCEL_VERSION_TEXT);
+}
+
+tc_status tc_module_load(const char *kind, const char *override, const tc_module **module, tc_error *err) {
+    const void *table;
+    TC_TRY(tc_module_open(kind, override, "tc_device_module", &table, err));
+    *module = table;
+    return TIERCEL_OK;
 }

@@ -13,3 +13,6 @@ typedef struct {
 
 /* The environment variable `override` may name another file. A module stays loaded, as drivers expect to. */
 tc_status tc_module_load(const char *kind, const char *override, const tc_module **module, tc_error *err);
+
+/* This does the same for a module that is no device. `symbol` names a struct that starts with the version. */
+tc_status tc_module_open(const char *kind, const char *override, const char *symbol, const void **table, tc_error *err);

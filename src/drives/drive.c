@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "drives/frame_facts.h"
 #include "drives/packet.h"
 #include "drives/recognise.h"
 #include "drives/rig/calibration_files.h"
@@ -170,62 +171,18 @@ const tc_drive_moment *tc_drive_moment_at(const tc_drive *drive, int scene, int 
 
 /* ---- Reading */
 
-/* A reader may have left this frame's own calibration and exposure in it, under the source's name. */
-static tc_camera recall_camera(const tiercel_frame *frame, const tc_source *source, const tc_exposure *exposure) {
-    const tc_camera *own = tc_frame_find(frame, source->name);
-    tc_camera camera = {.calibration =
-                            tc_calibration_overlay(own ? &own->calibration : &source->recorded, &source->given)};
-    if (own) camera.exposure = own->exposure;
-    if (exposure) camera.exposure = *exposure;
-    return camera;
-}
-
-static tc_status add_camera(tiercel_frame *frame, const char *name, const tc_camera *camera, bool is_absent,
-                            tc_error *err) {
-    const tc_exposure *e = &camera->exposure;
-    TC_TRY(tc_frame_calibrate(frame, name, &camera->calibration, err));
-    if (is_absent) return tc_frame_set_absent(frame, name, err);
-    return tc_frame_set_exposure(frame, name, e->has_timestamp ? &e->timestamp_s : NULL, e->has_pose ? &e->pose : NULL,
-                                 err);
-}
-
-static tc_status name_cameras(const tc_drive *drive, const tc_mapping *mapping, const tc_exposure *exposures,
-                              tc_drive_packet *packet, tc_error *err) {
-    tc_camera cameras[TC_MAX_CAMERAS] = {0};
-    bool has_any = false;
-    for (int i = 0; i < mapping->count; i++) {
-        const tc_slot *slot = &mapping->slots[i];
-        has_any |= packet->images[i].bytes != NULL;
-        if (!slot->source) continue;
-        if (!packet->images[i].bytes && slot->required && drive->parity) {
-            return tc_fail(err, TIERCEL_BAD_INPUT, "there is no image of %s", slot->source->name);
-        }
-        cameras[i] = recall_camera(packet->frame, slot->source, exposures ? &exposures[i] : NULL);
-    }
-    if (!has_any) return tc_fail(err, TIERCEL_BAD_INPUT, "there is no image of any camera");
-    memset(packet->frame->cameras, 0, sizeof packet->frame->cameras);
-    packet->frame->camera_count = 0;
-    for (int i = 0; i < mapping->count; i++) {
-        const tc_slot *slot = &mapping->slots[i];
-        const bool is_absent = !packet->images[i].bytes;
-        if (is_absent && (drive->parity || !(slot->source || slot->required))) continue;
-        snprintf(packet->images[i].camera, sizeof packet->images[i].camera, "%s", slot->name);
-        TC_TRY(add_camera(packet->frame, slot->name, &cameras[i], is_absent, err));
-    }
-    return TIERCEL_OK;
-}
-
 static tc_status fill(tc_drive *drive, const tc_indexed_scene *scene, int index, tc_drive_packet *packet,
                       tc_error *err) {
-    const tc_drive_moment *moment = &scene->frames[index].moment;
-    const double seconds = (double)moment->time_ns / 1e9;
+    const tc_indexed_frame *frame = &scene->frames[index];
     TC_TRY(tc_frame_create(&packet->frame, err));
-    TC_TRY(scene->reader->read(drive, scene, scene->frames[index].data, packet, err));
-    TC_TRY(name_cameras(drive, &scene->mapping, scene->frames[index].exposures, packet, err));
-    TC_TRY(tc_frame_set_stream(packet->frame, "drive", index == 0, moment->has_time ? &seconds : NULL,
-                               moment->has_motion ? &moment->motion : NULL, err));
-    packet->frame->stream.yaw = moment->yaw;
-    return moment->has_speed ? tc_frame_set_ego_speed(packet->frame, moment->speed, err) : TIERCEL_OK;
+    TC_TRY(scene->reader->read(drive, scene, frame->data, packet, err));
+    tc_frame_facts facts = {&scene->mapping, &frame->moment, frame->exposures, .starts_scene = index == 0,
+                            drive->parity};
+    for (int i = 0; i < scene->mapping.count; i++) {
+        facts.has_image[i] = packet->images[i].bytes;
+        snprintf(packet->images[i].camera, sizeof packet->images[i].camera, "%s", scene->mapping.slots[i].name);
+    }
+    return tc_frame_take_facts(packet->frame, &facts, err);
 }
 
 tc_status tc_drive_read(tc_drive *drive, int scene, int frame, tc_drive_packet **out, tc_error *err) {

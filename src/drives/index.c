@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "drives/frame_facts.h"
 #include "photos/photo.h"
 
 static const char *unique_name(tc_drive *drive, const char *wanted) {
@@ -87,12 +88,11 @@ bool tc_scene_admits_frame(const tc_drive *drive, tc_indexed_scene *scene, const
 tc_status tc_scene_expose(tc_drive *drive, tc_indexed_scene *scene, int slot, const tc_drive_moment *exposure,
                           tc_error *err) {
     tc_indexed_frame *frame = &scene->frames[scene->view.frame_count - 1];
-    const bool has_pose = exposure->has_motion && frame->moment.has_motion;
-    const bool has_moved = has_pose && !tc_pose_equal(&exposure->motion, &frame->moment.motion);
-    if (drive->parity || (exposure->time_ns == frame->moment.time_ns && !has_moved)) return TIERCEL_OK;
+    const tc_exposure own = tc_exposure_within(&frame->moment, exposure);
+    if (drive->parity || !own.has_timestamp) return TIERCEL_OK;
     if (!frame->exposures) frame->exposures = TC_NEW(&drive->arena, tc_exposure, scene->mapping.count);
     if (!frame->exposures) return tc_out_of_memory(err);
-    frame->exposures[slot] = (tc_exposure){true, has_pose, (double)exposure->time_ns / 1e9, exposure->motion};
+    frame->exposures[slot] = own;
     return TIERCEL_OK;
 }
 
@@ -120,23 +120,15 @@ tc_status tc_scene_smooth(tc_drive *drive, const tc_indexed_scene *scene, tc_pos
 
 static bool is_placed(const tc_drive_moment *moment) { return moment->has_time && moment->has_motion; }
 
-/* The speed is that of METEOR's training data: the distance since the frame before, seen from above, over the time that
- * it took. */
-static double speed_between(const tc_drive_moment *before, const tc_drive_moment *after) {
-    const double *from = before->motion.translation, *to = after->motion.translation;
-    const double seconds = tc_seconds_between(before->time_ns, after->time_ns);
-    return hypot(to[0] - from[0], to[1] - from[1]) / fmax(seconds, 1e-3);
-}
-
 void tc_scene_derive_speeds(tc_indexed_scene *scene) {
     const int count = scene->view.frame_count;
     for (int i = 0; i < count; i++) {
         tc_drive_moment *moment = &scene->frames[i].moment;
         if (moment->has_speed || !is_placed(moment)) continue;
         if (i > 0 && is_placed(&scene->frames[i - 1].moment)) {
-            moment->speed = speed_between(&scene->frames[i - 1].moment, moment);
+            moment->speed = tc_speed_between(&scene->frames[i - 1].moment, moment);
         } else if (i + 1 < count && is_placed(&scene->frames[i + 1].moment)) {
-            moment->speed = speed_between(moment, &scene->frames[i + 1].moment);
+            moment->speed = tc_speed_between(moment, &scene->frames[i + 1].moment);
         } else if (count > 1) {
             continue;
         }

@@ -6,8 +6,14 @@
 #include "base/file.h"
 #include "base/numbers.h"
 
+void tc_packed_image_release(tc_packed_image *image) {
+    if (!image->is_borrowed) tc_free(image->bytes);
+    image->bytes = NULL;
+}
+
 tc_status tc_packed_image_copy(tc_packed_image *image, const uint8_t *bytes, size_t size, const char *origin,
                                tc_error *err) {
+    image->is_borrowed = false;
     image->bytes = tc_alloc(size, 1);
     if (!image->bytes) return tc_out_of_memory(err);
     memcpy(image->bytes, bytes, size);

@@ -6,8 +6,9 @@
 
 typedef struct {
     char camera[TC_MAX_CAMERA_NAME + 1];
-    uint8_t *bytes; /* owned; NULL if the frame has no image of this camera */
+    uint8_t *bytes; /* NULL if the frame has no image of this camera */
     size_t size;
+    bool is_borrowed; /* Else the bytes are its own. */
     bool is_raw;
     bool is_deep;         /* The camera's samples have 16 bits. */
     bool is_bgr;          /* The file has blue where its red should be. */
@@ -15,6 +16,8 @@ typedef struct {
     tc_raw_layout layout; /* of raw pixels; for a file, an encoding only if the file holds a Bayer mosaic */
     char origin[256];     /* for messages */
 } tc_packed_image;
+
+void tc_packed_image_release(tc_packed_image *image);
 
 /* Both copy the bytes, so that no decoder waits for a disk. */
 tc_status tc_packed_image_copy(tc_packed_image *image, const uint8_t *bytes, size_t size, const char *origin,

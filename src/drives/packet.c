@@ -62,7 +62,7 @@ static tc_status decode_shallow_file(const tc_packed_image *file, tc_image *imag
     return status;
 }
 
-static tc_status decode_image(const tc_packed_image *packed, tc_image *image, tc_error *err) {
+tc_status tc_packed_image_decode(const tc_packed_image *packed, tc_image *image, tc_error *err) {
     if (packed->is_raw) return tc_raw_image_convert(packed->bytes, packed->size, packed->layout, image, err);
     if (is_shallow_file(packed)) return decode_shallow_file(packed, image, err);
     if (!packed->layout.encoding) {
@@ -83,7 +83,7 @@ tc_status tc_drive_decode(tc_drive_packet *packet, tiercel_frame **out, tc_error
         if (!packed->bytes) continue;
         tc_image image;
         const double start = tc_now_ms();
-        TC_TRY_IN(decode_image(packed, &image, err), err, "%s: '%s'", packed->camera, packed->origin);
+        TC_TRY_IN(tc_packed_image_decode(packed, &image, err), err, "%s: '%s'", packed->camera, packed->origin);
         if (packed->orientation) image.orientation = packed->orientation;
         TC_TRY(tc_frame_adopt_image(packet->frame, packed->camera, image, tc_now_ms() - start, err));
     }
@@ -94,7 +94,7 @@ tc_status tc_drive_decode(tc_drive_packet *packet, tiercel_frame **out, tc_error
 
 void tc_drive_packet_free(tc_drive_packet *packet) {
     if (!packet) return;
-    for (int i = 0; i < TC_MAX_CAMERAS; i++) tc_free(packet->images[i].bytes);
+    for (int i = 0; i < TC_MAX_CAMERAS; i++) tc_packed_image_release(&packet->images[i]);
     tc_frame_free(packet->frame);
     tc_free(packet);
 }

@@ -3,6 +3,7 @@
 
 #include "drives/folder.h"
 #include "drives/packet.h"
+#include "drives/ros/bag_scan.h"
 #include "drives/ros/cameras.h"
 #include "drives/ros/clock_offsets.h"
 #include "drives/ros/ego_motion.h"
@@ -66,7 +67,7 @@ static tc_status add_scene(tc_drive *drive, const char *path, const tc_bag_conte
 static tc_status index_bag(tc_drive *drive, const char *path, tc_error *err) {
     tc_bag_contents whole, *stretches = &whole;
     int count = 1;
-    TC_TRY(tc_bag_contents_read(drive, path, &whole, err));
+    TC_TRY(tc_bag_scan(drive, path, &whole, err));
     if (!drive->parity) {
         TC_TRY_IN(tc_split_at_restarts(&whole, &drive->scratch, &stretches, &count, err), err, "%s", path);
     }

@@ -28,7 +28,8 @@ struct tc_calibration_files {
     entry *entries, **end;
     tc_transforms kit;
     const char *kit_path;
-    tc_name_list cameras; /* of the first scene, for messages */
+    tc_name_list cameras; /* of the scene with the most, for messages */
+    int camera_count;
     bool parity;
     tc_arena *arena;
 };
@@ -258,7 +259,7 @@ static entry *place_chain(entry *first) {
 
 tc_status tc_calibration_files_apply(tc_calibration_files *files, tc_source *sources, int count, tc_error *err) {
     bool any_used = !files->entries;
-    if (!*files->cameras.text) files->cameras = tc_source_names(sources, count);
+    if (count > files->camera_count) files->cameras = tc_source_names(sources, files->camera_count = count);
     for (entry *e = files->entries; e; e = e->next) {
         const char *name = NULL;
         for (int i = 0; !name && i < MOST_NAMES && e->names[i]; i++) {

@@ -34,15 +34,17 @@ static tc_status read_intrinsics(tc_drive *drive, const tc_topic *info, tc_sourc
     return source->uncalibrated ? TIERCEL_OK : tc_out_of_memory(err);
 }
 
-static tc_status read_mounting(tc_drive *drive, const tc_transforms *tree, int64_t time_ns, tc_source *source,
+static tc_status read_mounting(tc_drive *drive, const tc_bag_contents *contents, int64_t time_ns, tc_source *source,
                                tc_error *err) {
+    const tc_transforms *tree = &contents->transforms;
+    const char *no_tree = contents->is_live ? "nothing has come on /tf_static" : "the bag has no /tf_static";
     const char *ego = tc_ego_frame(drive->options->ego_frame), *frame = source->frame_id;
     source->recorded.has_pose = *frame && tc_transforms_mounting(tree, ego, frame, time_ns, &source->recorded.pose);
     if (source->recorded.has_pose) return TIERCEL_OK;
     const char *root = tc_transforms_root(tree, frame);
     source->unplaced =
         !*frame        ? "its images have no frame_id"
-        : !tree->count ? "the bag has no /tf_static"
+        : !tree->count ? no_tree
         : root == frame
             ? tc_arena_format(&drive->arena, "no transform places its frame '%s'", frame)
             : tc_arena_format(&drive->arena,
@@ -61,7 +63,7 @@ static tc_status describe(tc_drive *drive, const tc_bag_contents *contents, cons
     source->unreadable = topic->images->unreadable;
     source->clock_offset_s = topic->clock_offset_s;
     if (info) TC_TRY(read_intrinsics(drive, info, source, err));
-    return read_mounting(drive, &contents->transforms, topic->shots[0].stamp.time_ns, source, err);
+    return read_mounting(drive, contents, topic->shots[0].stamp.time_ns, source, err);
 }
 
 tc_status tc_bag_add_sources(tc_drive *drive, tc_indexed_scene *scene, const tc_bag_contents *contents,

@@ -91,7 +91,7 @@ static void correct(tc_topic *topic, tc_series ruler, offset o, double usual) {
         shot->stamp.time_ns = tc_time_after(shot->stamp.time_ns, usual - ahead);
     }
     tc_series_sort(tc_topic_images(topic));
-    topic->clock_offset_s = (is_steady ? o.median : fabs(o.low) > fabs(o.high) ? o.low : o.high) - usual;
+    topic->clock_offset_s += (is_steady ? o.median : fabs(o.low) > fabs(o.high) ? o.low : o.high) - usual;
 }
 
 tc_status tc_correct_clock_offsets(tc_bag_contents *contents, const tc_track *poses, tc_arena *arena, tc_error *err) {

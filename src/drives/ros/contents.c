@@ -1,63 +1,61 @@
 #include "drives/ros/contents.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include "base/path.h"
 
-#include "drives/ros/parts.h"
+enum { MOST_TOPICS = 1 << 16 };
 
-enum { IMAGE_HEAD = 1024, MOST_TOPICS = 1 << 16 };
-
-typedef struct {
-    tc_drive *drive;
-    tc_arena *arena;
-    tc_bag_contents *contents;
-    tc_bag_file *file;
-    json_t *numbers; /* of the topics, by type and name */
-    int64_t message_count;
-} gatherer;
-
-static tc_status keep_first(const gatherer *g, const char **kept, const char *text, tc_error *err) {
-    if (!*kept) *kept = tc_arena_format(g->arena, "%s", text);
+static tc_status keep_first(tc_drive *drive, const char **kept, const char *text, tc_error *err) {
+    if (!*kept) *kept = tc_arena_format(&drive->arena, "%s", text);
     return *kept ? TIERCEL_OK : tc_out_of_memory(err);
 }
 
-static tc_status add_topic(const gatherer *g, const char *name, const char *type_name, tc_topic topic, tc_error *err) {
-    tc_bag_contents *c = g->contents;
+tc_status tc_contents_add_topic(tc_drive *drive, tc_bag_contents *c, const char *name, const char *type_name,
+                                tc_serialisation serialisation, tc_error *err) {
     if (c->topic_count == MOST_TOPICS) return tc_fail(err, TIERCEL_BAD_INPUT, "there are over %d topics", MOST_TOPICS);
-    TC_TRY(keep_first(g, &topic.name, name, err));
-    TC_TRY(keep_first(g, &topic.type_name, type_name, err));
+    tc_topic topic = {.type = serialisation ? tc_ros_type_of(type_name) : TC_ROS_OTHER, serialisation};
+    TC_TRY(keep_first(drive, &topic.name, name, err));
+    TC_TRY(keep_first(drive, &topic.type_name, type_name, err));
     if (tc_ros_is_image(topic.type)) {
-        const tc_image_topic images = {tc_arena_format(&g->drive->arena, "%s", name), topic.type, topic.serialisation};
-        topic.images = tc_arena_copy(&g->drive->arena, &images, sizeof images);
-        if (!topic.images || !images.name) return tc_out_of_memory(err);
+        const tc_image_topic images = {topic.name, topic.type, serialisation};
+        topic.images = tc_arena_copy(&drive->arena, &images, sizeof images);
+        if (!topic.images) return tc_out_of_memory(err);
     }
-    c->topics = tc_arena_grow(g->arena, c->topics, c->topic_count, &c->topic_capacity, sizeof topic);
-    if (!c->topics) return tc_out_of_memory(err);
-    c->topics[c->topic_count++] = topic;
+    tc_topic *topics = tc_arena_grow(c->transforms.arena, c->topics, c->topic_count, &c->topic_capacity, sizeof topic);
+    if (!topics) return tc_out_of_memory(err);
+    c->topics = topics;
+    topics[c->topic_count++] = topic;
     return TIERCEL_OK;
 }
 
-static tc_status take_topic(void *user, const char *name, const char *type_name, tc_serialisation serialisation,
-                            int *number, tc_error *err) {
-    const gatherer *g = user;
-    const tc_topic topic = {.type = serialisation ? tc_ros_type_of(type_name) : TC_ROS_OTHER, serialisation};
-    char key[2 * sizeof(tc_short_text)];
-    snprintf(key, sizeof key, "%d %d %s", topic.type, serialisation, name);
-    const json_t *known = json_object_get(g->numbers, key);
-    *number = known ? (int)json_integer_value(known) : g->contents->topic_count;
-    if (known) return TIERCEL_OK;
-    TC_TRY(add_topic(g, name, type_name, topic, err));
-    return json_object_set_new_nocheck(g->numbers, key, json_integer(*number)) ? tc_out_of_memory(err) : TIERCEL_OK;
-}
-
 /* ---- Messages. One that is damaged is counted, and leaves nothing behind. */
+
+typedef struct {
+    tc_drive *drive;
+    tc_bag_contents *contents;
+    tc_arena *arena;
+    tc_stamp arrival;
+} gatherer;
+
+/* A bag's topic keeps its first frame. Live, a driver that is started again may have been given another. */
+static tc_status keep_frame(const gatherer *g, const char **kept, const tc_short_text *frame, tc_error *err) {
+    if (!g->contents->is_live) return keep_first(g->drive, kept, frame->text, err);
+    if (*kept && !strcmp(*kept, frame->text)) return TIERCEL_OK;
+    char *room = *kept ? (char *)*kept : TC_NEW(&g->drive->arena, char, sizeof *frame);
+    if (!room) return tc_out_of_memory(err);
+    *kept = memcpy(room, frame->text, sizeof *frame);
+    g->contents->calibration_count++;
+    return TIERCEL_OK;
+}
 
 /* Some drivers go on sending empty messages for a camera that has died. */
 static tc_status take_image(const gatherer *g, tc_topic *topic, tc_cdr *cdr, tc_shot shot, tc_error *err) {
     const tc_ros_image image = tc_ros_read_image(cdr, topic->type);
     bool is_shot = true;
     if (!cdr->bytes.overrun && !image.size && !g->drive->parity) return topic->damaged_count++, TIERCEL_OK;
-    if (!cdr->bytes.overrun && tc_image_topic_wants(topic->images, topic->shot_count)) {
+    if (g->contents->is_live) {
+        if (cdr->bytes.overrun) return topic->damaged_count++, TIERCEL_OK;
+        TC_TRY(tc_image_topic_follow(g->drive, topic->images, &image, topic->image_count, err));
+    } else if (!cdr->bytes.overrun && tc_image_topic_wants(topic->images, topic->image_count)) {
         TC_TRY(tc_image_topic_probe(g->drive, topic->images, &image, &shot, &is_shot, err));
     } else if (topic->images->video) {
         return topic->damaged_count++, TIERCEL_OK;
@@ -66,6 +64,7 @@ static tc_status take_image(const gatherer *g, tc_topic *topic, tc_cdr *cdr, tc_
     topic->shots = tc_arena_grow(g->arena, topic->shots, topic->shot_count, &topic->shot_capacity, sizeof shot);
     if (!topic->shots) return tc_out_of_memory(err);
     topic->shots[topic->shot_count++] = shot;
+    topic->image_count++;
     return TIERCEL_OK;
 }
 
@@ -73,9 +72,13 @@ static tc_status take_camera_info(const gatherer *g, tc_topic *topic, tc_cdr *cd
     const tc_camera_info info = tc_ros_read_camera_info(cdr, topic->type);
     topic->damaged_count += cdr->bytes.overrun;
     if (cdr->bytes.overrun || info.K[0] == 0) return TIERCEL_OK; /* So a driver says that it has no calibration. */
-    if (!topic->info) topic->info = tc_arena_copy(g->arena, &info, sizeof info);
+    const bool is_new = !topic->info || tc_camera_info_differs(topic->info, &info);
+    topic->info_changes |= is_new && topic->info && !g->contents->is_live;
+    if (!is_new || topic->info_changes) return TIERCEL_OK;
+    if (!topic->info) topic->info = TC_NEW(&g->drive->arena, tc_camera_info, 1);
     if (!topic->info) return tc_out_of_memory(err);
-    topic->info_changes |= tc_camera_info_differs(topic->info, &info);
+    *topic->info = info;
+    g->contents->calibration_count++;
     return TIERCEL_OK;
 }
 
@@ -90,27 +93,29 @@ static tc_status take_motion(const gatherer *g, tc_topic *topic, tc_cdr *cdr, tc
     if (cdr->bytes.overrun || !tc_pose_sample_is_valid(sample)) return topic->damaged_count++, TIERCEL_OK;
     topic->has_speed |= sample->speed != 0;
     topic->has_yaw_rate |= sample->yaw_rate != 0;
-    if (topic->type == TC_ROS_ODOMETRY) TC_TRY(keep_first(g, &topic->child_frame, placement.child.text, err));
+    if (topic->type == TC_ROS_ODOMETRY) TC_TRY(keep_frame(g, &topic->child_frame, &placement.child, err));
     return tc_track_add(has_pose ? &topic->track : &topic->twists, sample, g->arena, err);
 }
 
 /* Some drivers leave the stamp at zero. */
-static tc_stamp stamp_of(const gatherer *g, const tc_ros_header *header, int64_t recorded_ns) {
-    return (tc_stamp){header->time_ns ? header->time_ns : recorded_ns, recorded_ns, g->message_count};
+static tc_stamp stamp_of(const gatherer *g, const tc_ros_header *header) {
+    return (tc_stamp){header->time_ns ? header->time_ns : g->arrival.time_ns, g->arrival.recorded_ns, g->arrival.order};
 }
 
-static tc_status take_transforms(const gatherer *g, tc_topic *topic, tc_cdr *cdr, int64_t recorded_ns, tc_error *err) {
+static tc_status take_transforms(const gatherer *g, tc_topic *topic, tc_cdr *cdr, tc_error *err) {
     tc_transforms *tree = &g->contents->transforms;
     bool sound = true;
     for (uint32_t left = tc_cdr_u32(cdr); left && !cdr->bytes.overrun; left--) {
         const tc_ros_header header = tc_ros_read_header(cdr, topic->type);
-        const tc_ros_placement link = tc_ros_read_placement(cdr, stamp_of(g, &header, recorded_ns));
+        const tc_ros_placement link = tc_ros_read_placement(cdr, stamp_of(g, &header));
         if (cdr->bytes.overrun || !tc_pose_sample_is_valid(&link.sample)) {
             sound = false;
         } else if (tc_has_ending(topic->name, "tf_static")) {
             const tc_pose pose = tc_pose_of_sample(&link.sample);
             TC_TRY(tc_transforms_fix(tree, header.frame_id.text, link.child.text, &pose, err));
         } else {
+            if (g->contents->is_live)
+                TC_TRY(tc_transforms_adopt(tree, header.frame_id.text, link.child.text, g->arrival.recorded_ns, err));
             TC_TRY(tc_transforms_add(tree, header.frame_id.text, link.child.text, &link.sample, err));
         }
     }
@@ -118,76 +123,28 @@ static tc_status take_transforms(const gatherer *g, tc_topic *topic, tc_cdr *cdr
     return TIERCEL_OK;
 }
 
-static tc_status take_message(void *user, int number, int64_t recorded_ns, tc_message_place place, tc_error *err) {
-    gatherer *g = user;
-    tc_topic *topic = &g->contents->topics[number];
-    g->message_count++;
-    if (topic->type == TC_ROS_OTHER) return TIERCEL_OK;
-    const bool needs_only_head = topic->images && !tc_image_topic_wants(topic->images, topic->shot_count);
-    tc_file bytes;
-    const tc_status status = tc_bag_file_fetch(g->file, place, needs_only_head ? IMAGE_HEAD : place.size, &bytes, err);
-    if (status == TIERCEL_BAD_INPUT) return topic->damaged_count++, TIERCEL_OK;
-    TC_TRY(status);
+tc_status tc_contents_take(tc_drive *drive, tc_bag_contents *contents, tc_topic *topic, tc_file bytes, tc_shot arrival,
+                           tc_error *err) {
+    const gatherer g = {drive, contents, contents->transforms.arena, arrival.stamp};
     tc_cdr cdr = tc_cdr_open(topic->serialisation, bytes.bytes, bytes.size);
-    if (topic->type == TC_ROS_TF) return take_transforms(g, topic, &cdr, recorded_ns, err);
+    if (topic->type == TC_ROS_TF) return take_transforms(&g, topic, &cdr, err);
 
     const tc_ros_header header = tc_ros_read_header(&cdr, topic->type);
-    const tc_stamp stamp = stamp_of(g, &header, recorded_ns);
+    arrival.stamp = stamp_of(&g, &header);
     if (cdr.bytes.overrun) return topic->damaged_count++, TIERCEL_OK;
-    TC_TRY(keep_first(g, &topic->frame_id, header.frame_id.text, err));
-    if (topic->images) return take_image(g, topic, &cdr, (tc_shot){stamp, g->file->path, place}, err);
+    TC_TRY(keep_frame(&g, &topic->frame_id, &header.frame_id, err));
+    if (topic->images) return take_image(&g, topic, &cdr, arrival, err);
     if (topic->type == TC_ROS_CAMERA_INFO || topic->type == TC_FOXGLOVE_CALIBRATION)
-        return take_camera_info(g, topic, &cdr, err);
-    return take_motion(g, topic, &cdr, stamp, err);
+        return take_camera_info(&g, topic, &cdr, err);
+    return take_motion(&g, topic, &cdr, arrival.stamp, err);
 }
 
-/* ---- Files */
-
-static tc_status scan_file(gatherer *g, const char *path, tc_error *err) {
-    const char *kept = tc_arena_format(&g->drive->arena, "%s", path);
-    tc_drive_announce(g->drive, path);
-    TC_TRY(kept ? tc_drive_bag_file(g->drive, kept, &g->file, err) : tc_out_of_memory(err));
-    return tc_bag_file_scan(g->file, &(tc_bag_visitor){take_topic, take_message, g, g->drive->options->log}, err);
-}
-
-/* A split bag's last file may be no more than a name after a power loss, so one bad file among others is a warning. */
-static tc_status scan_files(gatherer *g, tc_paths files, tc_error *err) {
-    tc_error first_fault = {0};
-    for (int i = 0; i < files.count; i++) {
-        const tc_status status = scan_file(g, files.paths[i], err);
-        if (status != TIERCEL_BAD_INPUT) {
-            TC_TRY(status);
-        } else if (first_fault.status) {
-            tc_drive_warn(g->drive, "%s", err->message);
-        } else {
-            first_fault = *err;
-        }
-    }
-    if (first_fault.status && !g->contents->topic_count) return *err = first_fault, TIERCEL_BAD_INPUT;
-    if (first_fault.status) tc_drive_warn(g->drive, "%s", first_fault.message);
-    return TIERCEL_OK;
-}
-
-tc_status tc_bag_contents_read(tc_drive *drive, const char *path, tc_bag_contents *contents, tc_error *err) {
-    gatherer g = {drive, &drive->scratch, contents};
-    *contents = (tc_bag_contents){.transforms.arena = g.arena};
-    tc_paths files;
-    TC_TRY(tc_bag_parts(drive, path, &files, err));
-    g.numbers = json_object();
-    const tc_status status = g.numbers ? scan_files(&g, files, err) : tc_out_of_memory(err);
-    json_decref(g.numbers);
-    TC_TRY(status);
-    for (int i = 0; i < contents->topic_count; i++) {
-        tc_topic *topic = &contents->topics[i];
-        if (topic->images) TC_TRY(tc_image_topic_settle(drive, topic->images, err));
-        if (topic->images && topic->images->unreadable && !topic->shot_count) {
-            tc_drive_warn(drive, "%s: %s", topic->name, topic->images->unreadable);
-        }
-        if (!topic->damaged_count) continue;
-        tc_drive_warn(drive, "%s: damaged messages are left out of %s: %" PRId64, path, topic->name,
-                      topic->damaged_count);
-    }
-    return TIERCEL_OK;
+bool tc_contents_copy(const tc_bag_contents *whole, tc_arena *arena, tc_bag_contents *copy) {
+    const tc_transforms *tree = &whole->transforms;
+    *copy = *whole;
+    if (whole->topic_count) copy->topics = tc_arena_copy(arena, whole->topics, whole->topic_count * sizeof(tc_topic));
+    if (tree->count) copy->transforms.links = tc_arena_copy(arena, tree->links, tree->count * sizeof(tc_link));
+    return (copy->topics || !whole->topic_count) && (copy->transforms.links || !tree->count);
 }
 
 void tc_bag_contents_sort(tc_bag_contents *contents) {

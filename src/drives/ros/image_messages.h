@@ -9,7 +9,8 @@ typedef struct {
     tc_stamp stamp;
     const char *path; /* NULL for no image */
     tc_message_place place;
-    int packet; /* of a video */
+    int packet;                 /* of a video */
+    struct tc_payload *payload; /* live, in place of a path: the message itself, for as long as it is held */
 } tc_shot;
 
 /* It lives as long as the drive. */

@@ -4,15 +4,19 @@
 #include "drives/packet.h"
 #include "drives/ros/image_messages.h"
 
-/* While the bag is scanned, this says whether the topic's image number `index` is to be looked at, and not only its
+/* This says whether the topic's image number `index` is to be looked at, and not only its
  * header. */
-bool tc_image_topic_wants(const tc_image_topic *topic, int index);
+bool tc_image_topic_wants(const tc_image_topic *topic, int64_t index);
 
 /* Looks at it. `*is_shot` turns false for a message that makes no image of its own. */
 tc_status tc_image_topic_probe(tc_drive *drive, tc_image_topic *topic, const tc_ros_image *image, tc_shot *shot,
                                bool *is_shot, tc_error *err);
 
-/* This is called after the scan. */
+/* Does both for a running system, whose images may change their size. */
+tc_status tc_image_topic_follow(tc_drive *drive, tc_image_topic *topic, const tc_ros_image *image, int64_t index,
+                                tc_error *err);
+
+/* This is called after the scan; live, whenever the topic has changed. */
 tc_status tc_image_topic_settle(tc_drive *drive, tc_image_topic *topic, tc_error *err);
 
 /* `player` is kept for the topic's next image. */

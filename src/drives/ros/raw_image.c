@@ -190,6 +190,14 @@ static tc_status convert_deep(const uint8_t *bytes, size_t size, tc_raw_layout l
     return status;
 }
 
+bool tc_raw_image_view(const uint8_t *bytes, size_t size, tc_raw_layout layout, tc_image *image) {
+    const tc_encoding *e = layout.encoding;
+    if (e->family != CHANNELS || e->pixel_bytes != 3 || check_layout(size, layout, &(tc_error){0})) return false;
+    *image = (tc_image){bytes, e->at[0] ? TIERCEL_PIXELS_BGR : TIERCEL_PIXELS_RGB, (int)layout.width,
+                        (int)layout.height, .row_stride = layout.row_stride};
+    return true;
+}
+
 tc_status tc_raw_image_convert(const uint8_t *bytes, size_t size, tc_raw_layout layout, tc_image *image,
                                tc_error *err) {
     const tc_encoding *e = layout.encoding;

@@ -99,15 +99,6 @@ static void cut_link(const cutter *c, const tc_track *track, int index, tc_bag_c
     }
 }
 
-static bool copy(const tc_bag_contents *whole, tc_arena *arena, tc_bag_contents *stretch) {
-    const tc_transforms *tree = &whole->transforms;
-    *stretch = *whole;
-    if (whole->topic_count)
-        stretch->topics = tc_arena_copy(arena, whole->topics, whole->topic_count * sizeof(tc_topic));
-    if (tree->count) stretch->transforms.links = tc_arena_copy(arena, tree->links, tree->count * sizeof(tc_link));
-    return (stretch->topics || !whole->topic_count) && (stretch->transforms.links || !tree->count);
-}
-
 tc_status tc_split_at_restarts(const tc_bag_contents *whole, tc_arena *arena, tc_bag_contents **stretches, int *count,
                                tc_error *err) {
     const sequence witness = choose_witness(whole);
@@ -125,7 +116,7 @@ tc_status tc_split_at_restarts(const tc_bag_contents *whole, tc_arena *arena, tc
     cut(&c, witness);
     for (int k = 0; k < c.count; k++) {
         c.orders[k] = tc_series_at(witness.series, c.starts[k])->order;
-        if (!copy(whole, arena, &(*stretches)[k])) return tc_out_of_memory(err);
+        if (!tc_contents_copy(whole, arena, &(*stretches)[k])) return tc_out_of_memory(err);
     }
     for (int i = 0; i < whole->topic_count; i++) cut_topic(&c, &whole->topics[i], i, *stretches);
     for (int i = 0; i < whole->transforms.count; i++) cut_link(&c, &whole->transforms.links[i].track, i, *stretches);

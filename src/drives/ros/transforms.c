@@ -38,10 +38,25 @@ static tc_link *find_or_add(tc_transforms *tree, const char *parent, const char 
 tc_status tc_transforms_fix(tc_transforms *tree, const char *parent, const char *child, const tc_pose *pose,
                             tc_error *err) {
     tc_link *l = find_or_add(tree, parent, child);
-    if (l && strcmp(l->parent, parent) != 0) l->parent = tc_arena_format(tree->arena, "%s", parent);
-    if (!l || !l->parent) return tc_out_of_memory(err);
+    if (!l) return tc_out_of_memory(err);
+    const bool is_adopted = strcmp(l->parent, parent) != 0;
+    if (is_adopted && !(l->parent = tc_arena_format(tree->arena, "%s", parent))) return tc_out_of_memory(err);
+    tree->fix_count += is_adopted || !l->fixed || !tc_pose_equal(&l->pose, pose);
     l->fixed = true;
     l->pose = *pose;
+    return TIERCEL_OK;
+}
+
+tc_status tc_transforms_adopt(tc_transforms *tree, const char *parent, const char *child, int64_t recorded_ns,
+                              tc_error *err) {
+    const double silence_s = 0.5; /* Two senders that disagree must not take turns. */
+    tc_link *l = find(tree, child);
+    if (!l || l->fixed || !strcmp(l->parent, parent)) return TIERCEL_OK;
+    if (tc_seconds_between(l->track.samples[l->track.count - 1].stamp.recorded_ns, recorded_ns) < silence_s)
+        return TIERCEL_OK;
+    if (!(l->parent = tc_arena_format(tree->arena, "%s", parent))) return tc_out_of_memory(err);
+    l->track.count = 0;
+    tree->fix_count++;
     return TIERCEL_OK;
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     tc_arena *arena;
     tc_link *links; /* in the order in which they came */
     int count, capacity;
+    int64_t fix_count; /* how often a fixed link has been added or changed, or a frame adopted */
 } tc_transforms;
 
 static inline const char *tc_ego_frame(const char *chosen) { return chosen ? chosen + (*chosen == '/') : "base_link"; }
@@ -23,6 +24,11 @@ static inline const char *tc_ego_frame(const char *chosen) { return chosen ? cho
 /* A later one replaces an earlier. */
 tc_status tc_transforms_fix(tc_transforms *tree, const char *parent, const char *child, const tc_pose *pose,
                             tc_error *err);
+
+/* Gives a moving frame this parent, and forgets its samples, if none has been recorded in its own for a while. A sample
+ * must then be added. */
+tc_status tc_transforms_adopt(tc_transforms *tree, const char *parent, const char *child, int64_t recorded_ns,
+                              tc_error *err);
 
 /* A frame keeps its first parent; samples in any other are dropped. */
 tc_status tc_transforms_add(tc_transforms *tree, const char *parent, const char *child, const tc_pose_sample *sample,

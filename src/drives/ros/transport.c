@@ -2,16 +2,23 @@
 
 #include "drives/ros/unpack.h"
 
-static tc_status take_raw(const tc_ros_image *image, const char *origin, tc_packed_image *packed, tc_error *err) {
+static tc_status borrow(const tc_ros_image *image, tc_packed_image *packed) {
+    packed->bytes = (uint8_t *)image->data;
+    packed->size = image->size;
+    packed->is_borrowed = true;
+    return TIERCEL_OK;
+}
+
+static tc_status take_raw(const tc_ros_image *image, tc_packed_image *packed, tc_error *err) {
     packed->is_raw = true;
     packed->layout = (tc_raw_layout){NULL, image->width, image->height, image->row_stride, image->big_endian};
     TC_TRY(tc_encoding_find(image->encoding.text, &packed->layout.encoding, err));
     packed->is_deep = tc_encoding_is_deep(packed->layout.encoding);
-    return tc_packed_image_copy(packed, image->data, image->size, origin, err);
+    return borrow(image, packed);
 }
 
 /* zstd_image_transport puts the raw image's fields before its pixels, which despite the name it has packed by zlib. */
-static tc_status take_zstd(const tc_ros_image *image, const char *origin, tc_packed_image *packed, tc_error *err) {
+static tc_status take_zstd(const tc_ros_image *image, tc_packed_image *packed, tc_error *err) {
     tc_byte_reader fields = {image->data, image->data + image->size};
     tc_ros_image raw = {0};
     raw.height = (uint32_t)tc_bytes_number(&fields, 4);
@@ -28,8 +35,9 @@ static tc_status take_zstd(const tc_ros_image *image, const char *origin, tc_pac
     tc_status status = tc_unpack(method, rest, 3 * (uint64_t)raw.height * raw.row_stride, &pixels, err);
     raw.data = pixels.bytes;
     raw.size = (uint32_t)pixels.size;
-    if (status == TIERCEL_OK) status = take_raw(&raw, origin, packed, err);
-    tc_free(pixels.bytes);
+    if (status == TIERCEL_OK) status = take_raw(&raw, packed, err);
+    packed->bytes = pixels.bytes;
+    packed->is_borrowed = false;
     return status;
 }
 
@@ -49,10 +57,9 @@ static tc_status read_format(tc_short_text format, bool parity, tc_packed_image 
     return TIERCEL_OK;
 }
 
-tc_status tc_transport_unpack(const tc_ros_image *image, bool parity, const char *origin, tc_packed_image *packed,
-                              tc_error *err) {
-    if (image->is_raw) return take_raw(image, origin, packed, err);
-    if (!strcmp(image->encoding.text, "zstd")) return take_zstd(image, origin, packed, err);
+tc_status tc_transport_view(const tc_ros_image *image, bool parity, tc_packed_image *packed, tc_error *err) {
+    if (image->is_raw) return take_raw(image, packed, err);
+    if (!strcmp(image->encoding.text, "zstd")) return take_zstd(image, packed, err);
     TC_TRY(read_format(image->encoding, parity, packed, err));
-    return tc_packed_image_copy(packed, image->data, image->size, origin, err);
+    return borrow(image, packed);
 }

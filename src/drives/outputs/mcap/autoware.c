@@ -48,9 +48,10 @@ static void put_object(tc_byte_buffer *m, const tiercel_detection *box, tc_twist
     TC_PUT_F64(m, box->size[0], box->size[1], box->size[2]);
 }
 
-const char *tc_message_objects(tc_byte_buffer *m, int64_t time_ns, const tc_scene_view *scene, tc_twist_form twist) {
+const char *tc_message_objects(tc_byte_buffer *m, int64_t time_ns, const char *frame, const tc_scene_view *scene,
+                               tc_twist_form twist) {
     tc_put_start(m);
-    tc_put_header(m, time_ns, TC_EGO_FRAME);
+    tc_put_header(m, time_ns, frame);
     tc_put_u32(m, scene->boxes.count);
     for (int i = 0; i < scene->boxes.count; i++) put_object(m, &scene->boxes.items[i], twist);
     return "autoware_perception_msgs/DetectedObjects";
@@ -58,10 +59,11 @@ const char *tc_message_objects(tc_byte_buffer *m, int64_t time_ns, const tc_scen
 
 /* It starts where the vehicle is. Each point has the heading and speed of the step that leaves it; the last keeps those
  * of the step before. */
-const char *tc_message_trajectory(tc_byte_buffer *m, int64_t time_ns, const tiercel_plan *plan, const tc_pose *ego) {
+const char *tc_message_trajectory(tc_byte_buffer *m, int64_t time_ns, const char *frame, const tiercel_plan *plan,
+                                  const tc_pose *ego) {
     static const double step_s = 0.5, least_step_m = 0.05; /* The direction of a shorter step is noise. */
     tc_put_start(m);
-    tc_put_header(m, time_ns, ego ? TC_WORLD_FRAME : TC_EGO_FRAME);
+    tc_put_header(m, time_ns, frame);
     tc_put_u32(m, TIERCEL_PATH_POINTS + 1);
     double at[3] = {0}, heading = 0, speed = 0;
     for (int i = 0; i <= TIERCEL_PATH_POINTS; i++) {
@@ -70,7 +72,7 @@ const char *tc_message_trajectory(tc_byte_buffer *m, int64_t time_ns, const tier
         if (i < TIERCEL_PATH_POINTS) speed = step_m / step_s;
         if (step_m >= least_step_m) heading = atan2(next[1] - at[1], next[0] - at[0]);
         tc_put_time(m, (int64_t)(i * step_s * 1e9));
-        tc_put_pose(m, tc_placement_in(ego ? ego : &tc_pose_identity, at, heading));
+        tc_put_pose(m, tc_placement_in(ego, at, heading));
         tc_put_f32(m, (float)speed);
         tc_put_f32(m, 0); /* lateral velocity */
         tc_put_f32(m, i ? 0 : plan->accel);

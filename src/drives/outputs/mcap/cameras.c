@@ -3,6 +3,7 @@
 
 #include "drives/outputs/mcap/messages.h"
 #include "drives/outputs/output.h"
+#include "render/instances.h"
 
 enum { LINE_LOOP = 2 };
 
@@ -113,4 +114,23 @@ const char *tc_message_annotations(tc_byte_buffer *m, int64_t time_ns, const tie
     put_annotations(m, time_ns, camera, boxes, put_caption);
     tc_put_u32(m, 0); /* metadata */
     return "foxglove_msgs/ImageAnnotations";
+}
+
+tc_status tc_instance_boxes(const tiercel_result *result, const tiercel_camera *camera, tc_arena *arena,
+                            tc_image_boxes *boxes, tc_error *err) {
+    size_t count = 0;
+    for (size_t answer = 0; tiercel_result_answer(result, answer); answer++) count += tc_instance_count(result, answer);
+    tiercel_box_2d *box = TC_NEW(arena, tiercel_box_2d, count + 1);
+    if (!box) return tc_out_of_memory(err);
+    *boxes = (tc_image_boxes){box, (int)count};
+    for (int answer = 0; tiercel_result_answer(result, answer); answer++) {
+        const char *label = tc_answer_label(tiercel_result_answer(result, answer));
+        const tiercel_instance *each;
+        for (size_t i = 0; (each = tiercel_result_instance(result, answer, i)); i++, box++) {
+            *box = (tiercel_box_2d){camera->name, label, answer, each->score,
+                                    .image_size = {camera->width, camera->height}};
+            memcpy(box->box_xyxy, each->box_xyxy, sizeof box->box_xyxy);
+        }
+    }
+    return TIERCEL_OK;
 }

@@ -38,12 +38,10 @@ static void put_path(tc_byte_buffer *m, const float start[2], const float (*path
     tc_put_u32(m, 0); /* indices */
 }
 
-static bool is_going(const tiercel_agent *agent) { return agent->future_mode >= 0 && !agent->stationary; }
-
 static void put_lines(tc_byte_buffer *m, const tiercel_plan *plan, const tc_agents *agents) {
     const int modes = plan ? TIERCEL_PATH_MODES : 0;
     int count = modes;
-    for (int i = 0; i < agents->count; i++) count += is_going(&agents->items[i]);
+    for (int i = 0; i < agents->count; i++) count += tc_agent_is_going(&agents->items[i]);
     tc_put_u32(m, count);
     for (int mode = 0; mode < modes; mode++) {
         const bool chosen = mode == plan->mode;
@@ -51,7 +49,7 @@ static void put_lines(tc_byte_buffer *m, const tiercel_plan *plan, const tc_agen
                  chosen ? TC_COLOR_CHOSEN_PATH : TC_COLOR_OTHER_PATH);
     }
     for (const tiercel_agent *agent = agents->items; agent != TC_END(agents->items, agents->count); agent++) {
-        if (is_going(agent)) put_path(m, agent->center, agent->future, 0.1, tc_class_color(agent->label_id));
+        if (tc_agent_is_going(agent)) put_path(m, agent->center, agent->future, 0.1, tc_class_color(agent->label_id));
     }
 }
 

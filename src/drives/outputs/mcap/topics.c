@@ -3,7 +3,6 @@
 #include "drives/outputs/mcap/clock.h"
 #include "drives/outputs/mcap/file.h"
 #include "drives/outputs/mcap/messages.h"
-#include "render/instances.h"
 
 typedef struct {
     tc_mcap_writer file;
@@ -58,26 +57,6 @@ static tc_status publish_camera(recorder *r, const tc_drive_packet *packet, cons
     return publish_of(r, camera, "annotations", tc_message_annotations(m, r->now_ns, camera, &scene->image_boxes), err);
 }
 
-/* Makes the prompts' instances boxes in the frame's one image. */
-static tc_status gather_instances(const tiercel_result *result, const tiercel_camera *camera, tc_arena *arena,
-                                  tc_image_boxes *boxes, tc_error *err) {
-    size_t count = 0;
-    for (size_t answer = 0; tiercel_result_answer(result, answer); answer++) count += tc_instance_count(result, answer);
-    tiercel_box_2d *box = TC_NEW(arena, tiercel_box_2d, count + 1);
-    if (!box) return tc_out_of_memory(err);
-    *boxes = (tc_image_boxes){box, (int)count};
-    for (int answer = 0; tiercel_result_answer(result, answer); answer++) {
-        const char *label = tc_answer_label(tiercel_result_answer(result, answer));
-        const tiercel_instance *each;
-        for (size_t i = 0; (each = tiercel_result_instance(result, answer, i)); i++, box++) {
-            *box = (tiercel_box_2d){camera->name, label, answer, each->score,
-                                    .image_size = {camera->width, camera->height}};
-            memcpy(box->box_xyxy, each->box_xyxy, sizeof box->box_xyxy);
-        }
-    }
-    return TIERCEL_OK;
-}
-
 static tc_status publish_frame(recorder *r, const tc_output_frame *frame, tc_arena *arena, tc_error *err) {
     tc_byte_buffer *m = &r->message;
     tc_scene_view scene;
@@ -89,18 +68,17 @@ static tc_status publish_frame(recorder *r, const tc_output_frame *frame, tc_are
     for (int i = 0; seen && i < seen->camera_count; i++) {
         const tc_camera *camera = &seen->cameras[i];
         if (!camera->view.pixels) continue;
-        if (r->answers_prompts) TC_TRY(gather_instances(frame->result, &camera->view, arena, &scene.image_boxes, err));
+        if (r->answers_prompts) TC_TRY(tc_instance_boxes(frame->result, &camera->view, arena, &scene.image_boxes, err));
         TC_TRY(publish_camera(r, frame->packet, camera, &scene, err));
     }
     if (!r->finds_in_space) return TIERCEL_OK;
-    /* Without the vehicle's motion, the model has taken that for the objects' own. */
-    const tc_twist_form twist = r->parity                   ? TC_TWIST_AS_THE_NODE
-                                : frame->moment->has_motion ? TC_TWIST_VELOCITY
-                                                            : TC_TWIST_NONE;
-    TC_TRY(publish(r, "/tiercel/objects", tc_message_objects(m, r->now_ns, &scene, twist), err));
+    const tc_twist_form twist = tc_twist_form_of(r->parity, frame->moment->has_motion);
+    TC_TRY(publish(r, "/tiercel/objects", tc_message_objects(m, r->now_ns, TC_EGO_FRAME, &scene, twist), err));
     TC_TRY(publish(r, "/tiercel/scene", tc_message_scene(m, r->now_ns, &scene), err));
     if (!scene.plan) return TIERCEL_OK;
-    return publish(r, "/tiercel/trajectory", tc_message_trajectory(m, r->now_ns, scene.plan, ego), err);
+    const char *type = tc_message_trajectory(m, r->now_ns, ego ? TC_WORLD_FRAME : TC_EGO_FRAME, scene.plan,
+                                             ego ? ego : &tc_pose_identity);
+    return publish(r, "/tiercel/trajectory", type, err);
 }
 
 static tc_status write_frame(void *state, const tc_output_frame *frame, tc_error *err) {
