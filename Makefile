@@ -28,13 +28,13 @@ DEMO      := $(BUILD)/demo
 UNSANITIZED := api devices/blackhole graph/onnx manual package python tools
 PARSING     := cli/test_usage.py drives/test_bag_*.py drives/test_calibration*.py drives/test_frame_files.py \
                drives/test_ros1.py drives/test_tables.py drives/test_video.py drives/replay/test_mcap.py \
-               faults/test_limits.py formats hub/test_access.py hub/test_download.py models/*/test_bad_input.py \
+               faults/test_limits.py formats live/test_intake.py hub/test_access.py hub/test_download.py models/*/test_bad_input.py \
                models/*/test_*files.py released server/test_guard.py server/test_inference_protocol.py \
                server/test_predict.py
 sanitized_tests = $(if $(BRIEF),$(addprefix tests/,$(PARSING)),$(addprefix --ignore tests/,$(UNSANITIZED)))
 
 # The Python tests in which the command's threads meet.
-RACY := tests/server/test_load.py tests/server/test_limits.py tests/drives/replay/test_lines.py
+RACY := tests/server/test_load.py tests/server/test_limits.py tests/drives/replay/test_lines.py tests/live/test_faults.py
 
 benches_networks = $(or $(filter resnet50 vit detr zoo,$(BENCH_FLAGS)),$(if $(filter --model,$(BENCH_FLAGS)),,all))
 
@@ -45,7 +45,7 @@ LENIENT := -DTIERCEL_WERROR=OFF
 configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
 pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile --max-worker-restart 0
 
-.PHONY: all help packages demo test test-bevdet test-full test-arm sanitize bench bench-replay gpu-kit gpu-check blackhole-check lint format docs picture install clean
+.PHONY: all help packages live dds-packages demo test test-bevdet test-full test-arm sanitize bench bench-replay bench-live gpu-kit gpu-check blackhole-check lint format docs picture install clean
 .PHONY: races fuzz coverage deb cpu-build build-tests gpu-build standins demo-standin
 .NOTPARALLEL: # Each step uses every core already.
 
@@ -62,6 +62,14 @@ help: ## this list
 
 packages: ## install the system packages that the build lacks
 	@tools/packages.sh build
+
+live: packages ## the same as `make`, with Cyclone DDS, which it installs, and so with the module of `tiercel live`
+	@tools/packages.sh live
+	@$(MAKE) --no-print-directory all
+
+# With these, the build has the other end of that module's tests too.
+dds-packages:
+	@tools/packages.sh live peer
 
 demo: packages cpu-build ## detect the objects of a short rendered drive, and draw them
 	@mkdir -p "$(DEMO)"
@@ -92,7 +100,7 @@ standins:
 	@tools/venv.sh "$(VENV)" full
 	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" bevdet meteor sam3
 
-test-full: test test-bevdet standins ## those, and all on the full-size stand-ins
+test-full: dds-packages test test-bevdet standins ## those, and all on the full-size stand-ins
 	@tools/packages.sh full
 	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" meteor_nan_guard networks
 	@python3 -m venv "$(DEVKIT)" && "$(DEVKIT)/bin/pip" install --quiet --requirement requirements/devkit.txt
@@ -119,12 +127,12 @@ sanitize: ## the C tests and the command's under ASan and UBSan
 	$(call pytest,$(SANITIZED)) -m "not full" $(sanitized_tests)
 
 # ThreadSanitizer needs addresses where it expects them, so they are not randomised.
-races: export TSAN_OPTIONS := exitcode=99:halt_on_error=1
-races: ## the thread pool, the API, the server and a replay under ThreadSanitizer
+races: export TSAN_OPTIONS := exitcode=99:halt_on_error=1:suppressions=$(CURDIR)/tests/support/races.supp
+races: dds-packages ## the thread pool, the API, the server, a replay and a live node under ThreadSanitizer
 	@tools/packages.sh build test
 	@tools/venv.sh "$(VENV)" test
 	@$(call configure,$(RACES)) -DTIERCEL_TESTS=ON -DTIERCEL_SANITIZE=thread -DTIERCEL_CUDA=OFF $(LENIENT)
-	@cmake --build "$(RACES)" --target tiercel_command test_base_threads test_api_api
+	@cmake --build "$(RACES)" --target tiercel_command live_test_programs test_base_threads test_api_api
 	setarch -R ctest --test-dir "$(RACES)" --output-on-failure --no-tests=error --parallel 2 -R 'base_threads|api_api'
 	setarch -R env $(call pytest,$(RACES)) -m "not full" $(RACY)
 
@@ -156,6 +164,9 @@ bench: packages cpu-build standins ## Tiercel beside ONNX Runtime, OpenVINO and 
 
 bench-replay: packages cpu-build standins ## a replay's rate and memory, on a short drive and a long one
 	@"$(PYTHON)" -m bench.replay "$(BUILD)/tiercel" "$(STANDINS)/bevdet" demo/drive/000.json $(BENCH_FLAGS)
+
+bench-live: dds-packages build-tests standins ## a live node's latency, with six cameras of 1920x1080 at 10 Hz
+	@"$(PYTHON)" -m bench.live "$(BUILD)/tiercel" --slow-weights "$(STANDINS)/bevdet" $(BENCH_FLAGS)
 
 gpu-build:
 	@tools/packages.sh build test
@@ -198,7 +209,7 @@ picture: demo ## rewrite the README's picture: the demo's, as a smaller JPEG
 install: all ## the command, the library, their manual and package files, and the demo, under PREFIX
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
 
-deb: packages all ## the same as a Debian package, in the build folder; the CUDA module is a second one
+deb: packages all ## the same as a Debian package, in the build folder; the CUDA and DDS modules have their own
 	@tools/packages.sh test
 	cd "$(BUILD)" && cpack
 

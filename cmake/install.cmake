@@ -43,6 +43,9 @@ set(CPACK_COMPONENTS_ALL Unspecified) # Left to itself with only this one, CPack
 if(TARGET tiercel_cuda)
     list(APPEND CPACK_COMPONENTS_ALL cuda)
 endif()
+if(TARGET tiercel_dds)
+    list(APPEND CPACK_COMPONENTS_ALL live)
+endif()
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
@@ -51,8 +54,11 @@ set(CPACK_DEBIAN_UNSPECIFIED_DESCRIPTION "The command, the C library with its he
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_DEPENDS "ca-certificates, fonts-dejavu-core")
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_RECOMMENDS ffmpeg) # Its libraries are loaded only when they are needed.
-set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS ffmpeg)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS "ffmpeg, tiercel-live")
 # NVIDIA's libraries come under many package names, or none, so they are not among its dependencies.
 set(CPACK_DEBIAN_CUDA_DESCRIPTION "The CUDA device. It needs NVIDIA's driver, cuBLAS, NVRTC and cuDNN 9.")
 set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "tiercel (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_LIVE_DESCRIPTION "The DDS module, with which `tiercel live` joins a ROS 2 system.")
+set(CPACK_DEBIAN_LIVE_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_LIVE_PACKAGE_DEPENDS "tiercel (= ${PROJECT_VERSION})")
 include(CPack)

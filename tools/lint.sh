@@ -44,7 +44,14 @@ tidy() {
         --extra-arg=-Xclang --extra-arg="max-nodes=$nodes" FILE "$@"
 }
 
-c_analysis() { analysed "$1" | tidy -p "$1"; }
+# Nor is the code that needs Cyclone DDS or Fast DDS, without them.
+built() {
+    if grep -q live/peer.cpp "$1/compile_commands.json"; then exec cat; fi
+    echo "SKIPPED: the DDS module and its peer, which need Cyclone DDS 0.10 and Fast DDS" >&2
+    grep -v -e ^src/live/dds/ -e ^tools/live/
+}
+
+c_analysis() { analysed "$1" | built "$1" | tidy -p "$1"; }
 firmware_analysis() { sources "$firmware/*.c" | tidy -- --target=riscv32 -march=rv32imf -ffreestanding -Isrc; }
 shell_analysis() { sources '*.sh' '*.bash' .ci/run | xargs shellcheck; }
 

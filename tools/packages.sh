@@ -2,7 +2,7 @@
 # Installs the Debian or Ubuntu packages that this machine lacks. With --check, only names them.
 #
 #     tools/packages.sh [--check] GROUP...
-#     tools/packages.sh --libraries           names every library that the code and its tests link
+#     tools/packages.sh --libraries           names every library that the code and its C tests link
 set -eu
 
 # Each row: a group, a package, and a command that succeeds if what the package gives is here, however it came.
@@ -42,6 +42,9 @@ test   gcc-riscv64-unknown-elf command -v riscv64-unknown-elf-gcc
 test   groff-base            command -v groff
 test   dpkg-dev              command -v dpkg-shlibdeps
 test   file                  command -v file
+live   cyclonedds-dev        pkg-config --exists CycloneDDS
+peer   libfastrtps-dev       test -e /usr/include/fastrtps/config.h
+peer   util-linux            command -v unshare && command -v nsenter
 fuzz   clang-14              command -v clang-14
 fuzz   libclang-rt-14-dev    ls "$(clang-14 -print-runtime-dir)"/libclang_rt.fuzzer-*
 fuzz   llvm-14               command -v llvm-symbolizer-14
@@ -72,7 +75,7 @@ fail() {
 }
 
 if [ "$1" = --libraries ]; then
-    table | awk '($1 == "build" || $1 == "test") && $2 ~ /-dev$/ { print $2 }'
+    table | awk '($1 == "build" || $1 == "test" || $1 == "live") && $2 ~ /-dev$/ { print $2 }'
     exit
 fi
 

@@ -34,6 +34,8 @@ const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_ODOMETRY] = {"--odometry", "TOPIC", "take a bag's motion from this odometry or twist"},
     [TC_FLAG_SYNC_MS] = {"--sync-ms", "N",
                          "how far in time an image may be from its frame; default: " TC_TEXT_OF(TC_DRIVE_SYNC_MS)},
+    [TC_FLAG_ROS_ARGS] = {"--ros-args", "...",
+                          "ROS's own arguments, up to -- or the end: -r FROM:=TO, -p NAME:=VALUE, --params-file FILE"},
     [TC_FLAG_RUNS] = {"--runs", "N", "how many runs to time; default: 10 for bench, 1 for profile"},
     [TC_FLAG_WARMUP] = {"--warmup", "N", "how many runs to make first, untimed; default: 1"},
     [TC_FLAG_HOST] = {"--host", "HOST", "the address to listen on; default: 127.0.0.1, which is this machine only"},
@@ -123,9 +125,22 @@ static tc_status take_value(parser *p, const char *flag, const char **value) {
     return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s needs a value%s", flag, *value ? ", not an empty one" : "");
 }
 
+/* A launcher may give --ros-args several times, and with nothing after it. */
+static tc_status take_ros_words(parser *p, const char *value) {
+    tc_words *words = &p->arguments->values[TC_FLAG_ROS_ARGS];
+    if (value) return tc_fail(p->err, TIERCEL_BAD_INPUT, "--ros-args takes its words after a space");
+    if (!words->items) words->items = TC_NEW(&p->arguments->arena, const char *, p->end - p->next + 1);
+    if (!words->items) return tc_out_of_memory(p->err);
+    for (const char *word; p->next < p->end && strcmp(word = *p->next++, "--") != 0;) {
+        if (strcmp(word, "--ros-args") != 0) append(words, word);
+    }
+    return TIERCEL_OK;
+}
+
 static tc_status parse_own_flag(parser *p, tc_flag flag, const char *value) {
     const tc_flag_def *def = &tc_flag_defs[flag];
     tc_arguments *arguments = p->arguments;
+    if (flag == TC_FLAG_ROS_ARGS) return take_ros_words(p, value);
     if (!def->value && value) return tc_fail(p->err, TIERCEL_BAD_INPUT, "%s takes no value", def->name);
     if (def->value) TC_TRY(take_value(p, def->name, &value));
     arguments->flags[flag] = value ? value : "";

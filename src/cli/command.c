@@ -4,9 +4,19 @@
 #include "base/text.h"
 
 const tc_command *const tc_commands[] = {
-    &tc_command_run,   &tc_command_label, &tc_command_replay,  &tc_command_serve,
-    &tc_command_graph, &tc_command_bench, &tc_command_profile, &tc_command_verify,
-    &tc_command_tune,  &tc_command_pull,  &tc_command_info,    NULL,
+    &tc_command_run,
+    &tc_command_label,
+    &tc_command_replay,
+    &tc_command_live,
+    &tc_command_serve,
+    &tc_command_graph,
+    &tc_command_bench,
+    &tc_command_profile,
+    &tc_command_verify,
+    &tc_command_tune,
+    &tc_command_pull,
+    &tc_command_info,
+    NULL,
 };
 
 tc_status tc_command_find(const char *name, const tc_command **found, tc_error *err) {

@@ -26,6 +26,7 @@ typedef enum {
     TC_FLAG_EGO_FRAME,
     TC_FLAG_ODOMETRY,
     TC_FLAG_SYNC_MS,
+    TC_FLAG_ROS_ARGS,
     TC_FLAG_RUNS,
     TC_FLAG_WARMUP,
     TC_FLAG_HOST,
@@ -94,7 +95,8 @@ static inline bool tc_command_takes(const tc_command *command, tc_flag flag) {
 }
 
 extern const tc_command tc_command_run, tc_command_label, tc_command_graph, tc_command_bench, tc_command_profile,
-    tc_command_verify, tc_command_tune, tc_command_serve, tc_command_replay, tc_command_pull, tc_command_info;
+    tc_command_verify, tc_command_tune, tc_command_serve, tc_command_replay, tc_command_live, tc_command_pull,
+    tc_command_info;
 extern const tc_command *const tc_commands[]; /* ends with NULL */
 
 tc_status tc_command_find(const char *name, const tc_command **found, tc_error *err);

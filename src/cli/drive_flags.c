@@ -2,6 +2,7 @@
 
 #include "cli/arguments.h"
 #include "cli/console.h"
+#include "models/model.h"
 
 enum { LONGEST_SYNC_MS = 10000 };
 
@@ -20,4 +21,11 @@ tc_status tc_drive_flags_read(const tc_arguments *arguments, tc_drive_options *o
                        "--cameras is given twice; give it once, with commas between the cameras");
     }
     return tc_arguments_count(arguments, TC_FLAG_SYNC_MS, 1, LONGEST_SYNC_MS, &options->sync_ms, err);
+}
+
+void tc_drive_options_suit(tc_drive_options *options, const tiercel_model *model) {
+    options->parity = tc_model_parity(model);
+    options->cameras = model->info.cameras;
+    options->camera_count = model->info.camera_count;
+    options->optional_cameras = model->info.optional_cameras;
 }

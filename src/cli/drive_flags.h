@@ -10,3 +10,6 @@
 
 /* All but the model's cameras. Messages go to the console. */
 tc_status tc_drive_flags_read(const tc_arguments *arguments, tc_drive_options *options, tc_error *err);
+
+/* Adds the rest. */
+void tc_drive_options_suit(tc_drive_options *options, const tiercel_model *model);

@@ -77,11 +77,7 @@ static tc_status plan(request *r, tc_error *err) {
 static tc_status open_drive(request *r, tc_error *err) {
     tc_drive_options options;
     TC_TRY(tc_drive_flags_read(r->arguments, &options, err));
-    const tc_model_info *model = &r->subject.model->info;
-    options.parity = tc_model_parity(r->subject.model);
-    options.cameras = model->cameras;
-    options.camera_count = model->camera_count;
-    options.optional_cameras = model->optional_cameras;
+    tc_drive_options_suit(&options, r->subject.model);
     return tc_drive_open(r->arguments->frames.items[0], &options, &r->drive, err);
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-COMMANDS = ["run", "label", "replay", "serve", "graph", "bench", "profile", "verify", "tune", "pull", "info"]
+COMMANDS = ["run", "label", "replay", "live", "serve", "graph", "bench", "profile", "verify", "tune", "pull", "info"]
 
 
 def test_version(tiercel):

@@ -1,9 +1,11 @@
-/* read_drive DRIVE CAMERA,... [NAME=VALUE]...: one JSON line for each frame, with all that a model would be given. */
+/* read_drive DRIVE CAMERA,... [NAME=VALUE]...: one JSON line for each frame, with all that a model would be given.
+ * With live=1 the drive is one file of a bag, and is played as a running system. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
+#include "../live/played_bag.h"
 #include "drives/drive.h"
 
 static json_t *numbers_json(const double *numbers, int count) {
@@ -62,6 +64,20 @@ static json_t *frame_json(const tiercel_frame *frame) {
                      "params", frame->params);
 }
 
+static void print_line(json_t *line, const tiercel_frame *frame, const tc_error *err) {
+    line = frame ? tc_json_merge(line, frame_json(frame)) : tc_json_put(line, "error", tc_json_text(err->message));
+    json_dumpf(line, stdout, 0);
+    putchar('\n');
+    json_decref(line);
+}
+
+static void print_live_frame(const tc_live_frame *live, int64_t now_ns, const tc_error *failure) {
+    print_line(json_pack("{s:I, s:I, s:I, s:o, s:s}", "restarts", (json_int_t)live->restarts, "due_ns",
+                         (json_int_t)now_ns, "time_ns", (json_int_t)live->moment.time_ns, "world_pose",
+                         pose_json(live->moment.has_pose, &live->moment.pose), "world_frame", live->world_frame.text),
+               failure ? NULL : live->frame, failure);
+}
+
 static void print_frame(tc_drive *drive, int scene, int index) {
     const tc_drive_moment *moment = tc_drive_moment_at(drive, scene, index);
     tc_error err;
@@ -72,10 +88,7 @@ static void print_frame(tc_drive *drive, int scene, int index) {
         json_pack("{s:s, s:o, s:o, s:o}", "scene", tc_drive_scene_at(drive, scene)->name, "name",
                   tc_json_text(moment->name), "time_ns", moment->has_time ? json_integer(moment->time_ns) : json_null(),
                   "world_pose", pose_json(moment->has_pose, &moment->pose));
-    line = frame ? tc_json_merge(line, frame_json(frame)) : tc_json_put(line, "error", tc_json_text(err.message));
-    json_dumpf(line, stdout, 0);
-    putchar('\n');
-    json_decref(line);
+    print_line(line, frame, &err);
     tc_frame_free(frame);
     tc_drive_packet_free(packet);
 }
@@ -91,6 +104,7 @@ int main(int argc, char **argv) {
     tc_drive_options options = {cameras, .calibrations = calibrations, .log = {print_message}};
     for (char *name = strtok(argv[2], ","); name; name = strtok(NULL, ",")) cameras[options.camera_count++] = name;
     int stride = 1; /* through a scene's frames: backwards if it is negative */
+    bool is_live = false;
     for (int i = 3; i < argc; i++) {
         char *value = argv[i];
         const char *name = strsep(&value, "=");
@@ -99,18 +113,20 @@ int main(int argc, char **argv) {
         if (!strcmp(name, "calibration")) calibrations[options.calibration_count++] = value;
         if (!strcmp(name, "trust_calibration")) options.trust_calibration = true;
         if (!strcmp(name, "stride")) stride = (int)strtol(value, NULL, 10);
+        if (!strcmp(name, "live")) is_live = true;
         if (!strcmp(name, "parity")) options.parity = true;
         if (!strcmp(name, "ego_frame")) options.ego_frame = value;
         if (!strcmp(name, "odometry")) options.odometry = value;
         if (!strcmp(name, "sync_ms")) options.sync_ms = (int)strtol(value, NULL, 10);
     }
     tc_error err;
-    tc_drive *drive;
-    if (tc_drive_open(argv[1], &options, &drive, &err) != TIERCEL_OK) {
+    tc_drive *drive = NULL;
+    if (is_live ? play_bag(argv[1], &options, print_live_frame, &err)
+                : tc_drive_open(argv[1], &options, &drive, &err)) {
         print_message(NULL, TIERCEL_LOG_ERROR, err.message);
         return err.status == TIERCEL_BAD_INPUT ? 2 : 1;
     }
-    for (int scene = 0; scene < tc_drive_scene_count(drive); scene++) {
+    for (int scene = 0; drive && scene < tc_drive_scene_count(drive); scene++) {
         const int count = tc_drive_scene_at(drive, scene)->frame_count;
         for (int i = stride < 0 ? count - 1 : 0; i >= 0 && i < count; i += stride) print_frame(drive, scene, i);
     }

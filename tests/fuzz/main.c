@@ -19,7 +19,7 @@ static const struct {
     {"--target=torch", fuzz_torch},         {"--target=npy", fuzz_npy},
     {"--target=mcap", fuzz_mcap},           {"--target=frame", fuzz_frame},
     {"--target=photo", fuzz_photo},         {"--target=policy", fuzz_policy},
-    {"--target=tokenizer", fuzz_tokenizer},
+    {"--target=tokenizer", fuzz_tokenizer}, {"--target=live", fuzz_live},
 };
 
 static fuzz_target *target;

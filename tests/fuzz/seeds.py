@@ -123,6 +123,21 @@ def mcap_seeds(folder):
         yield from (bag, bag + b"\0")  # The target reads the parity of the size.
 
 
+def live_seeds(folder):
+    yield b"-r __node:=a -r __ns:=/b -r a:~/objects:=c -r rostopic:///tf:=tf -p x.y:=1 -e /d --disable-rosout-logs"
+    yield b"#\n/**:\n  ros__parameters: {use_sim_time: true, group: {a: 1, b: [2]}}\nb:\n  a:\n    ros__parameters: {}"
+    (folder / "image.png").write_bytes(FILES["png 1"])
+    rig = {name: resized(load_rig("demo6"), (43, 29))[name] for name in ("CAM_FRONT", "CAM_BACK")}
+    frames = [Frame(START_NS + i * 6 * 10**8, np.eye(4), 1.0, dict.fromkeys(rig, folder / "image.png")) for i in (0, 1)]
+    messages = list(messages_of(Recording(rig, frames)))
+    _, time_ns, last = messages[-1]
+    raw = Message("/camera0/image_raw", time_ns, raw_image(last.header, "bgr8", (4, 2), np.ones((2, 12), np.uint8)))
+    twist = Message("/twist", time_ns, stamped_twist("TwistStamped", last.header, 1.0, 0.1))
+    for content in [raw], [twist, *messages], messages * 2:
+        bag = write_mcap(folder / "bag", content, use_chunking=False).read_bytes()
+        yield from (bag + bytes(extra) for extra in range(3))  # The target takes its cameras from the size.
+
+
 def frame_seeds(folder):
     rig = {"CAM_FRONT": load_rig("demo6")["CAM_FRONT"]}
     angles = dict.fromkeys(("x", "y", "z", "roll", "pitch", "yaw"), 0.5)
@@ -176,6 +191,7 @@ def main():
         torch_seeds,
         npy_seeds,
         mcap_seeds,
+        live_seeds,
         frame_seeds,
         photo_seeds,
         policy_seeds,

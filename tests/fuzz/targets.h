@@ -8,7 +8,7 @@
 typedef tc_status fuzz_target(tc_file input, tc_arena *arena, tc_error *err);
 
 fuzz_target fuzz_onnx, fuzz_safetensors, fuzz_torch, fuzz_npy, fuzz_mcap, fuzz_frame, fuzz_policy, fuzz_tokenizer,
-    fuzz_photo;
+    fuzz_photo, fuzz_live;
 
 /* Writes the input under this name in a folder of the fuzzer's own. The path is valid until the next call. */
 const char *fuzz_file(const char *name, tc_file input);

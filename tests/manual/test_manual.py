@@ -33,8 +33,9 @@ STAND_INS = {
     "--frames 20": "--frames 1",
 }
 
-# These change the system, or need heavy packages or minutes. Only their targets and modules are checked here.
-NOT_RUN = r"\bmake |^pip |^sudo |pkg-config|-m (tiercel|bench|tools\.demo)\.|standin|goldens"
+# These change the system, reach the network, or need heavy packages or minutes.
+# Only their targets and modules are checked here.
+NOT_RUN = r"\bmake |^pip |^sudo |pkg-config|-m (tiercel|bench|tools\.demo)\.|standin|goldens|tiercel live "
 
 
 def commands(page):

@@ -10,6 +10,7 @@ import pytest
 
 from tests.conftest import ROOT, Command
 
+DDS_MODULE = "libtiercel_dds.so"
 PROJECT = """cmake_minimum_required(VERSION 3.18)
 project(user C)
 find_package(tiercel 0.1 REQUIRED)
@@ -38,7 +39,11 @@ def prefix(request, tiercel, tmp_path_factory):
     else:
         script = 'cpack --config "$1" && dpkg-deb -x tiercel_*.deb .'
         shell(script, tiercel.path.parent / "CPackConfig.cmake", cwd=folder)
-        assert "libjansson4" in shell("dpkg-deb --field tiercel_*.deb Depends", cwd=folder)
+        needs = shell("dpkg-deb --field tiercel_*.deb Depends", cwd=folder)
+        assert ("libjansson4" in needs, "ddsc" in needs) == (True, False)
+        if (tiercel.path.parent / DDS_MODULE).is_file():
+            needs = shell("dpkg-deb -x tiercel-live_*.deb . && dpkg-deb --field tiercel-live_*.deb Depends", cwd=folder)
+            assert ("libddsc" in needs, "tiercel (=" in needs) == (True, True)
     return folder / "usr"
 
 
@@ -56,6 +61,13 @@ def test_the_command_runs_the_demo(prefix, tiercel, tmp_path):
     assert json.loads(installed("info", "bevdet", "--weights", "demo", "--json").stdout)["weights"].startswith(
         str(prefix)
     )
+
+
+def test_live_finds_its_module(prefix, tiercel):
+    """The module is loaded before the weights, and the domain is joined only after them."""
+    if not (tiercel.path.parent / DDS_MODULE).is_file():
+        pytest.skip("the DDS module is not built: it needs Cyclone DDS")
+    assert "/no/weights" in Command(prefix / "bin/tiercel")("live", "bevdet", "--weights", "/no/weights", code=2).stderr
 
 
 def test_the_example_builds_with_pkg_config(prefix, tmp_path):
