@@ -25,17 +25,17 @@ static tc_status read_chunk_head(tc_chunked_file *file, uint64_t start, tc_chunk
 }
 
 typedef struct {
-    const char *type;
     bool lacks_seq;
+    char type[];
 } schema;
 
 typedef struct {
     tc_chunked_file *file;
     const tc_bag_visitor *visitor;
     tc_arena arena;
-    schema *schemas; /* by id */
-    int *topics;     /* by channel: the visitor's number plus 1 */
-    int64_t strays;  /* records that are malformed, or whose channel was lost */
+    schema **schemas; /* by id */
+    int *topics;      /* by channel: the visitor's number plus 1 */
+    int64_t strays;   /* records that are malformed, or whose channel was lost */
 } scanner;
 
 static tc_short_text read_text(tc_byte_reader *fields) {
@@ -46,20 +46,22 @@ static tc_short_text read_text(tc_byte_reader *fields) {
 static tc_status take_schema(scanner *s, tc_byte_reader *fields, tc_error *err) {
     const uint64_t id = tc_bytes_number(fields, 2);
     const tc_short_text name = read_text(fields);
-    if (fields->overrun || s->schemas[id].type) return TIERCEL_OK;
-    s->schemas[id] = (schema){tc_arena_format(&s->arena, "%s", name.text),
-                              tc_ros1_lacks_seq((tc_file){fields->next, fields->end - fields->next})};
-    return s->schemas[id].type ? TIERCEL_OK : tc_out_of_memory(err);
+    if (fields->overrun || s->schemas[id]) return TIERCEL_OK;
+    schema *added = s->schemas[id] = tc_arena_alloc(&s->arena, 1, sizeof *added + strlen(name.text) + 1);
+    if (!added) return tc_out_of_memory(err);
+    added->lacks_seq = tc_ros1_lacks_seq((tc_file){fields->next, fields->end - fields->next});
+    memcpy(added->type, name.text, strlen(name.text) + 1);
+    return TIERCEL_OK;
 }
 
 static tc_status take_channel(scanner *s, tc_byte_reader *fields, tc_error *err) {
     const uint64_t id = tc_bytes_number(fields, 2);
-    const schema *about = &s->schemas[tc_bytes_number(fields, 2)];
+    const schema *about = s->schemas[tc_bytes_number(fields, 2)];
     const tc_short_text topic = read_text(fields), serialisation = read_text(fields);
     if (fields->overrun) return TIERCEL_OK;
     int number;
-    TC_TRY(s->visitor->topic(s->visitor->user, topic.text, about->type ? about->type : "",
-                             tc_serialisation_of(serialisation.text, about->lacks_seq), &number, err));
+    TC_TRY(s->visitor->topic(s->visitor->user, topic.text, about ? about->type : "",
+                             tc_serialisation_of(serialisation.text, about && about->lacks_seq), &number, err));
     s->topics[id] = number + 1;
     return TIERCEL_OK;
 }
@@ -140,7 +142,7 @@ static tc_status scan_file(scanner *s, uint64_t *at, tc_error *err) {
 
 static tc_status scan(void *state, const tc_bag_visitor *visitor, tc_error *err) {
     scanner s = {state, visitor};
-    s.schemas = TC_NEW(&s.arena, schema, ID_COUNT);
+    s.schemas = TC_NEW(&s.arena, schema *, ID_COUNT); /* The fuzzer refuses a block of twice this size. */
     s.topics = TC_NEW(&s.arena, int, ID_COUNT);
     uint64_t stop = TC_MCAP_MAGIC_SIZE;
     const tc_status status = s.schemas && s.topics ? scan_file(&s, &stop, err) : tc_out_of_memory(err);
