@@ -1,6 +1,7 @@
 #include "live/live.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 
 #include "base/text.h"
@@ -52,8 +53,18 @@ static tc_status prepare_frame(void *arguments, tiercel_frame *frame, tc_error *
     return tc_frame_apply_flags(arguments, frame, err);
 }
 
+/* Left alone, glibc gives each raw image's pages back to the system, which must clear them again for the next. */
+static void keep_pages(void) {
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 32 << 20); /* the most that it allows */
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    mallopt(M_TOP_PAD, 64 << 20); /* A thread's emptied heap is kept only up to this. */
+#endif
+}
+
 static int run_node(tc_live *live, tc_live_request *request) {
     tc_drive_options_suit(&request->options, request->model);
+    keep_pages();
     signal(SIGINT, on_signal);
     signal(SIGTERM, on_signal);
     tc_error err;

@@ -7,7 +7,7 @@
 #include "live/intake/odometer.h"
 
 typedef struct {
-    tc_window window;
+    tc_live_window window;
     tc_live_rig rig;
     tc_matcher matcher;
     tc_odometer odometer;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -13,14 +15,16 @@ typedef struct tc_payload {
     uint8_t bytes[]; /* DDS may read on to the next multiple of four. */
 } tc_payload;
 
-/* The caller holds it, and fills it. NULL without memory. */
+/* The caller holds it, and fills it. NULL without memory. It is not from tc_alloc(), whose fresh pages would cost a raw
+ * image several times as much as copying it. */
 static inline tc_payload *tc_payload_create(size_t size) {
     const double now_ms = tc_now_ms();
-    tc_payload *payload = tc_alloc(1, sizeof *payload + size + 3);
+    tc_payload *payload = malloc(sizeof *payload + size + 3);
     if (!payload) return NULL;
     atomic_init(&payload->holders, 1);
     payload->arrived_ms = now_ms;
     payload->size = size;
+    memset(payload->bytes + size, 0, 3);
     return payload;
 }
 
@@ -31,5 +35,5 @@ static inline tc_payload *tc_payload_hold(tc_payload *payload) {
 
 /* Accepts NULL. */
 static inline void tc_payload_release(tc_payload *payload) {
-    if (payload && atomic_fetch_sub(&payload->holders, 1) == 1) tc_free(payload);
+    if (payload && atomic_fetch_sub(&payload->holders, 1) == 1) free(payload);
 }

@@ -94,7 +94,7 @@ static tc_status consider(tc_subscriptions *s, tc_offer *offer, tc_error *err) {
     const char *name = name_for(s, offer, type);
     if (!name) return TIERCEL_OK;
     int topic;
-    TC_TRY(tc_window_find_or_add_topic(&s->intake->window, name, offer->type, &topic, err));
+    TC_TRY(tc_live_window_find_or_add_topic(&s->intake->window, name, offer->type, &topic, err));
     offer->terms.depth = tc_ros_is_image(type) ? IMAGE_DEPTH : OTHER_DEPTH;
     offer->terms.is_latched &= type == TC_ROS_CAMERA_INFO || !strcmp(name, "/tf_static");
     return take_up(s, offer->terms, topic, err);
@@ -117,7 +117,7 @@ static tc_status drain(tc_subscriptions *s, const tc_subscription *item, tc_erro
     for (int left = item->terms.depth; !status && left && (payload = s->node->module->take(item->reader)); left--) {
         const tc_stamp arrival = {tc_ros_now(&s->clock), tc_steady_ns(&s->clock, payload->arrived_ms)};
         if (item->topic < 0) set_clock(&s->clock, payload);
-        if (item->topic >= 0) status = tc_window_take(&s->intake->window, item->topic, payload, arrival, err);
+        if (item->topic >= 0) status = tc_live_window_take(&s->intake->window, item->topic, payload, arrival, err);
         tc_payload_release(payload);
     }
     return status;

@@ -38,7 +38,7 @@ static tc_status add_topic(void *user, const char *name, const char *type, tc_se
     const player *p = user;
     const bool is_read = serialisation == TC_CDR && tc_ros_type_of(type) != TC_ROS_OTHER && *name == '/';
     *number = TC_MAX_LIVE_TOPICS;
-    return is_read ? tc_window_find_or_add_topic(&p->intake->window, name, type, number, err) : TIERCEL_OK;
+    return is_read ? tc_live_window_find_or_add_topic(&p->intake->window, name, type, number, err) : TIERCEL_OK;
 }
 
 static tc_status deliver(void *user, int topic, int64_t recorded_ns, tc_message_place place, tc_error *err) {
@@ -49,7 +49,8 @@ static tc_status deliver(void *user, int topic, int64_t recorded_ns, tc_message_
     tc_payload *payload = tc_payload_create(bytes.size);
     if (!payload) return tc_out_of_memory(err);
     if (bytes.size) memcpy(payload->bytes, bytes.bytes, bytes.size);
-    const tc_status status = tc_window_take(&p->intake->window, topic, payload, (tc_stamp){p->now_ns, p->now_ns}, err);
+    const tc_status status =
+        tc_live_window_take(&p->intake->window, topic, payload, (tc_stamp){p->now_ns, p->now_ns}, err);
     tc_payload_release(payload);
     TC_TRY(status);
     return make_frames(p, err);

@@ -11,6 +11,7 @@ from tests.drives.samples import (
     DELAYS_MS,
     MOTION,
     MS,
+    SIX,
     first,
     lacking,
     near,
@@ -117,11 +118,14 @@ def test_all_cameras_pause(play, replayed, drive):
     assert given(play(paused).frames) == replayed(messages)
 
 
-@pytest.mark.parametrize("length", [3, 50])
-def test_a_bag_that_loops(play, replayed, drive, length):
+@pytest.mark.parametrize("length", [3, 25])
+@pytest.mark.parametrize("cameras", [SIX, ["CAM_FRONT"]], ids=len)
+def test_a_bag_that_loops(play, replayed, drive, length, cameras):
     lap = list(messages_of(first(drive, length)))
-    frames = play([m._replace(time_ns=m.time_ns + k * length * PERIOD) for k in range(3) for m in lap]).frames
-    assert given(frames) == 3 * replayed(lap)
+    frames = play(
+        [m._replace(time_ns=m.time_ns + k * length * PERIOD) for k in range(3) for m in lap], cameras=cameras
+    ).frames
+    assert given(frames) == 3 * replayed(lap, cameras=cameras)
     assert [frame["restarts"] for frame in frames] == [k for k in range(3) for _ in range(length)]
 
 

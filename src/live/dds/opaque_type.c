@@ -36,13 +36,16 @@ static void free_sample(struct ddsi_serdata *d) {
 static struct ddsi_serdata *from_fragments(const struct ddsi_sertype *type, enum ddsi_serdata_kind kind,
                                            const struct nn_rdata *fragment, size_t size) {
     struct ddsi_serdata *d = create(type, kind, size);
-    for (size_t filled = 0; d && fragment && fragment->min <= filled; fragment = fragment->nextfrag) {
+    if (!d) return NULL;
+    size_t filled = 0;
+    for (; fragment && fragment->min <= filled; fragment = fragment->nextfrag) {
         const size_t end = tc_min(fragment->maxp1, (int64_t)size);
         if (end <= filled) continue;
         const uint8_t *bytes = NN_RMSG_PAYLOADOFF(fragment->rmsg, NN_RDATA_PAYLOAD_OFF(fragment));
         memcpy(payload_of(d)->bytes + filled, bytes + (filled - fragment->min), end - filled);
         filled = end;
     }
+    payload_of(d)->size = filled; /* What is missing makes it a message that is cut short. */
     return d;
 }
 

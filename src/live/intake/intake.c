@@ -13,7 +13,7 @@ tc_status tc_intake_create(const tc_drive_options *options, bool needs_speed, tc
     tc_intake *in = *out = tc_alloc(1, sizeof *in);
     if (!in) return tc_out_of_memory(err);
     in->needs_speed = needs_speed;
-    TC_TRY(tc_window_open(&in->window, options, err));
+    TC_TRY(tc_live_window_open(&in->window, options, err));
     TC_TRY(tc_live_rig_open(&in->rig, &in->window, err));
     return tc_live_rig_update(&in->rig, &in->window, err);
 }
@@ -21,7 +21,7 @@ tc_status tc_intake_create(const tc_drive_options *options, bool needs_speed, tc
 void tc_intake_free(tc_intake *in) {
     if (!in) return;
     tc_live_rig_close(&in->rig);
-    tc_window_close(&in->window);
+    tc_live_window_close(&in->window);
     tc_free(in);
 }
 
@@ -131,7 +131,7 @@ tc_status tc_intake_next(tc_intake *in, int64_t now_ns, tc_live_frame **out, int
 /* ---- Clocks */
 
 /* An offset must show twice running, since one second holds few images, and a bag's loop may fall into it. */
-static void follow_offset(tc_window *window, int index, double offset_s) {
+static void follow_offset(tc_live_window *window, int index, double offset_s) {
     tc_topic *topic = &window->contents.topics[index];
     tc_camera_watch *watch = &window->watches[index];
     const bool is_confirmed =
@@ -147,9 +147,9 @@ static void follow_offset(tc_window *window, int index, double offset_s) {
                  fabs(topic->clock_offset_s), topic->clock_offset_s < 0 ? "behind" : "ahead");
 }
 
-static tc_status follow_offsets(tc_window *window, int64_t since_ns, tc_error *err) {
+static tc_status follow_offsets(tc_live_window *window, int64_t since_ns, tc_error *err) {
     tc_bag_contents recent;
-    TC_TRY(tc_window_excerpt(window, (tc_excerpt_span){INT64_MIN, INT64_MAX, since_ns}, &recent, err));
+    TC_TRY(tc_live_window_excerpt(window, (tc_excerpt_span){INT64_MIN, INT64_MAX, since_ns}, &recent, err));
     tc_drive_options quiet = *window->drive.options; /* So short a record would give rise to false warnings. */
     quiet.log = (tc_log){0};
     tc_drive drive = {.options = &quiet};
@@ -171,5 +171,5 @@ tc_status tc_intake_tidy(tc_intake *in, int64_t now_ns, tc_error *err) {
     tc_arena_release(&in->window.drive.scratch);
     in->tidied_ns = now_ns;
     TC_TRY(status);
-    return tc_window_forget(&in->window, now_ns, err);
+    return tc_live_window_forget(&in->window, now_ns, err);
 }

@@ -16,7 +16,7 @@ typedef struct {
     tc_series images;
 } camera;
 
-static camera camera_in(tc_window *window, const tc_live_rig *rig, int slot) {
+static camera camera_in(tc_live_window *window, const tc_live_rig *rig, int slot) {
     if (rig->topics[slot] < 0) return (camera){0};
     tc_topic *topic = &window->contents.topics[rig->topics[slot]];
     return (camera){topic, &window->watches[rig->topics[slot]], tc_topic_images(topic)};
@@ -33,7 +33,7 @@ static bool is_behind(camera c, int64_t last_ns) {
 }
 
 /* Most of the cameras that are being heard must agree. One camera's own step is a matter of its clock's offset. */
-static void notice_restart(tc_matcher *m, tc_window *window, const tc_live_rig *rig) {
+static void notice_restart(tc_matcher *m, tc_live_window *window, const tc_live_rig *rig) {
     const int count = rig->scene.mapping.count;
     const int64_t last_ns = m->count ? m->beats[m->count - 1] : INT64_MIN;
     int64_t latest_ns = INT64_MIN;
@@ -52,6 +52,7 @@ static void notice_restart(tc_matcher *m, tc_window *window, const tc_live_rig *
     *m = (tc_matcher){.restarts = m->restarts + 1};
     for (int i = 0; i < count; i++) {
         const camera c = camera_in(window, rig, i);
+        if (c.topic) c.watch->has_gone_back = false;
         if (!c.topic || is_of_new_clock[i]) continue;
         tc_topic_release(c.topic, 0, c.topic->shot_count);
         c.topic->shot_count = 0;
@@ -81,7 +82,7 @@ static tc_status find_beats(const tc_matcher *m, const tc_live_rig *rig, const t
 /* ---- Waiting */
 
 /* A camera that has only just begun is taken to have the rate of the one that is known best. */
-static tc_series pace_of(tc_window *window, const tc_live_rig *rig, tc_series images) {
+static tc_series pace_of(tc_live_window *window, const tc_live_rig *rig, tc_series images) {
     const bool is_known = images.count > 1;
     for (int i = 0; !is_known && i < rig->scene.mapping.count; i++) {
         if (camera_in(window, rig, i).images.count > images.count) images = camera_in(window, rig, i).images;
@@ -107,7 +108,7 @@ static int64_t overdue_at(camera c, tc_series pace) {
 
 /* A camera is awaited for as long as it keeps sending, unless it lags far behind most of the others. So a frame that
  * only one wild stamp has begun never falls due. */
-static void judge(tc_window *window, const tc_live_rig *rig, const tc_rhythm *r, tc_match *match) {
+static void judge(tc_live_window *window, const tc_live_rig *rig, const tc_rhythm *r, tc_match *match) {
     int64_t begun_ns = INT64_MAX, due_ns = INT64_MIN;
     int votes = 0;
     for (int i = 0; i < rig->scene.mapping.count; i++) {
@@ -139,8 +140,8 @@ static bool has_unheard_topic(const tc_bag_contents *contents) {
     return false;
 }
 
-tc_status tc_matcher_next(tc_matcher *m, tc_window *window, const tc_live_rig *rig, tc_match *match, bool *is_begun,
-                          tc_error *err) {
+tc_status tc_matcher_next(tc_matcher *m, tc_live_window *window, const tc_live_rig *rig, tc_match *match,
+                          bool *is_begun, tc_error *err) {
     notice_restart(m, window, rig);
     tc_series images[TC_MAX_CAMERAS] = {0};
     for (int i = 0; i < rig->scene.mapping.count; i++) images[i] = camera_in(window, rig, i).images;
@@ -158,7 +159,7 @@ tc_status tc_matcher_next(tc_matcher *m, tc_window *window, const tc_live_rig *r
     return TIERCEL_OK;
 }
 
-void tc_matcher_pass(tc_matcher *m, tc_window *window, const tc_live_rig *rig, const tc_match *match) {
+void tc_matcher_pass(tc_matcher *m, tc_live_window *window, const tc_live_rig *rig, const tc_match *match) {
     if (m->count == TC_COUNT(m->beats)) memmove(m->beats, m->beats + 1, --m->count * sizeof *m->beats);
     m->beats[m->count++] = match->time_ns;
     const tc_series front = camera_in(window, rig, rig->scene.mapping.front).images;

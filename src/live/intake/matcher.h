@@ -21,8 +21,8 @@ typedef struct {
 } tc_match;
 
 /* Finds the next frame, of which `*is_begun` says whether there is any image. The rig must be whole. */
-tc_status tc_matcher_next(tc_matcher *matcher, tc_window *window, const tc_live_rig *rig, tc_match *match,
+tc_status tc_matcher_next(tc_matcher *matcher, tc_live_window *window, const tc_live_rig *rig, tc_match *match,
                           bool *is_begun, tc_error *err);
 
 /* Moves on past that frame, and lets go of the images that no later one can use. */
-void tc_matcher_pass(tc_matcher *matcher, tc_window *window, const tc_live_rig *rig, const tc_match *match);
+void tc_matcher_pass(tc_matcher *matcher, tc_live_window *window, const tc_live_rig *rig, const tc_match *match);

@@ -44,7 +44,7 @@ static void derive_speed(tc_odometer_reading *r) {
     if (before.has_motion) r->moment.speed = tc_speed_between(&before, &r->moment);
 }
 
-tc_status tc_odometer_read(const tc_odometer *odometer, tc_window *window, int64_t time_ns, tc_odometer_reading *r,
+tc_status tc_odometer_read(const tc_odometer *odometer, tc_live_window *window, int64_t time_ns, tc_odometer_reading *r,
                            tc_error *err) {
     const double step_s = tc_seconds_between(odometer->last.time_ns, time_ns);
     const bool goes_on = odometer->last.has_motion && step_s > 0 && step_s < longest_step_s;
@@ -52,7 +52,7 @@ tc_status tc_odometer_read(const tc_odometer *odometer, tc_window *window, int64
     if (goes_on) r->odometer = *odometer;
     const tc_excerpt_span span = {tc_time_after(goes_on ? odometer->last.time_ns : time_ns, -margin_s),
                                   tc_time_after(time_ns, margin_s), INT64_MIN};
-    TC_TRY(tc_window_excerpt(window, span, &r->excerpt, err));
+    TC_TRY(tc_live_window_excerpt(window, span, &r->excerpt, err));
 
     tc_indexed_scene scene = {.view.name = "live"};
     const tc_status status = tc_ego_motion_choose(&window->drive, &r->excerpt, &scene, &r->motion, &r->lack);

@@ -25,6 +25,6 @@ typedef struct {
     tc_error lack;           /* its status is TIERCEL_OK unless --odometry has sent nothing */
 } tc_odometer_reading;
 
-tc_status tc_odometer_read(const tc_odometer *odometer, tc_window *window, int64_t time_ns,
+tc_status tc_odometer_read(const tc_odometer *odometer, tc_live_window *window, int64_t time_ns,
                            tc_odometer_reading *reading, tc_error *err);
 tc_drive_moment tc_odometer_at(const tc_odometer_reading *reading, int64_t time_ns);

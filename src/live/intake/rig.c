@@ -5,7 +5,7 @@
 
 enum { MOST_SHOWN = 3 };
 
-tc_status tc_live_rig_open(tc_live_rig *rig, tc_window *window, tc_error *err) {
+tc_status tc_live_rig_open(tc_live_rig *rig, tc_live_window *window, tc_error *err) {
     const tc_drive_options *options = window->drive.options;
     *rig = (tc_live_rig){.drive = {.parity = options->parity, .options = options, .warnings = window->drive.warnings},
                          .version = UINT64_MAX};
@@ -43,7 +43,8 @@ static bool is_spare_transport(const tc_bag_contents *contents, const tc_topic *
 }
 
 /* Each camera gets one shot, after all times, so that the latest transforms place it. */
-static tc_status list_cameras(tc_live_rig *rig, const tc_window *window, tc_bag_contents *contents, tc_error *err) {
+static tc_status list_cameras(tc_live_rig *rig, const tc_live_window *window, tc_bag_contents *contents,
+                              tc_error *err) {
     tc_shot *last = tc_arena_copy(&rig->drive.scratch, &(tc_shot){{INT64_MAX}}, sizeof *last);
     if (!last || !tc_contents_copy(&window->contents, &rig->drive.scratch, contents)) return tc_out_of_memory(err);
     for (tc_topic *topic = contents->topics; topic != TC_END(contents->topics, contents->topic_count); topic++) {
@@ -75,7 +76,7 @@ static tc_status refuse_obstacles(const tc_findings *findings, tc_error *err) {
     return shown ? TIERCEL_BAD_INPUT : TIERCEL_OK;
 }
 
-static tc_status find(tc_live_rig *rig, const tc_window *window, tc_error *err) {
+static tc_status find(tc_live_rig *rig, const tc_live_window *window, tc_error *err) {
     tc_drive *drive = &rig->drive;
     tc_indexed_scene *scene = &rig->scene;
     tc_bag_contents contents;
@@ -104,7 +105,7 @@ static tc_status find(tc_live_rig *rig, const tc_window *window, tc_error *err) 
     return TIERCEL_OK;
 }
 
-tc_status tc_live_rig_update(tc_live_rig *rig, tc_window *window, tc_error *err) {
+tc_status tc_live_rig_update(tc_live_rig *rig, tc_live_window *window, tc_error *err) {
     const uint64_t version = version_of(&window->contents);
     if (version == rig->version) return TIERCEL_OK;
     tc_live_rig_close(rig);

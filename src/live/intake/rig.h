@@ -17,8 +17,8 @@ typedef struct {
 } tc_live_rig;
 
 /* Reads the user's calibration. The caller closes the rig, also after a failure. */
-tc_status tc_live_rig_open(tc_live_rig *rig, tc_window *window, tc_error *err);
+tc_status tc_live_rig_open(tc_live_rig *rig, tc_live_window *window, tc_error *err);
 void tc_live_rig_close(tc_live_rig *rig); /* Accepts a zeroed struct. */
 
 /* What is still lacking is no failure. */
-tc_status tc_live_rig_update(tc_live_rig *rig, tc_window *window, tc_error *err);
+tc_status tc_live_rig_update(tc_live_rig *rig, tc_live_window *window, tc_error *err);

@@ -14,13 +14,13 @@ enum {
 static const double kept_s = 8;
 static const double disorder_s = 0.2; /* Two senders' samples may be this far out of turn. */
 
-tc_status tc_window_open(tc_window *window, const tc_drive_options *options, tc_error *err) {
+tc_status tc_live_window_open(tc_live_window *window, const tc_drive_options *options, tc_error *err) {
     window->drive = (tc_drive){.parity = options->parity, .options = options, .warnings = json_object()};
     window->contents = (tc_bag_contents){.transforms.arena = &window->series, .is_live = true};
     return window->drive.warnings ? TIERCEL_OK : tc_out_of_memory(err);
 }
 
-void tc_window_close(tc_window *window) {
+void tc_live_window_close(tc_live_window *window) {
     for (int i = 0; i < window->contents.topic_count; i++) {
         tc_topic_release(&window->contents.topics[i], 0, window->contents.topics[i].shot_count);
     }
@@ -30,8 +30,8 @@ void tc_window_close(tc_window *window) {
     tc_arena_release(&window->series);
 }
 
-tc_status tc_window_find_or_add_topic(tc_window *window, const char *name, const char *type, int *topic,
-                                      tc_error *err) {
+tc_status tc_live_window_find_or_add_topic(tc_live_window *window, const char *name, const char *type, int *topic,
+                                           tc_error *err) {
     tc_bag_contents *contents = &window->contents;
     for (*topic = 0; *topic < contents->topic_count; ++*topic) {
         const tc_topic *known = &contents->topics[*topic];
@@ -71,7 +71,7 @@ static void file_last_shot(tc_topic *topic, tc_camera_watch *watch) {
     topic->shot_count = count + 1;
 }
 
-tc_status tc_window_take(tc_window *window, int index, tc_payload *payload, tc_stamp arrival, tc_error *err) {
+tc_status tc_live_window_take(tc_live_window *window, int index, tc_payload *payload, tc_stamp arrival, tc_error *err) {
     tc_topic *topic = &window->contents.topics[index];
     const int shots_before = topic->shot_count;
     arrival.order = ++window->message_count;
@@ -119,7 +119,7 @@ static bool leads_to_root(const tc_transforms *tree, const char *frame, const tc
     return false;
 }
 
-static bool is_needed(const tc_window *window, const tc_link *link) {
+static bool is_needed(const tc_live_window *window, const tc_link *link) {
     const tc_bag_contents *c = &window->contents;
     bool needed = leads_to_root(&c->transforms, tc_ego_frame(window->drive.options->ego_frame), link);
     for (const tc_topic *topic = c->topics; !needed && topic != TC_END(c->topics, c->topic_count); topic++) {
@@ -129,7 +129,7 @@ static bool is_needed(const tc_window *window, const tc_link *link) {
 }
 
 /* A tracker may give each object a frame of its own, so a tree that has grown large is cut down to the vehicle's. */
-static tc_status keep(const tc_window *window, int64_t since_ns, tc_bag_contents *kept, tc_error *err) {
+static tc_status keep(const tc_live_window *window, int64_t since_ns, tc_bag_contents *kept, tc_error *err) {
     const tc_transforms *tree = &window->contents.transforms;
     tc_arena *arena = kept->transforms.arena;
     for (const tc_link *link = tree->links; link != TC_END(tree->links, tree->count); link++) {
@@ -146,7 +146,7 @@ static tc_status keep(const tc_window *window, int64_t since_ns, tc_bag_contents
     return has_memory ? TIERCEL_OK : tc_out_of_memory(err);
 }
 
-tc_status tc_window_forget(tc_window *window, int64_t now_ns, tc_error *err) {
+tc_status tc_live_window_forget(tc_live_window *window, int64_t now_ns, tc_error *err) {
     tc_arena fresh = {0};
     tc_bag_contents kept = window->contents;
     kept.transforms = (tc_transforms){&fresh};
@@ -196,7 +196,8 @@ static bool excerpt_topic(tc_topic *topic, tc_excerpt_span span, tc_arena *arena
            excerpt_track(&topic->twists, span, arena);
 }
 
-tc_status tc_window_excerpt(tc_window *window, tc_excerpt_span span, tc_bag_contents *excerpt, tc_error *err) {
+tc_status tc_live_window_excerpt(tc_live_window *window, tc_excerpt_span span, tc_bag_contents *excerpt,
+                                 tc_error *err) {
     tc_arena *arena = &window->drive.scratch;
     tc_transforms *tree = &excerpt->transforms;
     bool has_memory = tc_contents_copy(&window->contents, arena, excerpt);

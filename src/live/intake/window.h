@@ -22,22 +22,23 @@ typedef struct {
     tc_camera_watch watches[TC_MAX_LIVE_TOPICS]; /* by topic */
     tc_arena series;                             /* the contents' */
     int64_t message_count;
-} tc_window;
+} tc_live_window;
 
 /* Borrows the options. The caller closes it, also after a failure. */
-tc_status tc_window_open(tc_window *window, const tc_drive_options *options, tc_error *err);
-void tc_window_close(tc_window *window); /* Accepts a zeroed struct. */
+tc_status tc_live_window_open(tc_live_window *window, const tc_drive_options *options, tc_error *err);
+void tc_live_window_close(tc_live_window *window); /* Accepts a zeroed struct. */
 
-tc_status tc_window_find_or_add_topic(tc_window *window, const char *name, const char *type, int *topic, tc_error *err);
+tc_status tc_live_window_find_or_add_topic(tc_live_window *window, const char *name, const char *type, int *topic,
+                                           tc_error *err);
 
 /* Holds an image's payload for as long as it may be needed. `arrival.time_ns` stands in for a stamp of zero. */
-tc_status tc_window_take(tc_window *window, int index, tc_payload *payload, tc_stamp arrival, tc_error *err);
+tc_status tc_live_window_take(tc_live_window *window, int index, tc_payload *payload, tc_stamp arrival, tc_error *err);
 
 /* Lets go of the payloads of a topic's shots, from `first` up to `end`. */
 void tc_topic_release(tc_topic *topic, int first, int end);
 
 /* Forgets what is old. This is called about once a second, and bounds the memory. */
-tc_status tc_window_forget(tc_window *window, int64_t now_ns, tc_error *err);
+tc_status tc_live_window_forget(tc_live_window *window, int64_t now_ns, tc_error *err);
 
 typedef struct {
     int64_t from_ns, to_ns; /* by the stamps */
@@ -46,4 +47,4 @@ typedef struct {
 
 /* Copies the series within a span, since their clocks last ran back, into the drive's scratch memory, and sorts them.
  * The shots are those that arrived in the span. */
-tc_status tc_window_excerpt(tc_window *window, tc_excerpt_span span, tc_bag_contents *excerpt, tc_error *err);
+tc_status tc_live_window_excerpt(tc_live_window *window, tc_excerpt_span span, tc_bag_contents *excerpt, tc_error *err);
