@@ -1,5 +1,6 @@
 #include "live/intake/rig.h"
 
+#include "base/fnv.h"
 #include "base/numbers.h"
 #include "drives/ros/cameras.h"
 
@@ -19,15 +20,14 @@ void tc_live_rig_close(tc_live_rig *rig) {
 }
 
 static uint64_t version_of(const tc_bag_contents *contents) {
-    const uint64_t prime = 0x100000001b3;
-    uint64_t hash = (contents->calibration_count + contents->transforms.fix_count) * prime + contents->transforms.count;
+    const int64_t counts[] = {contents->calibration_count, contents->transforms.fix_count, contents->transforms.count};
+    uint64_t digest = tc_digest(TC_EMPTY_DIGEST, counts, sizeof counts);
     for (const tc_topic *topic = contents->topics; topic != TC_END(contents->topics, contents->topic_count); topic++) {
-        const tc_image_topic *images = topic->images;
-        if (!images) continue;
-        hash = ((hash * prime + images->width) * prime + images->height) * prime + images->depth;
-        hash = hash * prime + 1 + (topic->image_count > 0);
+        if (!topic->images) continue;
+        const int facts[] = {topic->image_count > 0, topic->images->width, topic->images->height, topic->images->depth};
+        digest = tc_digest(digest, facts, sizeof facts);
     }
-    return hash;
+    return digest;
 }
 
 /* A driver offers each image in every transport, as TOPIC/compressed and the like, and works on one only while it has a
