@@ -22,7 +22,8 @@
 enum { ARENA_BLOCK = 64 << 10 };
 
 typedef struct {
-    alignas(TC_ALIGNMENT) size_t mapped; /* 0 for a block from the heap */
+    alignas(TC_ALIGNMENT) size_t mapped; /* 0 for a block from the heap, */
+    void *start;                         /* which the heap knows by this address */
 } block_header;
 
 struct tc_arena_block {
@@ -33,6 +34,21 @@ static bool total_size(size_t count, size_t size, size_t *bytes) {
     return !__builtin_mul_overflow(count, size, bytes) && *bytes <= PTRDIFF_MAX / 2;
 }
 
+/* glibc may never reuse a block that posix_memalign() gave (its bug 14581), and then the heap of a long run would keep
+ * growing. The sanitizer needs the block to end where its guard begins. */
+static block_header *from_heap(size_t bytes) {
+#ifdef TIERCEL_SANITIZE_ADDRESS
+    void *start;
+    if (posix_memalign(&start, TC_ALIGNMENT, bytes)) return NULL;
+#else
+    void *start = malloc(bytes + TC_ALIGNMENT);
+    if (!start) return NULL;
+#endif
+    block_header *header = memset((char *)start + (-(uintptr_t)start & (TC_ALIGNMENT - 1)), 0, bytes);
+    header->start = start;
+    return header;
+}
+
 void *tc_alloc(size_t count, size_t size) {
     size_t bytes;
     if (!total_size(count, size, &bytes)) return NULL;
@@ -40,8 +56,7 @@ void *tc_alloc(size_t count, size_t size) {
 
     void *block;
     if (bytes < MAP_FROM) {
-        if (posix_memalign(&block, TC_ALIGNMENT, bytes)) return NULL;
-        memset(block, 0, bytes);
+        if (!(block = from_heap(bytes))) return NULL;
     } else {
         block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (block == MAP_FAILED) return NULL;
@@ -57,7 +72,7 @@ void tc_free(void *block) {
     if (header->mapped) {
         munmap(header, header->mapped);
     } else {
-        free(header);
+        free(header->start);
     }
 }
 
