@@ -45,7 +45,7 @@ LENIENT := -DTIERCEL_WERROR=OFF
 configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
 pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile --max-worker-restart 0
 
-.PHONY: all help packages live dds-packages demo test test-bevdet test-full test-arm sanitize bench bench-replay bench-live gpu-kit gpu-check blackhole-check lint format docs picture install clean
+.PHONY: all help packages live dds-packages demo test test-bevdet test-full test-arm sanitize bench bench-replay bench-live bench-sam3 gpu-kit gpu-check blackhole-check lint format docs picture install clean
 .PHONY: races fuzz coverage deb cpu-build build-tests gpu-build standins demo-standin
 .NOTPARALLEL: # Each step uses every core already.
 
@@ -102,7 +102,8 @@ standins:
 
 test-full: dds-packages test test-bevdet standins ## those, and all on the full-size stand-ins
 	@tools/packages.sh full
-	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" meteor_nan_guard networks
+	@"$(PYTHON)" -m pip install --quiet --no-deps --requirement requirements/sam3.txt
+	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" meteor_nan_guard networks sam3_tracker
 	@python3 -m venv "$(DEVKIT)" && "$(DEVKIT)/bin/pip" install --quiet --requirement requirements/devkit.txt
 	NUSCENES_PYTHON="$(abspath $(DEVKIT))/bin/python" \
 	    TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m full --numprocesses 0
@@ -167,6 +168,11 @@ bench-replay: packages cpu-build standins ## a replay's rate and memory, on a sh
 
 bench-live: dds-packages build-tests standins ## a live node's latency, with six cameras of 1920x1080 at 10 Hz
 	@"$(PYTHON)" -m bench.live "$(BUILD)/tiercel" --slow-weights "$(STANDINS)/bevdet" $(BENCH_FLAGS)
+
+bench-sam3: packages cpu-build standins ## a further click, and a tracked frame beside transformers
+	@"$(PYTHON)" -m pip install --quiet --no-deps --requirement requirements/sam3.txt
+	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" sam3_tracker
+	@TIERCEL_BIN="$(BUILD)/tiercel" PYTHONPATH=python "$(PYTHON)" -m bench.sam3_tracker "$(STANDINS)/sam3_tracker" $(BENCH_FLAGS)
 
 gpu-build:
 	@tools/packages.sh build test

@@ -9,6 +9,9 @@ import pytest
 
 from tests.gpu import EmulatedGpu, RealGpu
 from tools.sam3.config import TINY
+from tools.sam3.tracker.config import SMALL
+from tools.sam3.tracker.frames import write_small_clip
+from tools.sam3.tracker.weights import write_folder as write_with_tracker
 from tools.sam3.weights import write_folder
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -66,6 +69,18 @@ def test_data():
 def sam3_weights(tmp_path_factory):
     """A folder with a tiny SAM 3 of random weights."""
     return write_folder(tmp_path_factory.mktemp("sam3_weights"), TINY)
+
+
+@pytest.fixture(scope="session")
+def tracker_weights(tmp_path_factory):
+    """The same with a tracker."""
+    return write_with_tracker(tmp_path_factory.mktemp("tracker_weights"), SMALL)
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    """The images that the tracker's goldens are of."""
+    return write_small_clip(tmp_path_factory.mktemp("clip"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Makes full-size stand-ins, each in FOLDER/NAME, unless it is there and current. BEVDet's frame.txt names its frame.
 #
-#     tools/standin.sh PYTHON FOLDER bevdet|meteor|meteor_nan_guard|sam3|networks...
+#     tools/standin.sh PYTHON FOLDER bevdet|meteor|meteor_nan_guard|sam3|sam3_tracker|networks...
 set -eu
 python=$1
 root=$2
@@ -12,7 +12,8 @@ frame=${TIERCEL_TEST_DATA:-}/nuscenes_sample0/frame.json
 frame=$(realpath "$frame")
 
 ingredients() {
-    case $1 in bevdet | sam3) echo "$frame" && cat "$frame" ;; esac
+    case $1 in bevdet | sam3*) echo "$frame" && cat "$frame" ;; esac
+    [ "$1" != sam3_tracker ] || cat tools/sam3/tracker/*.py
     cat "tools/${1%%_*}"/*.py requirements/pins.txt
 }
 
@@ -32,6 +33,7 @@ for name in "$@"; do
     meteor_nan_guard) "$python" -m tools.meteor.standin "$folder" --nan-guard ;;
     sam3) "$python" -m tools.sam3.standin "$frame" "$folder" ;;
     networks) "$python" -m tools.networks.export "$folder" ;; # some of them from the hub
+    sam3_tracker) "$python" -m tools.sam3.tracker.standin "$frame" "$folder" ;;
     *) echo "There is no stand-in named $name" >&2 && exit 2 ;;
     esac
     printf '%s\n' "$recipe" >"$folder/recipe.txt"

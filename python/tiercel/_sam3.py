@@ -1,4 +1,4 @@
-"""SAM 3: phrases and example boxes to instance masks."""
+"""SAM 3: phrases, example boxes and clicks to instance masks, which can be followed through a stream."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -28,13 +28,19 @@ class _Mask(NamedTuple):
 
 
 class Answer:
-    """What one prompt found: `scores`, and `boxes` as x0, y0, x1, y1 in the image's pixels."""
+    """What one prompt found: `scores`; `boxes` as x0, y0, x1, y1 in the image's pixels; and `track_ids`, or -1."""
 
     def __init__(self, answer: Any, instances: list[Any]) -> None:
         self.prompt: str = answer.prompt.decode()
         self.presence: float = answer.presence
         self.scores = np.array([instance.score for instance in instances], np.float32)
         self.boxes = float_rows((instance.box_xyxy for instance in instances), 4)
+        self.track_ids = np.array([instance.track_id for instance in instances], np.int32)
+        self._polygons = [
+            [copy_array(each.xy, np.int32, [each.corner_count, 2]) for each in found.polygons[: found.polygon_count]]
+            for found in instances
+            if found.polygons
+        ]
         masks = (instance.mask for instance in instances if instance.mask.runs)
         self._masks = [_Mask(m.width, m.height, copy_array(m.runs, np.uint32, [m.run_count])) for m in masks]
 
@@ -44,6 +50,13 @@ class Answer:
         if len(self._masks) < len(self):
             raise left_out("masks")
         return [mask.paint() for mask in self._masks]
+
+    @property
+    def polygons(self) -> list[list[NDArray[np.int32]]]:
+        """For each instance, the corners of each of its pieces."""
+        if len(self._polygons) < len(self):
+            raise left_out("polygons")
+        return self._polygons
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -57,12 +70,12 @@ class SAM3Output(Output):
 
     @cached_property
     def results(self) -> list[Answer]:
-        """One for each prompt."""
+        """One for each prompt, and then those of tracked objects that no prompt names."""
         answers = [
             Answer(answer, list(self._items("result_instance", index)))
             for index, answer in enumerate(self._items("result_answer"))
         ]
-        if not answers:
+        if not answers and "tracks" not in self.meta:
             raise left_out("results")
         return answers
 
@@ -86,7 +99,8 @@ class SAM3(Model):
         profile: bool = False,
         **keywords: Any,
     ) -> SAM3Output:
-        """A prompt is a phrase, or a mapping of `text`, `boxes` and `box_labels`. `keywords` are `RUNTIME_PARAMS`."""
+        """A prompt is a phrase, or a mapping as in a frame file: of `text`, `boxes` and `box_labels`; or of `points`,
+        `point_labels`, `box`, `name` and `track_id`. `keywords` are `RUNTIME_PARAMS`."""
         listed = [prompts] if isinstance(prompts, str | Mapping) else prompts
         bare, described = split_images({} if images is None else images)
         if image is not None:

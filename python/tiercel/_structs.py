@@ -79,8 +79,20 @@ class Mask(Structure):
     _fields_ = (("width", c_int32), ("height", c_int32), ("runs", c_void_p), ("run_count", c_size_t))
 
 
+class Polygon(Structure):
+    _fields_ = (("xy", c_void_p), ("corner_count", c_size_t))
+
+
 class Instance(Structure):
-    _fields_ = (("score", c_float), ("box_xyxy", c_float * 4), ("query", c_int32), ("mask", Mask))
+    _fields_ = (
+        ("score", c_float),
+        ("box_xyxy", c_float * 4),
+        ("query", c_int32),
+        ("mask", Mask),
+        ("track_id", c_int32),
+        ("polygons", POINTER(Polygon)),
+        ("polygon_count", c_size_t),
+    )
 
 
 class Answer(Structure):

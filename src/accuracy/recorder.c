@@ -87,11 +87,21 @@ static tc_status time_runs(const session *s, int index, tiercel_frame *frame, tc
     return TIERCEL_OK;
 }
 
+/* The gates of a model that takes prompts compare a row of raw outputs for each answer. */
+static tc_status check_gated(const session *s, const tiercel_frame *frame, tc_error *err) {
+    bool has_clicks = false;
+    for (int i = 0; i < frame->prompt_count; i++) has_clicks |= tc_prompt_is_clicks(&frame->prompts[i]);
+    if (!has_clicks && !s->model->info.tracks) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_BAD_INPUT,
+                   "there are gates for phrases and example boxes, but not for clicks or tracking");
+}
+
 static tc_status record_run(const session *s, int index, tiercel_frame *frame, tc_error *err) {
     const tc_workload *w = s->workload;
     tc_recording *recording = s->recording;
     tc_record *record = &recording->frames[recording->frame_count++];
     *record = (tc_record){w->frame_names[index], w->fingerprints[index]};
+    if (frame) TC_TRY(check_gated(s, frame, err));
 
     tiercel_result *result;
     tc_status status = run(s, index, frame, &result, err);

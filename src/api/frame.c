@@ -163,6 +163,16 @@ tiercel_status tiercel_frame_add_prompt(tiercel_frame *frame, const char *text, 
     return tc_frame_add_prompt(frame, (tiercel_prompt){text, boxes_xyxy, box_labels, box_count}, err);
 }
 
+tiercel_status tiercel_frame_add_clicks(tiercel_frame *frame, const char *name, const float *points_xy,
+                                        const int32_t *point_labels, size_t point_count, const float *box_xyxy,
+                                        int32_t track_id, tiercel_error *err) {
+    TC_ENTER(err);
+    TC_REQUIRE(frame, err);
+    if (point_count) TC_REQUIRE(points_xy, err);
+    const tiercel_prompt clicks = {name, .points_xy = points_xy, point_labels, point_count, box_xyxy, track_id};
+    return tc_frame_add_clicks(frame, clicks, err);
+}
+
 void tiercel_frame_clear_prompts(tiercel_frame *frame) {
     if (frame) tc_frame_clear_prompts(frame);
 }

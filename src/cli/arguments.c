@@ -18,8 +18,10 @@ const tc_flag_def tc_flag_defs[TC_FLAG_COUNT] = {
     [TC_FLAG_NPZ] = {"--npz", "FILE.npz", "write METEOR's dense heads there"},
     [TC_FLAG_PLOT] = {"--plot", "FILE.png", "draw the result on the camera images and from above"},
     [TC_FLAG_OUT] = {"--out", "PATH",
-                     "FILE.jsonl, FILE.json (nuScenes), FILE.mcap, FILE.mp4 or FOLDER/; may be repeated. For label, "
-                     "one FILE.json (COCO)"},
+                     "FILE.jsonl, FILE.json (nuScenes, or SAM 3's COCO), FILE.yaml (YOLO), FILE.mcap, FILE.mp4 or "
+                     "FOLDER/; may be repeated. "
+                     "For a folder of images, one FILE.json"},
+    [TC_FLAG_POLYGONS] = {"--polygons", NULL, "write COCO's masks as polygons, and not in run-length form"},
     [TC_FLAG_SCENE] = {"--scene", "NAME", "only this scene; may be repeated"},
     [TC_FLAG_SHARE] = {"--share", "K/N", "deal the scenes into N runs of about equal length, and take the Kth"},
     [TC_FLAG_RESUME] = {"--resume", NULL, "keep the results that are there, and go on after them"},

@@ -1,24 +1,17 @@
 #include "cli/coco.h"
 
+#include "drives/outputs/coco.h"
+#include "drives/outputs/output.h"
 #include "vision/mask.h"
 
-/* As in COCO's own files, the box is the mask's, and not the one that the network predicts. */
-static json_t *annotation_json(const tiercel_instance *instance, size_t answer) {
-    int64_t bounds[4];
-    tc_mask_bounds(&instance->mask, bounds);
-    return json_pack("{s:I, s:o, s:I, s:o, s:i, s:o}", "category_id", (json_int_t)answer + 1, "segmentation",
-                     tc_mask_json(&instance->mask), "area", (json_int_t)tc_mask_area(&instance->mask), "bbox",
-                     tc_json_integers(bounds, 4), "iscrowd", 0, "score", tc_json_float(instance->score));
-}
-
 json_t *tc_coco_entry(const char *file_name, const tc_content_digest *digest, const tiercel_camera *image,
-                      const tiercel_result *result) {
+                      const tiercel_result *result, bool as_polygons) {
     json_t *annotations = json_array();
     for (size_t answer = 0; tiercel_result_answer(result, answer); answer++) {
         const tiercel_instance *instance;
         for (size_t i = 0; (instance = tiercel_result_instance(result, answer, i)); i++) {
             if (tc_mask_area(&instance->mask))
-                annotations = tc_json_append(annotations, annotation_json(instance, answer));
+                annotations = tc_json_append(annotations, tc_coco_annotation(instance, (int)answer + 1, as_polygons));
         }
     }
     return json_pack("{s:{s:s, s:i, s:i, s:s}, s:o}", "image", "file_name", file_name, "width", (int)image->width,
@@ -34,16 +27,6 @@ static tc_status put_text(writer *w, const char *text, tc_error *err) {
     return tc_draft_write(w->draft, text, strlen(text), err);
 }
 
-/* Takes `value`. */
-static tc_status put(writer *w, const char *before, json_t *value, tc_error *err) {
-    char *text;
-    TC_TRY(tc_json_write(value, &text, err));
-    tc_status status = put_text(w, before, err);
-    if (status == TIERCEL_OK) status = put_text(w, text, err);
-    tc_free(text);
-    return status;
-}
-
 static tc_status open_list(writer *w, const char *before, tc_error *err) {
     w->count = 0;
     return put_text(w, before, err);
@@ -52,7 +35,7 @@ static tc_status open_list(writer *w, const char *before, tc_error *err) {
 /* Takes `members`, and gives the item the next id. */
 static tc_status put_item(writer *w, json_t *members, tc_error *err) {
     json_t *item = tc_json_merge(json_pack("{s:I}", "id", (json_int_t)++w->count), members);
-    return put(w, w->count > 1 ? ",\n" : "\n", item, err);
+    return tc_output_write_json(w->draft, w->count > 1 ? ",\n" : "\n", item, err);
 }
 
 static tc_status put_image(writer *w, json_t *entry, int image_id, tc_error *err) {
@@ -82,7 +65,7 @@ static tc_status put_entries(writer *w, const tc_coco *coco, tc_status put_part(
 }
 
 static tc_status put_all(writer *w, const tc_coco *coco, tc_error *err) {
-    TC_TRY(put(w, "{\"info\": ", json_incref(coco->info), err));
+    TC_TRY(tc_output_write_json(w->draft, "{\"info\": ", json_incref(coco->info), err));
     TC_TRY(open_list(w, ",\n\"licenses\": [],\n\"categories\": [", err));
     for (int i = 0; i < coco->categories.count; i++) {
         const char *name = coco->categories.items[i];

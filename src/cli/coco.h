@@ -5,7 +5,7 @@
 
 /* One image with its annotations, as yet without ids, for a journal. NULL without memory. */
 json_t *tc_coco_entry(const char *file_name, const tc_content_digest *digest, const tiercel_camera *image,
-                      const tiercel_result *result);
+                      const tiercel_result *result, bool as_polygons);
 
 typedef struct {
     json_t *info;

@@ -16,6 +16,7 @@ typedef enum {
     TC_FLAG_NPZ,
     TC_FLAG_PLOT,
     TC_FLAG_OUT,
+    TC_FLAG_POLYGONS,
     TC_FLAG_SCENE,
     TC_FLAG_SHARE,
     TC_FLAG_RESUME,

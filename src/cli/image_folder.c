@@ -59,6 +59,20 @@ static tc_status walk(FTS *tree, size_t folder_length, tc_arena *arena, tc_words
     return TIERCEL_OK;
 }
 
+bool tc_holds_images(const char *folder) {
+    FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    bool found = false;
+    for (FTSENT *entry; tree && !found && (entry = fts_read(tree));) {
+        if (entry->fts_level && entry->fts_name[0] == '.') {
+            fts_set(tree, entry, FTS_SKIP);
+        } else {
+            found = (entry->fts_info == FTS_F || entry->fts_info == FTS_SL) && tc_is_image_file(entry->fts_path);
+        }
+    }
+    if (tree) fts_close(tree);
+    return found;
+}
+
 static int by_text(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
 
 void tc_sort_names(tc_words names) { qsort(names.items, names.count, sizeof *names.items, by_text); }

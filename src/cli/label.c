@@ -7,9 +7,11 @@
 #include "base/text.h"
 #include "cli/coco.h"
 #include "cli/console.h"
+#include "cli/drive_flags.h"
 #include "cli/image_folder.h"
 #include "cli/label_resume.h"
 #include "cli/subject.h"
+#include "drives/recognise.h"
 #include "models/frame.h"
 #include "photos/photo.h"
 
@@ -83,6 +85,7 @@ static tc_status describe_job(labelling *l, tc_error *err) {
                   TC_LABELS_FORMAT, "began_in_format", l->files.began_in_format_1 ? json_integer(1) : NULL, "prompts",
                   tc_json_texts(prompts.items, prompts.count));
     l->job = tc_json_merge(heading, setup);
+    if (l->arguments->flags[TC_FLAG_POLYGONS]) l->job = tc_json_put(l->job, "segmentation", json_string("polygons"));
 
     /* A reader of the labels wants to know these even where they are at their defaults. */
     static const char *const always[] = {"reference", "score_threshold"};
@@ -109,7 +112,8 @@ static tc_status find_instances(labelling *l, const char *name, const tc_content
     tiercel_result *result;
     TC_TRY_IN(tc_subject_run(&l->subject, l->frame, &result, err), err, "%s", name);
     tiercel_frame copy;
-    *entry = tc_coco_entry(name, digest, tiercel_frame_camera(tc_frame_behind(result, l->frame, &copy), 0), result);
+    *entry = tc_coco_entry(name, digest, tiercel_frame_camera(tc_frame_behind(result, l->frame, &copy), 0), result,
+                           l->arguments->flags[TC_FLAG_POLYGONS]);
     tiercel_result_free(result);
     return *entry ? TIERCEL_OK : tc_out_of_memory(err);
 }
@@ -193,7 +197,31 @@ static tc_status label_and_write(labelling *l, tc_error *err) {
                    l->failed_count, l->names.count);
 }
 
+/* ---- A video or a drive, which a replay labels */
+
+/* A folder with images in it is taken for just those, unless a flag speaks of a drive. */
+static bool names_a_drive(tc_arguments *arguments) {
+    if (!tc_is_prompted(arguments) || !arguments->frames.count) return false;
+    const char *path = arguments->frames.items[0];
+    bool is_asked = false;
+    tc_parse_boolean(tiercel_options_get(arguments->options, arguments->model, "track"), &is_asked);
+    for (tc_flag flag = 0; flag < TC_FLAG_COUNT; flag++)
+        is_asked |= arguments->flags[flag] && (TC_TAKES_DRIVE_FLAGS | TC_TAKES(SCENE)) >> flag & 1;
+    if (is_asked || tc_holds_images(path)) return is_asked;
+    tc_drive_part *parts;
+    return tc_drive_recognise(path, &arguments->arena, &parts, &(tc_error){0}) == TIERCEL_OK;
+}
+
+static int label_drive(tc_arguments *arguments) {
+    tc_error err;
+    const bool is_given = tc_find_name("track", arguments->settings.items, arguments->settings.count) >= 0;
+    const int code =
+        tc_console_report(is_given ? TIERCEL_OK : tiercel_options_set(arguments->options, "track", "true", &err), &err);
+    return code == TC_EXIT_DONE ? tc_command_replay.run(arguments) : code;
+}
+
 static int label(tc_arguments *arguments) {
+    if (names_a_drive(arguments)) return label_drive(arguments);
     tc_error err;
     labelling l = {arguments};
     int code = tc_console_report(prepare(&l, &err), &err);
@@ -208,14 +236,18 @@ static int label(tc_arguments *arguments) {
 
 const tc_command tc_command_label = {
     .name = "label",
-    .summary = "Label a folder of images, as one COCO file",
-    .forms = {"sam3 FOLDER --prompt TEXT... --out FILE.json [--resume | --overwrite]"},
+    .summary = "Label a folder of images, a video or a drive",
+    .forms = {"sam3 FOLDER --prompt TEXT... --out FILE.json [--resume | --overwrite]",
+              "sam3 VIDEO|DRIVE --prompt TEXT... --out PATH... [--resume | --overwrite]"},
     .details =
         "Finds each prompt in every image in the folder and its subfolders, and writes the masks as a COCO data set "
         "with a category for each prompt. A bad image is reported and the rest still run. The work is kept in "
         "FILE.json.partial as it is done. --resume goes on after an interruption, or adds new images to a finished "
-        "file.",
-    .flags = TC_TAKES(PROMPT) | TC_TAKES(OUT) | TC_TAKES(RESUME) | TC_TAKES(OVERWRITE) | TC_TAKES(SET),
+        "file. A video or a drive is replayed with its objects tracked, into any of replay's outputs: FILE.json is "
+        "COCO with "
+        "track ids, FILE.yaml is YOLO, and FILE.mp4 shows each object in a colour of its own.",
+    .flags = TC_TAKES(PROMPT) | TC_TAKES(OUT) | TC_TAKES(POLYGONS) | TC_TAKES(SCENE) | TC_TAKES_DRIVE_FLAGS |
+             TC_TAKES(RESUME) | TC_TAKES(OVERWRITE) | TC_TAKES(SET),
     .takes_model = true,
     .max_frames = 1,
     .run = label,

@@ -132,6 +132,7 @@ static tc_status replay_drive(request *r, tc_error *err) {
     tc_arguments *arguments = r->arguments;
     tc_replay replay = {.model = r->subject.model,
                         .destinations = &r->destinations,
+                        .as_polygons = arguments->flags[TC_FLAG_POLYGONS],
                         .user = r,
                         .prepare = prepare_frame,
                         .progress = show_progress,
@@ -203,8 +204,8 @@ const tc_command tc_command_replay = {
                "--out if none ends in .jsonl. From those, --resume goes on after a break, or makes other outputs "
                "without running the model again. A bad frame is reported and counted, and the rest still run. To "
                "score a model on a drive, see `python -m tiercel.score --help`.",
-    .flags = TC_TAKES(OUT) | TC_TAKES(SCENE) | TC_TAKES(SHARE) | TC_TAKES(PROMPT) | TC_TAKES(RESUME) |
-             TC_TAKES(OVERWRITE) | TC_TAKES(JSON) | TC_TAKES_DRIVE_FLAGS | TC_TAKES(SET),
+    .flags = TC_TAKES(OUT) | TC_TAKES(POLYGONS) | TC_TAKES(SCENE) | TC_TAKES(SHARE) | TC_TAKES(PROMPT) |
+             TC_TAKES(RESUME) | TC_TAKES(OVERWRITE) | TC_TAKES(JSON) | TC_TAKES_DRIVE_FLAGS | TC_TAKES(SET),
     .takes_model = true,
     .max_frames = 1,
     .run = run,

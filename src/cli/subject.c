@@ -147,7 +147,8 @@ static tc_status load_lone_image(const tc_arguments *arguments, const char *path
 static tc_status check_prompts(const tc_arguments *arguments, const tiercel_frame *frame, tc_error *err) {
     tiercel_frame copy;
     const tc_camera *camera;
-    return tc_frame_find_prompted(tc_wants_parity(arguments) ? tc_frame_as_stored(frame, &copy) : frame, &camera, err);
+    return tc_frame_find_prompted(tc_wants_parity(arguments) ? tc_frame_as_stored(frame, &copy) : frame,
+                                  frame->has_stream, &camera, err);
 }
 
 static tc_status fill_frame(const tc_arguments *arguments, const char *path, tiercel_frame *frame, tc_error *err) {

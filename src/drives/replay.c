@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "drives/replay/checkpoint.h"
 #include "drives/replay/line.h"
 #include "drives/replay/resume.h"
 #include "models/model.h"
@@ -37,6 +38,7 @@ static void count_failure(tc_replay_state *state, tc_replay_job *job) {
 static tc_status run_frame(void *user, tc_replay_job *job, const tiercel_frame *next, tc_error *err) {
     tc_replay_state *state = user;
     const tc_replay *replay = state->replay;
+    TC_TRY(tc_checkpoint_take(state, job, err));
     TC_TRY_IN(tc_replay_run_model(state, job, next, err), err, "scene '%s', frame %d",
               tc_drive_scene_at(replay->playlist.drive, job->place.scene)->name, job->place.index);
     if (!job->result) count_failure(state, job);
@@ -51,20 +53,28 @@ static tc_status write_frame(void *user, const tc_replay_job *job, tc_error *err
     if (status == TIERCEL_OK) status = tc_replay_write_outputs(state, job, false, err);
     if (status == TIERCEL_OK) status = tc_journal_add(state->lines, json_incref(line), err);
     json_decref(line);
-    state->report->done += status == TIERCEL_OK;
-    return status;
+    TC_TRY(status);
+    state->report->done++;
+    return tc_checkpoint_write(state, job, err);
+}
+
+static tc_status hold_frame(void *state, tc_replay_job *job, tc_error *err) {
+    return tc_look_ahead_add(&((tc_replay_state *)state)->look_ahead, job, err);
 }
 
 static tc_status run(tc_replay_state *state, tc_error *err) {
     const tc_replay *replay = state->replay;
     TC_TRY(tc_destinations_check(replay->destinations, &replay->playlist, err));
     if (state->lines->is_resumed) TC_TRY(tc_replay_resume(state, err));
+    if (!state->report->stored) tc_checkpoint_remove(state);
 
-    const tc_pass pass = {state->report->stored, replay->playlist.count, state, run_frame, write_frame};
+    const tc_pass pass = {state->report->stored, replay->playlist.count, state, run_frame, hold_frame};
     if (pass.first < pass.end) replay->progress(replay->user, "running", pass.first, pass.end);
     TC_TRY(tc_pipeline_run(&replay->playlist, &pass, &state->report->times, err));
+    TC_TRY(tc_look_ahead_flush(&state->look_ahead, err));
     TC_TRY(tc_replay_open_outputs(state, NULL, err)); /* A share may be empty. */
     TC_TRY(tc_journal_sync(state->lines, err));
+    tc_checkpoint_remove(state);
     return tc_destinations_finish(replay->destinations, err);
 }
 
@@ -76,7 +86,10 @@ tc_status tc_replay_run(const tc_replay *replay, tc_replay_report *report, tc_er
         .report = report,
         .lines = &replay->destinations->journal,
         .source = {replay->playlist.drive, &model->info, tc_model_parity(model),
-                   .overwrites = replay->destinations->start == TC_START_OVERWRITE},
+                   .overwrites = replay->destinations->start == TC_START_OVERWRITE, .as_polygons = replay->as_polygons},
+        .look_ahead = {model->info.look_ahead, write_frame, &state},
     };
-    return run(&state, err);
+    const tc_status status = run(&state, err);
+    tc_look_ahead_close(&state.look_ahead);
+    return status;
 }

@@ -8,7 +8,8 @@ typedef struct {
     tiercel_model *model;
     tc_playlist playlist;
     tc_destinations *destinations;
-    json_t *setup; /* all that decides the results, besides the frames; a resumed run must have the same */
+    json_t *setup;    /* all that decides the results, besides the frames; a resumed run must have the same */
+    bool as_polygons; /* COCO's masks */
 
     /* These are called on the caller's thread. */
     void *user;

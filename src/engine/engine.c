@@ -103,9 +103,11 @@ static tc_status settle(tc_engine *engine, tc_status status) {
     return status;
 }
 
-static tc_status start(tc_engine *engine, bool with_choice, tc_error *err) {
+static const unsigned without_choice = TC_RATE_ALL & ~(TC_RATE_CHOICE | TC_RATE_DEFERRED);
+
+static tc_status start(tc_engine *engine, unsigned rates, tc_error *err) {
     tc_engine_host_phase(engine, TC_NO_PHASE);
-    engine->due = engine->stale & (with_choice ? EVERY_STAGE : ~tc_stages_with(TC_RATE_CHOICE | TC_RATE_DEFERRED));
+    engine->due = engine->stale & ~tc_stages_with(~rates);
     engine->times = (tc_engine_times){0};
     tc_overflow_clear(engine);
     return settle(engine, enqueue(engine, err));
@@ -113,7 +115,7 @@ static tc_status start(tc_engine *engine, bool with_choice, tc_error *err) {
 
 tc_status tc_engine_start(tc_engine *engine, tc_error *err) {
     engine->stale |= tc_stages_with(TC_RATE_FRAME);
-    return start(engine, false, err);
+    return start(engine, without_choice, err);
 }
 
 static tc_status await_times(tc_engine *engine, tc_error *err) {
@@ -142,7 +144,11 @@ tc_status tc_engine_run(tc_engine *engine, tc_error *err) {
 }
 
 tc_status tc_engine_update(tc_engine *engine, bool with_choice, tc_error *err) {
-    TC_TRY(start(engine, with_choice, err));
+    return tc_engine_update_only(engine, with_choice ? TC_RATE_ALL : without_choice, err);
+}
+
+tc_status tc_engine_update_only(tc_engine *engine, unsigned rates, tc_error *err) {
+    TC_TRY(start(engine, rates, err));
     return tc_engine_finish(engine, err);
 }
 

@@ -37,6 +37,7 @@ typedef struct {
     tc_tensor host; /* on a device without a queue, the same memory as `device` */
     void *device;
     bool pending; /* written and not yet uploaded */
+    bool stays;   /* an output that is not brought down */
 } tc_binding;
 
 /* A second home for one input, where the next frame's arrives while this frame runs. */

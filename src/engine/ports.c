@@ -71,6 +71,11 @@ tc_tensor tc_engine_write(tc_engine *engine, int input) {
 
 tc_tensor tc_engine_read(const tc_engine *engine, int output) { return engine->outputs[output].host; }
 
+const void *tc_engine_leave_on_device(tc_engine *engine, int output) {
+    engine->outputs[output].stays = true;
+    return engine->outputs[output].device;
+}
+
 static tc_status send(tc_engine *engine, int input, const tc_binding *binding, tc_error *err) {
     return tc_engine_copy(engine, TC_PHASE_UPLOAD, engine->graph->inputs.at[input].name, binding->device,
                           binding->host.data, tc_tensor_bytes(&binding->host), err);
@@ -87,7 +92,7 @@ tc_status tc_ports_upload(tc_engine *engine, tc_error *err) {
 /* A stage that has slots may have been restored, and not run. */
 static bool is_new(const tc_engine *engine, int output) {
     const unsigned rates = engine->graph->outputs.at[output].value->rates;
-    return engine->due >> rates & 1 || engine->slots[rates].count;
+    return !engine->outputs[output].stays && (engine->due >> rates & 1 || engine->slots[rates].count);
 }
 
 tc_status tc_ports_download(tc_engine *engine, tc_error *err) {

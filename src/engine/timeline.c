@@ -32,6 +32,8 @@ void tc_engine_end_profile(tc_engine *engine) {
     engine->timeline = NULL;
 }
 
+bool tc_engine_is_profiled(const tc_engine *engine) { return engine->timeline; }
+
 void tc_engine_host_phase(tc_engine *engine, tc_phase phase) {
     if (!engine->timeline) return;
     close_interval(engine->timeline);

@@ -48,6 +48,7 @@ typedef struct {
  * device with a queue records its traces again, with a timer around each program. */
 tc_status tc_engine_begin_profile(tc_engine *engine, tc_timeline *timeline, tc_error *err);
 void tc_engine_end_profile(tc_engine *engine);
+bool tc_engine_is_profiled(const tc_engine *engine);
 
 /* The host's work from now on is of this phase. A run ends that and leaves TC_PHASE_POSTPROCESS behind, so only a
  * model that runs the engine twice in a call need say TC_PHASE_PREPARE. Does nothing unless the engine is profiled. */

@@ -100,15 +100,19 @@ tc_status tc_frame_choose_cameras(const tiercel_frame *frame, const char *const 
 
 /* ---- Prompts (frame_prompts.c) */
 
-/* Copies it. A NULL `text` is "", and NULL labels are all 1. The error starts with "prompts[N]". */
+static inline bool tc_prompt_is_clicks(const tiercel_prompt *prompt) { return prompt->point_count || prompt->box_xyxy; }
+
+/* These copy it. A NULL `text` is "", and NULL labels are all 1. The error starts with "prompts[N]". */
 tc_status tc_frame_add_prompt(tiercel_frame *frame, tiercel_prompt prompt, tc_error *err);
+tc_status tc_frame_add_clicks(tiercel_frame *frame, tiercel_prompt clicks, tc_error *err);
 tc_status tc_frame_read_prompts(tiercel_frame *frame, tc_field prompts, tc_arena *scratch, tc_error *err);
 
 /* The image that prompts are about: the camera "image", or else the frame's only one. */
 tc_status tc_frame_find_lone_image(const tiercel_frame *frame, const tc_camera **camera, tc_error *err);
 
-/* This does the same, having checked that there are prompts, and that their boxes lie in that image. */
-tc_status tc_frame_find_prompted(const tiercel_frame *frame, const tc_camera **camera, tc_error *err);
+/* This does the same, having checked that the prompts' boxes and points lie in that image. Only a frame whose objects
+ * are tracked can do without prompts. */
+tc_status tc_frame_find_prompted(const tiercel_frame *frame, bool is_tracked, const tc_camera **camera, tc_error *err);
 
 /* ---- From JSON (frame_json.c). These fill a new frame, which after a failure is fit only to be freed. */
 

@@ -56,6 +56,8 @@ typedef struct {
 
     /* Only a loaded model has these. */
     tc_history_length history;
+    bool tracks;               /* A stream's instances have track ids, and depend on all frames before them. */
+    int look_ahead;            /* A track may be rejected this many frames after it was first shown. */
     int32_t box_image_size[2]; /* the width and height of the image that its 2D boxes lie in */
     tc_extent lane_extent;
     const char *notice; /* what the weights' makers want every user to know, or NULL */

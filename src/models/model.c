@@ -1,5 +1,7 @@
 #include "models/model.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "models/weights.h"
 #include "vision/presets.h"
@@ -45,6 +47,7 @@ tc_status tc_model_open(const tc_model_kind *kind, const tiercel_options *option
 
 void tc_model_close(tiercel_model *model) {
     if (!model) return;
+    if (model->own && model->kind->close) model->kind->close(model);
     tc_runtime_end(&model->runtime);
     tc_free(model);
 }
@@ -104,6 +107,33 @@ tc_status tc_model_run(tiercel_model *model, const tiercel_frame *frame, const t
     TC_TRY(status);
     tc_streams_commit(&model->streams, &frame->stream, &step, &model->runtime.log);
     tc_result_add_time(result, "total", tc_now_ms() - start);
+    return TIERCEL_OK;
+}
+
+typedef struct {
+    size_t size;
+    tc_stream stream;
+} saved_place;
+
+tc_status tc_model_save_stream(tiercel_model *model, const tc_stream_mark *mark, tc_arena *arena, tc_file *saved,
+                               tc_error *err) {
+    const int slot = tc_streams_plan(&model->streams, mark).slot;
+    TC_TRY(model->kind->save_stream(model, slot, sizeof(saved_place), arena, saved, err));
+    memcpy((void *)saved->bytes, &(saved_place){sizeof(saved_place), model->streams.slots[slot]}, sizeof(saved_place));
+    return TIERCEL_OK;
+}
+
+tc_status tc_model_load_stream(tiercel_model *model, tc_file saved, tc_error *err) {
+    saved_place place = {0};
+    if (saved.size >= sizeof place) memcpy(&place, saved.bytes, sizeof place);
+    if (place.size != sizeof place || place.stream.last.id[TC_MAX_STREAM_ID])
+        return tc_fail(err, TIERCEL_BAD_INPUT, "the stream was stored by another version of Tiercel");
+    const int slot = tc_streams_plan(&model->streams, &place.stream.last).slot;
+    model->streams.slots[slot].last_use = 0;
+    TC_TRY(
+        model->kind->load_stream(model, slot, (tc_file){saved.bytes + sizeof place, saved.size - sizeof place}, err));
+    place.stream.last_use = ++model->streams.clock;
+    model->streams.slots[slot] = place.stream;
     return TIERCEL_OK;
 }
 

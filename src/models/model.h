@@ -23,6 +23,15 @@ typedef struct {
     /* These give members for the JSON that describes the model, and its streams. The second is optional. */
     json_t *(*describe)(const tiercel_model *model);
     json_t *(*describe_streams)(const tiercel_model *model);
+
+    /* Optional: ends what `own` holds beyond the arena, before the device is closed. `open` may have failed. */
+    void (*close)(tiercel_model *model);
+
+    /* For a model that `tracks`: all that it keeps for the stream in this slot, as bytes in `arena`, and back again.
+     * The bytes start with `room` zeros, which are the caller's to fill. */
+    tc_status (*save_stream)(tiercel_model *model, int slot, size_t room, tc_arena *arena, tc_file *snapshot,
+                             tc_error *err);
+    tc_status (*load_stream)(tiercel_model *model, int slot, tc_file snapshot, tc_error *err);
 } tc_model_kind;
 
 struct tiercel_model {
@@ -51,6 +60,12 @@ tc_status tc_model_set_history(tiercel_model *model, tc_history_length history, 
 static inline bool tc_model_parity(const tiercel_model *model) {
     return model->runtime.settings.at[TC_SET_PARITY].number != 0;
 }
+
+/* For a model that `tracks`: a stream that it has, as bytes in `arena`; and back again, in the same build and setup.
+ * Bytes of another layout are TIERCEL_BAD_INPUT. */
+tc_status tc_model_save_stream(tiercel_model *model, const tc_stream_mark *mark, tc_arena *arena, tc_file *saved,
+                               tc_error *err);
+tc_status tc_model_load_stream(tiercel_model *model, tc_file saved, tc_error *err);
 
 json_t *tc_model_json(const tiercel_model *model);
 json_t *tc_model_streams_json(const tiercel_model *model);

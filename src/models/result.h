@@ -5,7 +5,7 @@
 #include "formats/json.h"
 #include "graph/tensor.h"
 
-enum { TC_RESULT_FORMAT = 2, TC_MAX_TIMINGS = 16 };
+enum { TC_RESULT_FORMAT = 2, TC_MAX_TIMINGS = 20 };
 
 typedef struct {
     tiercel_tensor *at;
@@ -31,8 +31,16 @@ typedef struct {
 typedef struct {
     tiercel_answer view;
     tiercel_instance *instances;
-    int instance_count;
+    int instance_count, instance_capacity;
 } tc_answer;
+
+/* A tracked object's claim to its pixels. Of those of one group that hold a pixel, the strongest keeps it, and of
+ * equals the first. */
+typedef struct {
+    int32_t track_id, group;
+    float strength;
+    tiercel_mask mask;
+} tc_claim;
 
 struct tiercel_result {
     tc_arena arena;
@@ -42,6 +50,8 @@ struct tiercel_result {
     tc_scene scene;
     tc_answer *answers; /* NULL if none were asked for */
     int answer_count, answer_capacity;
+    tc_claim *claims; /* one for each tracked instance; JSON does not keep them */
+    int claim_count;
     tc_tensor_list tensors;
     uint32_t absent_cameras; /* a bit for each of the model's cameras that gave no image */
     struct {

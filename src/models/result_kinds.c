@@ -5,6 +5,7 @@
 #include "formats/schema.h"
 #include "vision/decode.h"
 #include "vision/mask.h"
+#include "vision/polygons.h"
 
 enum { MOST_LABELS = 1 << 16 };
 
@@ -284,10 +285,29 @@ static tc_status read_mask(const tc_schema_reader *r) {
     return r->field.value ? tc_mask_read(r->field, r->arena, &instance->mask, r->err) : TIERCEL_OK;
 }
 
+static bool has_track(const tc_schema_writer *w) {
+    return ((const tiercel_instance *)w->record)->track_id != TIERCEL_NO_TRACK;
+}
+
+static tc_status read_track(const tc_schema_reader *r) {
+    ((tiercel_instance *)r->record)->track_id = TIERCEL_NO_TRACK;
+    return r->field.value ? tc_read_index(r) : TIERCEL_OK;
+}
+
+static bool has_polygons(const tc_schema_writer *w) { return ((const tiercel_instance *)w->record)->polygons; }
+
+static json_t *write_polygons(const tc_schema_writer *w) {
+    const tiercel_instance *instance = w->record;
+    return tc_polygons_json(instance->polygons, instance->polygon_count);
+}
+
 static const tc_member instance[] = {
+    {"track_id", tc_write_index, read_track, offsetof(tiercel_instance, track_id), .limit = INT32_MAX,
+     .is_written = has_track},
     {TC_FLOAT_MEMBER(tiercel_instance, score)},
     {TC_FLOATS_MEMBER(tiercel_instance, box_xyxy, 4)},
     {"mask", write_mask, read_mask, .is_written = has_mask},
+    {"polygons", write_polygons, .is_written = has_polygons},
     {0},
 };
 

@@ -1,4 +1,4 @@
-/* The layer of the prompts' instances: masks, boxes and scores, in a colour for each prompt. */
+/* The layer of the prompts' instances: masks, boxes and scores, in a colour for each prompt, or for each track. */
 #pragma once
 
 #include "base/memory.h"
@@ -6,8 +6,10 @@
 
 typedef struct {
     const tiercel_result *result;
+    const tiercel_frame *frame; /* optional: its clicks are drawn too */
     uint8_t *owners; /* for each pixel, 0 or a number for the instance that shows there; NULL if there are no masks */
     int width, height;
+    tc_color colors[256]; /* by those numbers */
 } tc_instances;
 
 /* Borrows the result. Where masks overlap, the smaller shows. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "models/exposure.h"
+#include "models/result.h"
 #include "render/instances.h"
 #include "render/scene.h"
 
@@ -29,7 +30,7 @@ static tc_status draw(const tiercel_frame *frame, const tiercel_result *result, 
                       tc_arena *arena, cairo_t **page, tc_error *err) {
     tiercel_frame stored;
     frame = tc_frame_behind(result, frame, &stored);
-    const bool prompted = tiercel_result_answer(result, 0);
+    const bool prompted = result->answers;
     tiercel_camera cameras[TC_MAX_CAMERAS];
     tc_plot_layer layers[TC_SCENE_MAX_LAYERS];
     tc_scene_view scene;
@@ -39,6 +40,7 @@ static tc_status draw(const tiercel_frame *frame, const tiercel_result *result, 
     TC_TRY(gather_cameras(frame, prompted, cameras, &plot.camera_count, err));
     if (prompted) {
         TC_TRY(tc_instances_gather(result, arena, &instances, err));
+        instances.frame = frame;
         layers[plot.layer_count++] = tc_instances_layer(&instances);
     } else {
         TC_TRY(tc_scene_gather(result, arena, &scene, err));
@@ -55,6 +57,17 @@ tc_status tc_result_draw(const tiercel_frame *frame, const tiercel_result *resul
     const tc_status status = draw(frame, result, (tc_plot){title, notice}, reach_m, &arena, page, err);
     tc_arena_release(&arena);
     return status;
+}
+
+tc_status tc_result_image_area(const tiercel_frame *frame, const tiercel_result *result, tc_rect *area, tc_error *err) {
+    tiercel_frame stored;
+    tiercel_camera camera;
+    tc_plot plot = {.cameras = &camera};
+    tc_plot_layout layout;
+    TC_TRY(gather_cameras(tc_frame_behind(result, frame, &stored), true, &camera, &plot.camera_count, err));
+    TC_TRY(tc_plot_lay_out(&plot, &layout, err));
+    *area = layout.cameras->area;
+    return TIERCEL_OK;
 }
 
 tc_status tc_result_png(const tiercel_frame *frame, const tiercel_result *result, const char *title, const char *notice,

@@ -9,6 +9,15 @@ tc_status tc_attachment_picture(const tc_job *job, uint8_t **bytes, size_t *size
     return tc_result_png(job->frame, job->result, model->name, model->notice, bytes, size, err);
 }
 
+tc_status tc_attach_image_area(const tc_job *job, json_t **reply, tc_error *err) {
+    if (!job->result->answers) return TIERCEL_OK;
+    tc_rect area;
+    TC_TRY(tc_result_image_area(job->frame, job->result, &area, err));
+    *reply =
+        tc_json_put(*reply, "image_in_picture", json_pack("[f, f, f, f]", area.x, area.y, area.width, area.height));
+    return *reply ? TIERCEL_OK : tc_out_of_memory(err);
+}
+
 tc_status tc_attachment_npz(const tc_job *job, uint8_t **bytes, size_t *size, tc_error *err) {
     tc_arena *arena = &job->request->arena;
     const tc_tensor_list *heads = &job->result->scene.heads, *outputs = &job->result->tensors;

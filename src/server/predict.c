@@ -53,6 +53,7 @@ static tc_status answer(tc_job *job, tc_error *err) {
     json_t *result = tc_job_result_json(job);
     tc_status status = q->wants_npz ? attach(job, &result, "npz", tc_attachment_npz, err) : TIERCEL_OK;
     if (status == TIERCEL_OK && q->wants_picture) status = attach(job, &result, "picture", tc_attachment_picture, err);
+    if (status == TIERCEL_OK && q->wants_picture) status = tc_attach_image_area(job, &result, err);
     if (status == TIERCEL_OK) return tc_reply_json(job->request, result);
     json_decref(result);
     return status;

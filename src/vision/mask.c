@@ -38,6 +38,22 @@ void tc_mask_paint(const tiercel_mask *mask, uint8_t value, uint8_t *pixels, siz
     }
 }
 
+tiercel_mask tc_mask_subtract(const tiercel_mask *mask, const tiercel_mask *other, tc_arena *arena) {
+    uint32_t *runs = TC_NEW(arena, uint32_t, mask->run_count + other->run_count + 1);
+    if (!runs) return (tiercel_mask){0};
+    size_t last = 0, own = 0, theirs = 0;
+    int64_t own_end = mask->runs[0], their_end = other->runs[0];
+    for (int64_t at = 0; at < (int64_t)mask->width * mask->height;) {
+        while (own_end == at) own_end += mask->runs[++own];
+        while (their_end == at) their_end += other->runs[++theirs];
+        const int64_t end = tc_min(own_end, their_end);
+        last += last % 2 != (own % 2 && theirs % 2 == 0);
+        runs[last] += end - at;
+        at = end;
+    }
+    return (tiercel_mask){mask->width, mask->height, runs, last + 1};
+}
+
 /* Five bits a character, lowest first, in two's complement. A sixth bit says that more follow. */
 enum { SIGN = 0x10, MORE = 0x20, MOST_BITS = 35 };
 

@@ -33,7 +33,7 @@ static void a_frame_copies_its_prompts_and_keeps_them_through_a_refusal(void **s
 
 static void instances_score_above_the_threshold_and_are_in_the_images_pixels(void **state) {
     (void)state;
-    tc_sam3_decoding d = {TC_SAM3_META, 0.25F, .width = 4, .height = 2, .queries = 3, .mask_size = 2};
+    tc_sam3_decoding d = {false, 0.25F, .width = 4, .height = 2, .queries = 3, .mask_size = 2};
     check_ok(tc_pool_create(2, &d.pool, &test_error));
     check_ok(tc_result_create(&d.result, &test_error));
     const float logits[] = {1, 0, 40}, boxes[] = {-0.25F, 0, 0.5F, 1.5F, 0, 0, 0, 0, 0, 0, 1, 1};

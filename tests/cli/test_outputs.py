@@ -22,6 +22,7 @@ REPLAY = "replay bevdet frames --weights weights"
 SAM3 = "sam3 --weights sam3 --prompt car"
 BAG = "replay bevdet bag --weights weights"
 LABEL = "label sam3 photos --weights sam3 --prompt car"
+SET = "replay sam3 frames --weights sam3 --prompt car --cameras image=CAM_BACK"
 PICTURE = "out/000_street-369/000000.jpg"
 IMAGE = "images/000_CAM_BACK.jpg"
 ONNX, YAML = (f"weights/{next((DEMO / 'model').glob(pattern)).name}" for pattern in ("*.onnx", "*.yaml"))
@@ -41,6 +42,9 @@ WRITERS = {
     "label's journal": (f"{LABEL} --out out.json", "out.json.partial", ["photos/a.jpg", "sam3/merges.txt"]),
     "replay lines": (f"{REPLAY} --calibration front.yaml --out out.jsonl", "out.jsonl", [IMAGE, YAML, "front.yaml"]),
     "replay nuScenes": (f"{REPLAY} --out out.json", "out.json", ["frames/000.json", "frames/notes.txt"]),
+    "replay COCO": (f"{SET} --out out.json", "out.json", ["frames/000.json", "sam3/config.json"]),
+    "replay YOLO": (f"{SET} --out out.yaml", "out.yaml", ["frames/000.json"]),
+    "replay YOLO's labels": (f"{SET} --out out.yaml", "out/labels/000_street-369/000000.txt", [IMAGE]),
     "replay MCAP": (f"{BAG} --out out.mcap", "out.mcap", ["bag/*.mcap", "bag/metadata.yaml"]),
     "replay video": (f"{REPLAY} --out out.mp4", "out.mp4", [ONNX]),
     "replay pictures": (f"{REPLAY} --out out/", PICTURE, [IMAGE]),

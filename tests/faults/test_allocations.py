@@ -42,3 +42,9 @@ def test_meteor(fail_allocations, meteor_frame):  # noqa: F811
 
 def test_sam3(fail_allocations, sam3_weights, tmp_path):
     fail_allocations("sam3", frame_about(write_picture(tmp_path / "picture.png")), weights=sam3_weights)
+
+
+def test_sam3s_tracker(fail_allocations, tracker_weights, clip):
+    prompts = ["car", {"points": [[40, 30]], "name": "car"}]
+    frames = [{"image": str(image), "prompts": prompts, "stream": {"id": "a"}} for image in clip[:2]]
+    fail_allocations("sam3", *frames, weights=tracker_weights, track=True, outputs="polygons,mask_logits")

@@ -47,7 +47,7 @@ static tc_status read_frame_file(tiercel_frame *frame, tc_file input, tc_error *
     json_decref(root);
     TC_TRY(status);
     const tc_camera *camera;
-    return tc_frame_find_prompted(frame, &camera, err);
+    return tc_frame_find_prompted(frame, false, &camera, err);
 }
 
 static tc_status read_calibration(const char *name, tc_file input, tc_arena *arena, tc_error *err) {

@@ -149,6 +149,10 @@ def frame_seeds(folder):
         {"calibration": {"preset": "demo6", "scale_intrinsics": False}, "stream": {"pose": [1, "2", 3]}},
         {"params": {"a": [1, 2], "b": {"car": 1}, "c": 0.5}, "ego_speed": float("nan"), "stream": {"timestamp_s": 1}},
         {"image": "a", "prompts": ["é", {"text": "b", "boxes": [[0, 0, 2, 1]], "box_labels": [1]}]},
+        {
+            "image": "a",
+            "prompts": [{"points": [[1, 1]], "point_labels": [0], "box": [0, 0, 2, 1], "name": "b", "track_id": 2}],
+        },
     ]
     yield from (json.dumps(frame).encode(encoding) for frame in frames for encoding in ("utf-8", "utf-16"))
     yield b" " + json.dumps(frames[0]["calibration"]).encode()

@@ -52,7 +52,7 @@ def is_run_here(line):
 
 
 @pytest.fixture
-def desk(tiercel, sam3_weights, tmp_path, monkeypatch):
+def desk(tiercel, tracker_weights, tmp_path, monkeypatch):
     """A folder with the user's files. The function that it gives lays out the frames that suit a command's model."""
     for name in "demo", "examples", "include":
         (tmp_path / name).symlink_to(ROOT / name)
@@ -65,7 +65,7 @@ def desk(tiercel, sam3_weights, tmp_path, monkeypatch):
     for name in "image", "scale", "photo":
         np.save(tmp_path / f"{name}.npy", floats(1, 2))
 
-    for name, value in {"BEVDET": "demo", "METEOR": WEIGHTS, "SAM3": sam3_weights}.items():
+    for name, value in {"BEVDET": "demo", "METEOR": WEIGHTS, "SAM3": tracker_weights}.items():
         monkeypatch.setenv(f"{name}_WEIGHTS", str(value))
     monkeypatch.setenv(
         "PATH", os.pathsep.join([str(tmp_path / "build"), str(Path(sys.executable).parent), os.environ["PATH"]])

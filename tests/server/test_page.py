@@ -1,10 +1,12 @@
 """The page, in headless Chromium."""
 
+import base64
 import http.server
 import json
 import shutil
 import threading
 
+import numpy as np
 import pytest
 
 from tests.conftest import ROOT
@@ -85,8 +87,8 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def models(tiercel, sam3_weights):
-    weights = {"bevdet": "demo", "meteor": METEOR, "sam3": sam3_weights}
+def models(tiercel, tracker_weights):
+    weights = {"bevdet": "demo", "meteor": METEOR, "sam3": tracker_weights}
     with serve(tiercel, *weights, *(f"--set={name}.weights={path}" for name, path in weights.items())) as server:
         yield server
 
@@ -151,6 +153,48 @@ def test_markup_in_a_prompt_stays_text(page):
     page.drop(SAMPLE.parent / "images/003_CAM_BACK.jpg")
     assert [answer["prompt"] for answer in page.result["results"]] == ["cone", markup]
     page.assert_shows_as_text("#summary", markup)
+
+
+def test_a_click_adds_to_a_mask_and_a_shift_click_takes_away(page, models, clip):
+    from selenium.webdriver import ActionChains, Keys
+
+    def click(x, y, shift=False):
+        """At this pixel of the image, which is 130x70, and lies 6 pixels within its picture at a height of 876."""
+        picture = page["#picture"]
+        zoom = picture.size["width"] / picture.get_property("naturalWidth")
+        offsets = [(6 + at * 876 / 70) * zoom - picture.size[side] / 2 for at, side in ((x, "width"), (y, "height"))]
+        actions = ActionChains(page.browser).move_to_element_with_offset(picture, *map(round, offsets))
+        (actions.key_down(Keys.SHIFT).click().key_up(Keys.SHIFT) if shift else actions.click()).perform()
+        page.settle()
+
+    def assert_shows(*prompts):
+        sent = page.browser.execute_async_script("window.sent.text().then(arguments[0])")
+        clicked = json.loads(sent)["prompts"]
+        assert [each["point_labels"] for each in clicked] == [labels for _, labels in prompts]
+        for each, (points, _) in zip(clicked, prompts, strict=True):
+            np.testing.assert_allclose(each["points"], points, atol=0.3)
+        frame = {"image": base64.b64encode(clip[0].read_bytes()).decode(), "prompts": clicked}
+        assert page.result["meta"]["cached"]["image"]
+        assert page.result["results"] == models.predict(frame, "sam3")["results"]
+
+    page.click("#model option:nth-child(3)")
+    page.drop(clip[0])
+    phrases = page.result["results"]
+    page.browser.execute_script(
+        "const send = fetch; fetch = (url, options) => (window.sent = options.body.get('frame'), send(url, options));"
+    )
+    click(40, 30)
+    assert_shows(([[40, 30]], [1]))
+    click(120, 8, shift=True)
+    assert_shows(([[40, 30], [120, 8]], [1, 0]))
+    page.click("#next-object")
+    click(5, 60)
+    assert_shows(([[40, 30], [120, 8]], [1, 0]), ([[5, 60]], [1]))
+    page.click("#undo-click")
+    assert_shows(([[40, 30], [120, 8]], [1, 0]))
+    page.click("#clear-clicks")
+    assert page.result["results"] == phrases
+    assert page.browser.get_log("browser") == []
 
 
 def test_the_page_asks_for_the_token(browser, start):

@@ -62,7 +62,8 @@ def write_safetensors(path: Path, tensors: Seeded) -> None:
     header, offset = {}, 0
     for name, shape in tensors.shapes.items():
         end = offset + 4 * math.prod(shape)
-        header[f"detector_model.{name}"] = {"dtype": "F32", "shape": shape, "data_offsets": [offset, end]}
+        prefix = "" if name.startswith("tracker_") else "detector_model."
+        header[prefix + name] = {"dtype": "F32", "shape": shape, "data_offsets": [offset, end]}
         offset = end
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
@@ -86,11 +87,15 @@ def merges(config: Config) -> list[tuple[str, str]]:
     return list(dict.fromkeys([*spelt, *paired]))[: config.vocabulary - UNMERGED_IDS]
 
 
+def write_merges(folder: Path, config: Config) -> None:
+    lines = ["#version: 0.2", *map(" ".join, merges(config))]
+    (folder / "merges.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
 def write_folder(folder: Path, config: Config) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.json").write_text(json.dumps({"model_type": "sam3_video", "detector_config": config.json()}))
-    lines = ["#version: 0.2", *map(" ".join, merges(config))]
-    (folder / "merges.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    write_merges(folder, config)
     write_safetensors(folder / "model.safetensors", Seeded(config))
     return folder
 

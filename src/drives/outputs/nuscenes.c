@@ -50,15 +50,6 @@ static tc_status write_text(results_file *file, const char *text, tc_error *err)
     return tc_draft_write(file->draft, text, strlen(text), err);
 }
 
-static tc_status write_json(results_file *file, const char *before, json_t *value, tc_error *err) {
-    char *text;
-    TC_TRY(tc_json_write(value, &text, err));
-    tc_status status = write_text(file, before, err);
-    if (status == TIERCEL_OK) status = write_text(file, text, err);
-    tc_free(text);
-    return status;
-}
-
 static tc_status check(const tc_model_info *model, const tiercel_options *options, tc_error *err) {
     if (!(model->results & TC_GIVES(DETECTIONS))) {
         return tc_fail(err, TIERCEL_BAD_INPUT,
@@ -75,7 +66,7 @@ static tc_status check(const tc_model_info *model, const tiercel_options *option
 static tc_status open_file(void *state, tc_output_place *place, const tc_output_source *source, tc_error *err) {
     results_file *file = state;
     *file = (results_file){&place->draft, source->drive};
-    TC_TRY(write_json(file, "{\"made_by\": ", json_string(source->mark.text), err));
+    TC_TRY(tc_output_write_json(file->draft, "{\"made_by\": ", json_string(source->mark.text), err));
     return write_text(file,
                       ",\n\"meta\": {\"use_camera\": true, \"use_lidar\": false, \"use_radar\": false, "
                       "\"use_map\": false, \"use_external\": false},\n\"results\": {",
@@ -96,9 +87,9 @@ static tc_status write_sample(void *state, const tc_output_frame *frame, tc_erro
     for (size_t i = 0; (box = tiercel_result_detection(frame->result, i)); i++) {
         boxes = tc_json_append(boxes, box_json(box, frame->moment, token));
     }
-    const tc_status status = write_json(file, file->has_samples ? ",\n" : "\n", token, err);
+    const tc_status status = tc_output_write_json(file->draft, file->has_samples ? ",\n" : "\n", token, err);
     file->has_samples = true;
-    if (status == TIERCEL_OK) return write_json(file, ": ", boxes, err);
+    if (status == TIERCEL_OK) return tc_output_write_json(file->draft, ": ", boxes, err);
     json_decref(boxes);
     return status;
 }

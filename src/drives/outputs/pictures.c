@@ -63,20 +63,11 @@ static tc_status open_folder(void *state, tc_output_place *place, const tc_outpu
 }
 
 /* The folder was searched for what may not be replaced when it was locked. */
-static tc_status save(const tc_byte_buffer *jpeg, const char *path, tc_error *err) {
-    tc_draft draft;
-    tc_status status = tc_draft_open(&draft, path, true, err);
-    if (status == TIERCEL_OK) status = tc_draft_write(&draft, jpeg->at, jpeg->size, err);
-    if (status == TIERCEL_OK) status = tc_draft_commit(&draft, err);
-    tc_draft_close(&draft);
-    return status;
-}
-
 static tc_status write_picture(void *state, const tc_output_frame *frame, tc_error *err) {
     pictures *p = state;
-    tc_path path; /* The scene's number keeps apart names that differ only in what a file's name cannot hold. */
-    const tc_plain_name scene = tc_plain_name_of(tc_drive_scene_at(p->source->drive, frame->scene)->name, "-.");
-    TC_TRY(tc_path_format(&path, err, "%s/%03d_%s/%06d.jpg", p->folder, frame->scene, scene.text, frame->index));
+    tc_path path;
+    TC_TRY(tc_path_format(&path, err, "%s/%s.jpg", p->folder,
+                          tc_frame_stem_of(p->source->drive, frame->scene, frame->index).text));
     if (!frame->result) return remove_stale(NULL, path.text, err);
     if (!frame->frame || (frame->stored && *tc_output_mark_read(path.text).text)) return TIERCEL_OK;
 
@@ -84,7 +75,7 @@ static tc_status write_picture(void *state, const tc_output_frame *frame, tc_err
     TC_TRY(tc_page_draw(p->source, frame, &page, err));
     const tc_status status = tc_jpeg_of_page(cairo_get_target(page), p->source->mark.text, &p->jpeg, err);
     cairo_destroy(page);
-    return status == TIERCEL_OK ? save(&p->jpeg, path.text, err) : status;
+    return status == TIERCEL_OK ? tc_output_save(path.text, (tc_file){p->jpeg.at, p->jpeg.size}, true, err) : status;
 }
 
 static void close_folder(void *state) { tc_buffer_release(&((pictures *)state)->jpeg); }

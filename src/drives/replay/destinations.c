@@ -8,8 +8,8 @@
 #include "drives/replay/line.h"
 #include "store/inputs.h"
 
-static const tc_output_kind *const kinds[] = {&tc_nuscenes_output, &tc_mcap_output, &tc_video_output,
-                                              &tc_pictures_output};
+static const tc_output_kind *const kinds[] = {&tc_coco_output, &tc_yolo_output,  &tc_nuscenes_output,
+                                              &tc_mcap_output, &tc_video_output, &tc_pictures_output};
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared here. */
 #define FOR_EACH_OTHER(each, all)                                                                                      \
@@ -35,7 +35,8 @@ static tc_status add(tc_destinations *destinations, const char *path, const tc_d
         return TIERCEL_OK;
     }
     for (int i = 0; i < TC_COUNT(kinds); i++) {
-        if (strcasecmp(ending_of(path), kinds[i]->ending) != 0) continue;
+        if (strcasecmp(ending_of(path), kinds[i]->ending) != 0 || kinds[i]->results & ~request->model->results)
+            continue;
         FOR_EACH_OTHER(other, destinations) {
             if (other->kind != kinds[i]) continue;
             return tc_fail(err, TIERCEL_BAD_INPUT, "--out names two of one kind: '%s' and '%s'", other->place.path,
@@ -45,8 +46,8 @@ static tc_status add(tc_destinations *destinations, const char *path, const tc_d
         return kinds[i]->check ? kinds[i]->check(request->model, request->options, err) : TIERCEL_OK;
     }
     return tc_fail(err, TIERCEL_BAD_INPUT,
-                   "--out '%s': the name must end in .jsonl, .json, .mcap or .mp4, or in / for a folder of pictures",
-                   path);
+                   "--out '%s': the name must end in .jsonl, .json, %s.mcap or .mp4, or in / for a folder of pictures",
+                   path, tc_yolo_output.results & request->model->results ? ".yaml, " : "");
 }
 
 static tc_status name_lines(tc_destinations *destinations, const char *first, tc_arena *arena, tc_error *err) {

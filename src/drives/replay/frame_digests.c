@@ -60,6 +60,11 @@ static tc_status digest_params(const tiercel_frame *frame, tc_content_digest *ou
         tc_digester_add_text(&d, prompt->text);
         tc_digester_add(&d, prompt->boxes_xyxy, prompt->box_count * 4 * sizeof *prompt->boxes_xyxy);
         tc_digester_add(&d, prompt->box_labels, prompt->box_count * sizeof *prompt->box_labels);
+        if (!tc_prompt_is_clicks(prompt)) continue;
+        tc_digester_add(&d, prompt->points_xy, prompt->point_count * sizeof(float[2]));
+        tc_digester_add(&d, prompt->point_labels, prompt->point_count * sizeof *prompt->point_labels);
+        if (prompt->box_xyxy) tc_digester_add(&d, prompt->box_xyxy, sizeof(float[4]));
+        ADD_NUMBERS(&d, prompt->track_id);
     }
     return tc_digester_end(&d, out, err);
 }

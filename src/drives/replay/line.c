@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "drives/outputs/placement.h"
+#include "models/answers.h"
 #include "models/result_kinds.h"
 #include "store/setup.h"
 
@@ -91,7 +92,9 @@ static tc_status write_findings(json_t *object, char **text, tc_error *err) {
     return tc_json_write(object, text, err);
 }
 
-tc_status tc_line_compare(json_t *line, const tiercel_result *result, tc_likeness *likeness, tc_error *err) {
+tc_status tc_line_compare(json_t *line, tiercel_result *result, tc_likeness *likeness, tc_error *err) {
+    const json_t *tracks = json_object_get(json_object_get(line, "meta"), "tracks");
+    TC_TRY(tc_result_withdraw_tracks(result, json_object_get(tracks, "withdrawn"), err));
     char *stored, *fresh = NULL;
     TC_TRY(write_findings(json_copy(line), &stored, err));
     json_t *findings = tc_result_json(result);

@@ -24,9 +24,10 @@ tc_status tc_line_check_inputs(json_t *line, const tc_replay_job *job, tc_error 
 
 static inline bool tc_line_has_result(json_t *line) { return !json_object_get(line, "error"); }
 
-/* How its findings compare with those of `result`. Times, and what was cached, do not count. */
+/* How its findings compare with those of `result`. Times, and what was cached, do not count. The tracks that were
+ * withdrawn from the line are first taken out of the result. */
 typedef enum { TC_FINDINGS_DIFFER, TC_FINDINGS_AGREE, TC_FINDINGS_EQUAL } tc_likeness;
-tc_status tc_line_compare(json_t *line, const tiercel_result *result, tc_likeness *likeness, tc_error *err);
+tc_status tc_line_compare(json_t *line, tiercel_result *result, tc_likeness *likeness, tc_error *err);
 
 /* Reads the result back, without its times or tensors. It borrows nothing, and the caller frees it, also after a
  * failure. */

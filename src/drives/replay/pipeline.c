@@ -32,7 +32,8 @@ typedef struct {
 
 static slot *slot_at(pipeline *p, int position) { return &p->ring[position % p->depth]; }
 
-static void release(tc_replay_job *job) {
+void tc_replay_job_release(tc_replay_job *job) {
+    tc_arena_release(&job->arena);
     tiercel_result_free(job->result);
     tiercel_frame_free(job->frame);
     tc_drive_packet_free(job->packet);
@@ -125,7 +126,7 @@ static bool write_next(pipeline *p) {
     const double start = tc_now_ms();
     tc_error err;
     if (p->pass->write && p->pass->write(p->pass->user, job, &err) != TIERCEL_OK) return stop(p, &err), false;
-    release(job);
+    tc_replay_job_release(job);
     pthread_mutex_lock(&p->lock);
     p->written++;
     p->times.write_ms += tc_now_ms() - start;
@@ -172,7 +173,7 @@ tc_status tc_pipeline_run(const tc_playlist *playlist, const tc_pass *pass, tc_s
     const double start = tc_now_ms();
     run_all(&p);
     p.times.wall_ms = tc_now_ms() - start;
-    for (int i = 0; i < p.depth; i++) release(&p.ring[i].job);
+    for (int i = 0; i < p.depth; i++) tc_replay_job_release(&p.ring[i].job);
     if (times) *times = p.times;
     if (p.failure.status) *err = p.failure;
     return p.failure.status;

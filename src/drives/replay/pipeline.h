@@ -2,6 +2,7 @@
  * A fixed ring of jobs lies between them, so the memory that they take does not depend on the drive's length. */
 #pragma once
 
+#include "base/file.h"
 #include "drives/replay/frame_digests.h"
 #include "drives/replay/playlist.h"
 
@@ -13,15 +14,19 @@ typedef struct {
     tiercel_frame *frame;     /* NULL if it is unreadable */
     tc_frame_digests digests; /* of that */
     tiercel_result *result;
-    tc_error error; /* why there is no frame or no result; its status is TIERCEL_OK if nothing has failed */
+    tc_error error;        /* why there is no frame or no result; its status is TIERCEL_OK if nothing has failed */
+    tc_file stream_before; /* for a checkpoint, or empty; in `arena` */
+    tc_arena arena;
 } tc_replay_job;
+
+void tc_replay_job_release(tc_replay_job *job); /* Leaves it zeroed. */
 
 /* A status other than TIERCEL_OK ends the pass. Each function gets the jobs in order. */
 typedef struct {
     int first, end; /* positions */
     void *user;
     tc_status (*run)(void *user, tc_replay_job *job, const tiercel_frame *next /* or NULL */, tc_error *err);
-    tc_status (*write)(void *user, const tc_replay_job *job, tc_error *err); /* optional */
+    tc_status (*write)(void *user, tc_replay_job *job, tc_error *err); /* optional; may take what the job holds */
 } tc_pass;
 
 /* How long each stage worked, without its waits. */

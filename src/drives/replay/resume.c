@@ -1,5 +1,6 @@
 #include "drives/replay/resume.h"
 
+#include "drives/replay/checkpoint.h"
 #include "drives/replay/line.h"
 #include "models/model.h"
 
@@ -82,7 +83,7 @@ static tc_status restore_frame(void *user, tc_replay_job *job, const tiercel_fra
     return TIERCEL_OK;
 }
 
-static tc_status write_frame(void *user, const tc_replay_job *job, tc_error *err) {
+static tc_status write_frame(void *user, tc_replay_job *job, tc_error *err) {
     return tc_replay_write_outputs(((const resumption *)user)->state, job, true, err);
 }
 
@@ -135,10 +136,10 @@ static tc_status warm_frame(void *user, tc_replay_job *job, const tiercel_frame 
     return TIERCEL_OK;
 }
 
-static tc_status warm_from(resumption *r, int first, tc_error *err) {
+static tc_status warm_from(resumption *r, int first, bool starts_stream, tc_error *err) {
     const tc_replay *replay = r->state->replay;
     r->first = first;
-    r->state->starts_stream = true;
+    r->state->starts_stream = starts_stream;
     replay->progress(replay->user, "rebuilding the history", 0, r->count - first);
     return tc_pipeline_run(&replay->playlist, &(tc_pass){first, r->count, r, warm_frame}, NULL, err);
 }
@@ -148,10 +149,12 @@ static tc_status warm_from(resumption *r, int first, tc_error *err) {
 static tc_status warm_up(resumption *r, tc_error *err) {
     const tc_replay *replay = r->state->replay;
     const int scene_start = r->count - 1 - replay->playlist.places[r->count - 1].index;
-    const int first = stream_of(r->last) ? earliest_remembered(r, scene_start) : r->count - 1;
-    TC_TRY(warm_from(r, first, err));
+    const int earliest = stream_of(r->last) ? earliest_remembered(r, scene_start) : r->count - 1;
+    int first = earliest;
+    TC_TRY(tc_checkpoint_restore(r->state, &first, r->count - 1, err));
+    TC_TRY(warm_from(r, first, first == earliest, err));
     if (r->likeness != TC_FINDINGS_EQUAL && first > scene_start && stream_of(r->last))
-        TC_TRY(warm_from(r, scene_start, err));
+        TC_TRY(warm_from(r, scene_start, true, err));
     if (r->likeness == TC_FINDINGS_DIFFER) {
         tc_error_set(err, TIERCEL_BAD_INPUT,
                      "this result cannot be reproduced, so the model, the drive or the device is not what it was; "

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "drives/replay.h"
+#include "drives/replay/look_ahead.h"
 
 typedef struct {
     const tc_replay *replay;
@@ -9,6 +10,9 @@ typedef struct {
     tc_journal *lines;
     tc_output_source source; /* has no mark until the outputs are open */
     bool starts_stream;      /* no frame of this scene has succeeded yet */
+    tc_look_ahead look_ahead;
+    int frames_unsaved; /* since the last checkpoint */
+    double next_save_ms;
 } tc_replay_state;
 
 /* Gives the job its result, or its error if the frame is bad. */

@@ -47,12 +47,20 @@ tc_status tc_sam3_checkpoint_open(tc_graph *graph, const char *path, tc_sam3_che
     return TIERCEL_OK;
 }
 
+/* transformers' save_pretrained() doubles the tracker's prefix, unlike the release. */
+static const char *prefix_of(const tc_sam3_checkpoint *c, const char *name) {
+    if (strncmp(name, "tracker_", strlen("tracker_")) != 0) return c->naming.prefix;
+    const bool is_doubled = !strncmp(name, "tracker_model.", strlen("tracker_model.")) &&
+                            tc_tensor_file_find(&c->tensors, "tracker_model.tracker_model.no_memory_embedding");
+    return is_doubled ? "tracker_model." : "";
+}
+
 /* `stored->shape` is the whole tensor's, of which `*part` is meant. */
 static tc_status find(const tc_sam3_checkpoint *c, const char *name, const tc_stored_tensor **stored,
                       tc_sam3_part *part, tc_error *err) {
     const tc_sam3_place place = c->naming.meta_names ? tc_sam3_meta_place(name) : (tc_sam3_place){""};
     char full_name[sizeof place.name + 32];
-    snprintf(full_name, sizeof full_name, "%s%s", c->naming.prefix, c->naming.meta_names ? place.name : name);
+    snprintf(full_name, sizeof full_name, "%s%s", prefix_of(c, name), c->naming.meta_names ? place.name : name);
     *stored = tc_tensor_file_find(&c->tensors, full_name);
     *part = place.part;
     return *stored ? TIERCEL_OK : tc_fail(err, TIERCEL_BAD_MODEL, "%s: tensor '%s' is missing", c->path, full_name);

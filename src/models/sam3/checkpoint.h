@@ -1,5 +1,6 @@
 /* SAM 3's tensors, from model.safetensors or sam3.pt. Whichever the file, a tensor is asked for by the name and the
- * shape that it has in transformers' Sam3Model: "detr_encoder.layers.0.self_attn.q_proj.weight". */
+ * shape that it has in transformers' Sam3Model: "detr_encoder.layers.0.self_attn.q_proj.weight". The tracker's are
+ * named as in Sam3VideoModel, and start with "tracker_model." or "tracker_neck.". */
 #pragma once
 
 #include "graph/graph.h"

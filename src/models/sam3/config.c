@@ -87,6 +87,7 @@ static tc_status read_vit(tc_field vit, tc_sam3_config *c, tc_error *err) {
 }
 
 static tc_status read_tree(tc_field root, tc_sam3_config *c, tc_error *err) {
+    tc_sam3_tracker_config_read(root, &c->tracker);
     if (tc_field_get(root, "detector_config").value) root = tc_field_get(root, "detector_config");
     if (!json_is_object(root.value)) return tc_field_expected(root, "an object", err);
     TC_TRY(read_vit(tc_field_get(tc_field_get(root, "vision_config"), "backbone_config"), c, err));
@@ -193,6 +194,7 @@ tc_status tc_sam3_config_read(const char *weights, const tc_sam3_checkpoint *che
     TC_TRY(tc_weights_beside(weights, "config.json", &path, err));
     const bool described = access(path.text, F_OK) == 0;
     *config = released;
+    config->tracker = tc_sam3_released_tracker;
     if (described) TC_TRY(read_file(path.text, config, err));
     TC_TRY(measure_all(checkpoint, config, err));
     TC_TRY_IN(check_fit(config, err), err, "%s %s not fit the weights", path.text,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "models/sam3/checkpoint.h"
+#include "models/sam3/tracker/config.h"
 
 /* The two published implementations are not quite one function. */
 typedef enum { TC_SAM3_META, TC_SAM3_TRANSFORMERS } tc_sam3_reference;
@@ -33,6 +34,7 @@ typedef struct {
     int context;            /* 32 tokens */
     int queries;            /* 200 */
     int roi_size;           /* 7 */
+    tc_sam3_tracker_config tracker;
 } tc_sam3_config;
 
 tc_status tc_sam3_config_read(const char *weights, const tc_sam3_checkpoint *checkpoint, tc_sam3_config *config,

@@ -1,39 +1,26 @@
 #include "models/sam3/decode.h"
 
-#include <math.h>
-#include <string.h>
-
+#include "models/answers.h"
 #include "models/outputs.h"
 #include "vision/mask_tracer.h"
-
-static float sigmoid(float x) { return 1 / (1 + expf(-x)); }
-
-static tc_answer *add_answer(tiercel_result *result, const char *prompt, float presence, int instance_count) {
-    tc_arena *arena = &result->arena;
-    const tc_answer answer = {{tc_arena_text(arena, prompt, strlen(prompt)), presence},
-                              TC_NEW(arena, tiercel_instance, instance_count)};
-    tc_answer *all = tc_arena_grow(arena, result->answers, result->answer_count, &result->answer_capacity, sizeof *all);
-    if (!all || !answer.view.prompt || !answer.instances) return NULL;
-    result->answers = all;
-    all[result->answer_count] = answer;
-    return &all[result->answer_count++];
-}
+#include "vision/plane.h"
 
 tc_status tc_sam3_decode_instances(const tc_sam3_decoding *d, const char *prompt, float presence_logit,
                                    const float *logits, const float *boxes, tc_answer **answer, tc_error *err) {
     TC_TRY(tc_check_finite("presence_logits", &presence_logit, 1, err));
     TC_TRY(tc_check_finite("pred_logits", logits, d->queries, err));
     TC_TRY(tc_check_finite("pred_boxes", boxes, 4 * d->queries, err));
-    const float presence = sigmoid(presence_logit), width = (float)d->width, height = (float)d->height;
-    int kept = 0;
-    for (int query = 0; query < d->queries; query++) kept += sigmoid(logits[query]) * presence > d->score_threshold;
-    tc_answer *a = *answer = add_answer(d->result, prompt, presence, kept);
-    if (!a) return tc_out_of_memory(err);
+    const float presence = tc_sigmoid(presence_logit), width = (float)d->width, height = (float)d->height;
+    const int index = d->result->answer_count;
+    TC_TRY(tc_result_add_answer(d->result, prompt, presence, err));
+    *answer = &d->result->answers[index];
     for (int query = 0; query < d->queries; query++) {
-        const float score = sigmoid(logits[query]) * presence, *box = boxes + 4 * query;
-        if (!(score > d->score_threshold)) continue;
-        a->instances[a->instance_count++] =
-            (tiercel_instance){score, {box[0] * width, box[1] * height, box[2] * width, box[3] * height}, query};
+        const float score = tc_sigmoid(logits[query]) * presence, *box = boxes + 4 * query;
+        const tiercel_instance instance = {score,
+                                           {box[0] * width, box[1] * height, box[2] * width, box[3] * height},
+                                           query,
+                                           .track_id = TIERCEL_NO_TRACK};
+        if (score > d->score_threshold) TC_TRY(tc_result_add_instance(d->result, index, instance, err));
     }
     return TIERCEL_OK;
 }
@@ -46,15 +33,15 @@ typedef struct {
     tc_arena *arenas;
 } tracing;
 
-/* Meta resizes the logits, and transformers the probabilities. Without memory the mask has no runs. */
+/* Without memory the mask has no runs. */
 static void trace(const void *context, int64_t instance, int thread) {
     const tracing *t = context;
     const tc_sam3_decoding *d = t->decoding;
     tc_mask_tracer **tracer = &t->tracers[thread];
     if (!*tracer) *tracer = tc_mask_tracer_create(&t->arenas[thread], d->mask_size, d->width, d->height);
     if (!*tracer) return;
-    t->instances[instance].mask = tc_mask_trace(*tracer, t->logits + instance * d->mask_size * d->mask_size,
-                                                d->reference == TC_SAM3_TRANSFORMERS);
+    t->instances[instance].mask =
+        tc_mask_trace(*tracer, t->logits + instance * d->mask_size * d->mask_size, d->resizes_probabilities);
 }
 
 static tc_status trace_all(const tracing *t, int count, tc_error *err) {
@@ -80,4 +67,12 @@ tc_status tc_sam3_decode_masks(const tc_sam3_decoding *decoding, const float *lo
     for (int i = 0; t.arenas && i < threads; i++) tc_arena_release(&t.arenas[i]);
     tc_arena_release(&scratch);
     return status;
+}
+
+tc_status tc_sam3_decode_mask(tc_sam3_decoding decoding, const float *logits, tiercel_mask *mask, tc_error *err) {
+    tiercel_instance instance = {0};
+    decoding.resizes_probabilities = false;
+    TC_TRY(tc_sam3_decode_masks(&decoding, logits, &instance, 1, err));
+    *mask = instance.mask;
+    return TIERCEL_OK;
 }

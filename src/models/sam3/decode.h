@@ -4,10 +4,9 @@
 
 #include "base/pool.h"
 #include "models/result.h"
-#include "models/sam3/config.h"
 
 typedef struct {
-    tc_sam3_reference reference;
+    bool resizes_probabilities; /* and not logits, as transformers does for phrases in an image */
     float score_threshold;
     int width, height; /* of the frame's image */
     int queries, mask_size;
@@ -24,3 +23,6 @@ tc_status tc_sam3_decode_instances(const tc_sam3_decoding *decoding, const char 
  * finite. */
 tc_status tc_sam3_decode_masks(const tc_sam3_decoding *decoding, const float *logits, tiercel_instance *instances,
                                int count, tc_error *err);
+
+/* The same for one mask that the tracker has made. */
+tc_status tc_sam3_decode_mask(tc_sam3_decoding decoding, const float *logits, tiercel_mask *mask, tc_error *err);

@@ -61,8 +61,8 @@ static tc_value *box_positions(tc_sam3_scope scope, tc_value *boxes) {
         tc_compose_reshape(c, tc_sam3_weight(first, "weight", TC_SHAPE(width, 2 * width)), TC_SHAPE(width, 4, -1));
     weights = TC_APPLY_WITH(c, TC_ATTRS(TC_INT_ATTR("axis", 1)), TC_OP_GATHER, weights, TC_INTEGERS(c, 1, 0, 2, 3));
     weights = tc_compose_reshape(c, weights, TC_SHAPE(width, -1));
-    tc_value *x =
-        tc_sam3_product(c, tc_sam3_sines(scope, boxes), weights, tc_sam3_weight(first, "bias", TC_SHAPE(width)));
+    tc_value *x = tc_sam3_product(c, tc_sam3_sines(scope, boxes, scope.config->fusion.width), weights,
+                                  tc_sam3_weight(first, "bias", TC_SHAPE(width)));
     x = tc_sam3_linear(tc_sam3_in(scope, "ref_point_head.layer2"), TC_APPLY(c, TC_OP_RELU, x), width);
     return without_presence(scope, x);
 }

@@ -46,9 +46,25 @@ tc_value *tc_sam3_product(tc_composer *c, tc_value *x, tc_value *weights, tc_val
     return TC_APPLY_WITH(c, TC_ATTRS(TC_INT_ATTR("transB", 1)), TC_OP_GEMM, x, weights, bias);
 }
 
+tc_sam3_affine tc_sam3_read_linear(tc_sam3_scope scope, int64_t outputs, int64_t inputs) {
+    tc_value *weights = tc_sam3_weight(scope, "weight", TC_SHAPE(outputs, inputs));
+    return (tc_sam3_affine){weights, tc_sam3_weight(scope, "bias", TC_SHAPE(outputs))};
+}
+
+tc_sam3_affine tc_sam3_read_1x1(tc_sam3_scope scope, int64_t outputs, int64_t inputs) {
+    tc_value *weights = tc_sam3_weight(scope, "weight", TC_SHAPE(outputs, inputs, 1, 1));
+    weights = tc_compose_reshape(scope.c, weights, TC_SHAPE(outputs, inputs));
+    return (tc_sam3_affine){weights, tc_sam3_weight(scope, "bias", TC_SHAPE(outputs))};
+}
+
+tc_sam3_affine tc_sam3_then(tc_composer *c, tc_sam3_affine first, tc_sam3_affine second) {
+    tc_value *weights = TC_APPLY(c, TC_OP_MATMUL, second.weights, first.weights);
+    tc_value *bias = tc_sam3_apply(c, second, tc_compose_reshape(c, first.bias, TC_SHAPE(1, -1)));
+    return (tc_sam3_affine){weights, tc_compose_reshape(c, bias, TC_SHAPE(-1))};
+}
+
 tc_value *tc_sam3_linear(tc_sam3_scope scope, tc_value *x, int64_t width) {
-    tc_value *weights = tc_sam3_weight(scope, "weight", TC_SHAPE(width, tc_sam3_width_of(x)));
-    return tc_sam3_product(scope.c, x, weights, tc_sam3_weight(scope, "bias", TC_SHAPE(width)));
+    return tc_sam3_apply(scope.c, tc_sam3_read_linear(scope, width, tc_sam3_width_of(x)), x);
 }
 
 tc_value *tc_sam3_norm(tc_sam3_scope scope, tc_value *x) {
@@ -57,11 +73,19 @@ tc_value *tc_sam3_norm(tc_sam3_scope scope, tc_value *x) {
     return TC_APPLY_WITH(scope.c, TC_ATTRS(TC_FLOAT_ATTR("epsilon", scope.epsilon)), TC_OP_LAYER_NORM, x, scale, shift);
 }
 
+tc_value *tc_sam3_conv(tc_sam3_scope scope, tc_value *map, tc_sam3_filter filter) {
+    const int64_t inputs = filter.is_depthwise ? 1 : tc_sam3_width_of(map), pad = (filter.side - 1) / 2;
+    tc_value *weights = tc_sam3_weight(scope, "weight", TC_SHAPE(filter.channels, inputs, filter.side, filter.side));
+    tc_value *bias = tc_sam3_weight(scope, "bias", TC_SHAPE(filter.channels));
+    return TC_APPLY_WITH(scope.c,
+                         TC_ATTRS(TC_INTS_ATTR("pads", pad, pad, pad, pad),
+                                  TC_INTS_ATTR("strides", filter.stride, filter.stride),
+                                  TC_INT_ATTR("group", filter.is_depthwise ? filter.channels : 1)),
+                         TC_OP_CONV, map, weights, bias);
+}
+
 tc_value *tc_sam3_conv_3x3(tc_sam3_scope scope, tc_value *map) {
-    const int64_t width = tc_sam3_width_of(map);
-    tc_value *weights = tc_sam3_weight(scope, "weight", TC_SHAPE(width, width, 3, 3));
-    tc_value *bias = tc_sam3_weight(scope, "bias", TC_SHAPE(width));
-    return TC_APPLY_WITH(scope.c, TC_ATTRS(TC_INTS_ATTR("pads", 1, 1, 1, 1)), TC_OP_CONV, map, weights, bias);
+    return tc_sam3_conv(scope, map, (tc_sam3_filter){tc_sam3_width_of(map), 3, 1});
 }
 
 tc_value *tc_sam3_mlp(tc_sam3_scope scope, tc_value *x, tc_shape widths) {
@@ -78,13 +102,13 @@ tc_value *tc_sam3_feed_forward(tc_sam3_scope scope, tc_value *x, int64_t hidden,
 }
 
 /* A cosine is the sine of a quarter turn more, which makes all of it one chain. */
-tc_value *tc_sam3_sines(tc_sam3_scope scope, tc_value *rows) {
+tc_value *tc_sam3_sines(tc_sam3_scope scope, tc_value *rows, int width) {
     tc_composer *c = scope.c;
-    const int count = scope.config->fusion.width / 2;
+    const int count = width / 2;
     float *speed, *phase;
     tc_value *speeds = tc_sam3_table(scope, TC_SHAPE(count), &speed);
     tc_value *phases = tc_sam3_table(scope, TC_SHAPE(count), &phase);
-    if (c->status) return NULL;
+    if (!rows || c->status) return NULL;
     for (int i = 0; i < count; i++) {
         speed[i] = (float)(2 * M_PI * pow(10000, -(double)(i - i % 2) / count));
         phase[i] = i % 2 ? (float)M_PI_2 : 0;
@@ -94,9 +118,22 @@ tc_value *tc_sam3_sines(tc_sam3_scope scope, tc_value *rows) {
     return tc_compose_reshape(c, sines, TC_SHAPE(rows->shape.dim[0], -1));
 }
 
+tc_value *tc_sam3_grid_sines(tc_sam3_scope scope, int width) {
+    const int grid = scope.config->grid;
+    float *place;
+    tc_value *places = tc_sam3_table(scope, TC_SHAPE((int64_t)grid * grid, 2), &place);
+    for (int row = 1; places && row <= grid; row++) {
+        for (int column = 1; column <= grid; column++) {
+            *place++ = (float)(row / (grid + 1e-6));
+            *place++ = (float)(column / (grid + 1e-6));
+        }
+    }
+    return tc_sam3_sines(scope, places, width);
+}
+
 tc_value *tc_sam3_attend(tc_sam3_scope scope, tc_value *queries, int heads, tc_sam3_memory memory) {
     tc_composer *c = scope.c;
-    const int64_t width = tc_sam3_width_of(queries);
+    const int64_t width = memory.inner ? memory.inner : tc_sam3_width_of(queries);
     tc_value *operands[] = {queries, memory.keys, memory.values};
     for (int i = 0; i < 3; i++) {
         tc_value *projected = tc_sam3_linear(tc_sam3_in(scope, "%c_proj", "qkv"[i]), operands[i], width);
@@ -108,7 +145,8 @@ tc_value *tc_sam3_attend(tc_sam3_scope scope, tc_value *queries, int heads, tc_s
                                         TC_FLOAT_ATTR("scale", sqrtf((float)heads / (float)width)),
                                         TC_INT_ATTR("causal", memory.causal))};
     tc_value *mixed = tc_compose_reshape(c, tc_compose(c, &spec), TC_SHAPE(-1, width));
-    return tc_sam3_linear(tc_sam3_in(scope, "%s", memory.output ? memory.output : "o_proj"), mixed, width);
+    return tc_sam3_linear(tc_sam3_in(scope, "%s", memory.output ? memory.output : "o_proj"), mixed,
+                          tc_sam3_width_of(queries));
 }
 
 tc_value *tc_sam3_encoder_layer(tc_sam3_scope scope, const tc_sam3_encoder *encoder, tc_value *x) {

@@ -12,8 +12,9 @@ typedef struct {
 } renaming;
 
 #define VIT "vision_encoder.backbone."
-#define NECK "vision_encoder.neck."
 #define TEXT "text_encoder."
+#define TRACKER "tracker_model."
+#define DOWNSAMPLER TRACKER "memory_encoder.mask_downsampler."
 
 /* At each word of a name, the first row that fits applies. */
 static const renaming renamings[] = {
@@ -29,12 +30,13 @@ static const renaming renamings[] = {
     {VIT, "o_proj", "proj"},
     {VIT, "mlp", "mlp"},
 
-    {NECK, "vision_encoder.neck.fpn_layers", "backbone.vision_backbone.convs"},
-    {NECK "fpn_layers.0.", "scale_layers.0", "dconv_2x2_0"},
-    {NECK, "scale_layers.0", "dconv_2x2"},
-    {NECK, "scale_layers.2", "dconv_2x2_1"},
-    {NECK, "proj1", "conv_1x1"},
-    {NECK, "proj2", "conv_3x3"},
+    {"", "vision_encoder.neck.fpn_layers", "backbone.vision_backbone.convs"},
+    {"", "tracker_neck.fpn_layers", "detector.backbone.vision_backbone.sam2_convs"},
+    {"", "0.scale_layers.0", "0.dconv_2x2_0"},
+    {"", "scale_layers.0", "dconv_2x2"},
+    {"", "scale_layers.2", "dconv_2x2_1"},
+    {"", "proj1", "conv_1x1"},
+    {"", "proj2", "conv_3x3"},
 
     {TEXT, "text_encoder.text_model", "backbone.language_backbone.encoder"},
     {TEXT, "embeddings.token_embedding", "token_embedding"},
@@ -80,6 +82,57 @@ static const renaming renamings[] = {
     {"mask_decoder.", "mask_embedder", "mask_predictor.mask_embed"},
     {"mask_decoder.", "instance_projection", "instance_seg_head"},
     {"mask_decoder.", "semantic_projection", "semantic_seg_head"},
+
+    {DOWNSAMPLER, "layers.0.conv", "encoder.0"},
+    {DOWNSAMPLER, "layers.0.layer_norm", "encoder.1"},
+    {DOWNSAMPLER, "layers.1.conv", "encoder.3"},
+    {DOWNSAMPLER, "layers.1.layer_norm", "encoder.4"},
+    {DOWNSAMPLER, "layers.2.conv", "encoder.6"},
+    {DOWNSAMPLER, "layers.2.layer_norm", "encoder.7"},
+    {DOWNSAMPLER, "layers.3.conv", "encoder.9"},
+    {DOWNSAMPLER, "layers.3.layer_norm", "encoder.10"},
+    {DOWNSAMPLER, "final_conv", "encoder.12"},
+    {TRACKER, "tracker_model", "tracker"},
+    {TRACKER, "shared_image_embedding.positional_embedding",
+     "sam_prompt_encoder.pe_layer.positional_encoding_gaussian_matrix"},
+    {TRACKER, "prompt_encoder", "sam_prompt_encoder"},
+    {TRACKER, "mask_embed.conv1", "mask_downscaling.0"},
+    {TRACKER, "mask_embed.layer_norm1", "mask_downscaling.1"},
+    {TRACKER, "mask_embed.conv2", "mask_downscaling.3"},
+    {TRACKER, "mask_embed.layer_norm2", "mask_downscaling.4"},
+    {TRACKER, "mask_embed.conv3", "mask_downscaling.6"},
+    {TRACKER, "mask_decoder", "sam_mask_decoder"},
+    {TRACKER, "q_proj", "q_proj"},
+    {TRACKER, "k_proj", "k_proj"},
+    {TRACKER, "v_proj", "v_proj"},
+    {TRACKER, "mlp.proj_in", "mlp.lin1"},
+    {TRACKER, "mlp.proj_out", "mlp.lin2"},
+    {TRACKER, "proj_in", "layers.0"},
+    {TRACKER, "layers.0.weight", "layers.1.weight"},
+    {TRACKER, "layers.0.bias", "layers.1.bias"},
+    {TRACKER, "proj_out", "layers.2"},
+    {TRACKER, "layer_norm", "norm"},
+    {TRACKER, "layer_norm4", "norm4"},
+    {TRACKER, "layer_norm_final_attn", "norm_final_attn"},
+    {TRACKER, "upscale_conv1", "output_upscaling.0"},
+    {TRACKER, "upscale_layer_norm", "output_upscaling.1"},
+    {TRACKER, "upscale_conv2", "output_upscaling.3"},
+    {TRACKER, "memory_encoder", "maskmem_backbone"},
+    {TRACKER, "feature_projection", "pix_feat_proj"},
+    {TRACKER, "projection", "out_proj"},
+    {TRACKER, "memory_fuser", "fuser"},
+    {TRACKER, "depthwise_conv", "dwconv"},
+    {TRACKER, "pointwise_conv1", "pwconv1"},
+    {TRACKER, "pointwise_conv2", "pwconv2"},
+    {TRACKER, "scale", "gamma"},
+    {TRACKER, "memory_attention", "transformer.encoder"},
+    {TRACKER, "object_pointer_proj", "obj_ptr_proj"},
+    {TRACKER, "temporal_positional_encoding_projection_layer", "obj_ptr_tpos_proj"},
+    {TRACKER, "memory_temporal_positional_encoding", "maskmem_tpos_enc"},
+    {TRACKER, "occlusion_spatial_embedding_parameter", "no_obj_embed_spatial"},
+    {TRACKER, "no_memory_embedding", "no_mem_embed"},
+    {TRACKER, "no_memory_positional_encoding", "no_mem_pos_enc"},
+    {TRACKER, "no_object_pointer", "no_obj_ptr"},
 
     {"", "q_proj.", "in_proj_", TC_SAM3_QUERY_ROWS},
     {"", "k_proj.", "in_proj_", TC_SAM3_KEY_ROWS},

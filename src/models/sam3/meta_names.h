@@ -14,5 +14,5 @@ typedef struct {
     tc_sam3_part part;
 } tc_sam3_place;
 
-/* Neither name has the prefix of its file. */
+/* The detector's names lack the prefix of their file, and the tracker's have it. */
 tc_sam3_place tc_sam3_meta_place(const char *name);

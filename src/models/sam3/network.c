@@ -7,12 +7,10 @@
  */
 static const tc_rate examples_rate = TC_RATE_RIG;
 
-static const float epsilon = 1e-5F; /* of every norm, but for the ViT's in transformers */
-
 const char *const tc_sam3_regions[TC_SAM3_REGIONS] = {"text",   "backbone", "neck",    "geometry",
                                                       "fusion", "decoder",  "scoring", "masks"};
 
-static const char *const decoded_names[TC_SAM3_WANT_COUNT] = {"instances", "masks"};
+static const char *const decoded_names[TC_SAM3_WANT_COUNT] = {"instances", "masks", "polygons", "mask_logits"};
 
 typedef struct {
     tc_value *pixels, *embeddings, *text_padding, *class_padding, *choice;
@@ -96,7 +94,8 @@ tc_status tc_sam3_build(tc_runtime *runtime, const tc_sam3_checkpoint *checkpoin
     /* With the class token. The GPU's attention takes a bias only for keys that come in eights. */
     network->box_room = (int)tc_round_up(1 + network->max_boxes, 8) - 1;
     const inputs in = add_inputs(&c, network);
-    const results out = add_layers((tc_sam3_scope){&c, checkpoint, &network->config, network->reference, epsilon}, &in);
+    const results out =
+        add_layers((tc_sam3_scope){&c, checkpoint, &network->config, network->reference, TC_SAM3_EPSILON}, &in);
     tc_compose_output(&c, "pred_masks", out.masks.all);
     tc_compose_output(&c, "pred_boxes", out.objects.corners);
     tc_compose_output(&c, "pred_logits", out.logits);
@@ -108,10 +107,13 @@ tc_status tc_sam3_build(tc_runtime *runtime, const tc_sam3_checkpoint *checkpoin
     network->outputs = (tc_outputs){decoded_names, TC_SAM3_WANT_COUNT};
     TC_TRY(tc_outputs_choose(runtime, &network->outputs, err));
     tc_sam3_ports *ports = &network->ports;
-    if (tc_sam3_wants(network, TC_SAM3_WANT_MASKS)) {
-        network->outputs.chosen |= 1U << TC_SAM3_WANT_INSTANCES;
+    unsigned *chosen = &network->outputs.chosen;
+    if (network->tracks || tc_sam3_wants(network, TC_SAM3_WANT_POLYGONS)) *chosen |= 1U << TC_SAM3_WANT_MASKS;
+    if (*chosen) *chosen |= 1U << TC_SAM3_WANT_INSTANCES;
+    if (tc_sam3_wants(network, TC_SAM3_WANT_MASKS))
         ports->chosen_masks = tc_compose_output(&c, "masks", out.masks.chosen);
-    }
+    const bool feeds_tracker = *chosen && tc_sam3_has_tensor(checkpoint, "tracker_model.no_memory_embedding");
+    ports->tokens = feeds_tracker ? tc_compose_output(&c, "tokens", out.backbone) : -1;
     if (tc_sam3_wants(network, TC_SAM3_WANT_INSTANCES)) {
         ports->logits = tc_compose_output(&c, "logits", out.logits);
         ports->corners = tc_compose_output(&c, "boxes", out.objects.corners);

@@ -4,7 +4,13 @@
 #include "models/outputs.h"
 #include "models/sam3/config.h"
 
-enum { TC_SAM3_WANT_INSTANCES, TC_SAM3_WANT_MASKS, TC_SAM3_WANT_COUNT };
+enum {
+    TC_SAM3_WANT_INSTANCES,
+    TC_SAM3_WANT_MASKS,
+    TC_SAM3_WANT_POLYGONS,
+    TC_SAM3_WANT_MASK_LOGITS,
+    TC_SAM3_WANT_COUNT
+};
 enum { TC_SAM3_CHOICE = 16 }; /* how many queries' masks one run makes */
 
 enum {
@@ -27,18 +33,20 @@ typedef struct {
     int boxes, labels, box_padding, class_padding, row_taps, column_taps; /* see tc_sam3_examples */
     int choice;
     int logits, corners, presence, chosen_masks; /* those that the decoded outputs need */
+    int tokens; /* the backbone's, for the tracker; -1 if the file has no tracker, or no instances are wanted */
 } tc_sam3_ports;
 
 typedef struct {
     tc_sam3_config config;
     tc_sam3_reference reference;
     int max_boxes;
+    bool tracks;
     int box_room; /* at least that */
     tc_outputs outputs;
     tc_sam3_ports ports;
 } tc_sam3_network;
 
-/* Builds `runtime->graph`, with the outputs that the settings choose. Completes a network whose first three fields are
+/* Builds `runtime->graph`, with the outputs that the settings choose. Completes a network whose first four fields are
  * set. */
 tc_status tc_sam3_build(tc_runtime *runtime, const tc_sam3_checkpoint *checkpoint, tc_sam3_network *network,
                         tc_error *err);

@@ -17,6 +17,12 @@ typedef struct {
 
 tc_sam3_features tc_sam3_neck(tc_sam3_scope root, tc_value *backbone);
 
+/* One map of a neck, the detector's or the tracker's. `then` is optional, and is multiplied into it at load. */
+tc_value *tc_sam3_neck_level(tc_sam3_scope neck, tc_value *backbone, int doublings, const tc_sam3_affine *then);
+
+/* A transposed 2x2 convolution at stride 2, from the cells of a grid of this side to those of one twice as fine. */
+tc_value *tc_sam3_double_grid(tc_sam3_scope scope, tc_value *cells, int side, int64_t width);
+
 /* ---- The prompt (prompt.c) */
 
 /* From the embeddings of a phrase's tokens. */

@@ -25,7 +25,7 @@ static tc_value *describe_boxes(tc_sam3_scope scope, const tc_sam3_examples *exa
     tc_value *labels = tc_sam3_weight(tc_sam3_in(scope, "label_embed"), "weight", TC_SHAPE(2, width));
     labels = TC_APPLY(c, TC_OP_GATHER, labels, examples->labels);
     tc_value *direct = tc_sam3_linear(tc_sam3_in(scope, "boxes_direct_project"), examples->boxes, width);
-    tc_value *centres = tc_sam3_sines(scope, columns(c, examples->boxes, TC_SHAPE(1, 0)));
+    tc_value *centres = tc_sam3_sines(scope, columns(c, examples->boxes, TC_SHAPE(1, 0)), scope.config->fusion.width);
     tc_value *places = TC_CONCAT(c, 1, centres, columns(c, examples->boxes, TC_SHAPE(3, 2)));
     places = tc_sam3_linear(tc_sam3_in(scope, "boxes_pos_enc_project"), places, width);
     return TC_APPLY(c, TC_OP_SUM, labels, direct, places);

@@ -1,4 +1,4 @@
-/* SAM 3's image model: phrases and example boxes in, instances with masks out. */
+/* SAM 3: phrases, example boxes and clicks in; instances with masks out, which can be followed through a stream. */
 #pragma once
 
 #include "models/model.h"

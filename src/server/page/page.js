@@ -1,8 +1,10 @@
+import {Clicks} from "./clicks.js";
 import {DroppedFiles, sampleSource, toForm} from "./frames.js";
 import {byId, showError, showModel, showResult, showThresholds} from "./view.js";
 
 const dropped = new DroppedFiles();
-let info, source;
+const clicks = new Clicks();
+let info, source, shown;
 let movedThresholds = {};
 
 const takesPrompts = () => !info.cameras;
@@ -33,22 +35,26 @@ function runSoon() {
   act(() => ((runIsDue = false), source && run()));
 }
 
-const typedPrompts = (frame) => (frame.prompts ?? []).map((prompt) => prompt?.text ?? prompt).join(", ");
+const typedPrompts = (frame) => (frame.prompts ?? []).map((prompt) => prompt?.text ?? prompt?.name ?? prompt).join(", ");
 
 function changes() {
   const params = {...source.frame.params, ...movedThresholds};
   if (!takesPrompts()) return {params, stream: {...source.frame.stream, id: byId("stream").value, reset: true}};
+  if (clicks.prompts.length) return {params, prompts: clicks.prompts}; // Phrases would make each click wait.
   const typed = byId("prompts").value;
   if (typed && typed === typedPrompts(source.frame)) return {params}; // The file's own prompts may hold boxes.
   return {params, prompts: typed.split(",").map((text) => text.trim()).filter(Boolean)};
 }
 
 async function run() {
-  showResult(await ask(`models/${info.model}/predict?picture=true`, {method: "POST", body: toForm(source, changes())}));
+  shown = await ask(`models/${info.model}/predict?picture=true`, {method: "POST", body: toForm(source, changes())});
+  showResult(shown);
 }
 
 function setSource(chosen) {
   source = chosen;
+  shown = undefined;
+  clicks.clear();
   byId("run").disabled = !source;
   byId("source").textContent = source?.name ?? "";
 }
@@ -89,6 +95,11 @@ function on(target, type, handle) {
 
 on(byId("sign-in"), "submit", () => act(connect));
 on(byId("controls"), "submit", runSoon);
+on(byId("prompts"), "input", () => clicks.clear());
+on(byId("picture"), "click", (event) => info.tracker?.available && shown && clicks.add(event, shown) && runSoon());
+on(byId("next-object"), "click", () => clicks.nextObject());
+on(byId("undo-click"), "click", () => (clicks.undo(), runSoon()));
+on(byId("clear-clicks"), "click", () => (clicks.clear(), runSoon()));
 on(byId("model"), "change", () => act(chooseModel));
 on(byId("sample"), "click", () => act(async () => runSource(await sampleSource(info.cameras))));
 on(byId("thresholds"), "change", ({target}) => ((movedThresholds[target.name] = target.valueAsNumber), runSoon()));

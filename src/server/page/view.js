@@ -26,6 +26,8 @@ export function showModel(info, takesPrompts) {
   byId("thresholds").replaceChildren(...sliders);
   byId("device").textContent = `${info.device.description}, ${info.precision}`;
   byId("prompts-row").hidden = !takesPrompts;
+  byId("clicks-row").hidden = !info.tracker?.available;
+  byId("picture").classList.toggle("clickable", Boolean(info.tracker?.available));
   byId("stream-row").hidden = takesPrompts;
   for (const id of ["picture", "timings", "details"]) byId(id).hidden = true;
 }
