@@ -18,7 +18,7 @@ enum {
 };
 
 /* These say what a value's readers make of a slice in its place. */
-enum { READ_BY_ATTENTION = 1, WOULD_BE_COPIED = 2 };
+enum { READ_BY_ATTENTION = 1, WOULD_BE_COPIED = 2, READ_BY_SIGMOID = 4, READ_BY_MUL = 8, READ_BY_SILU = READ_BY_SIGMOID | READ_BY_MUL };
 
 typedef struct {
     tc_node *node;
@@ -58,6 +58,8 @@ static void find_traits(const finder *f) {
                 f->traits[tc_before_reshapes(input)->id] |= READ_BY_ATTENTION;
             if (node->op->code == TC_OP_CONCAT || node->op->flags & TC_OP_RESHAPES)
                 f->traits[input->id] |= WOULD_BE_COPIED;
+            if (node->op->code == TC_OP_SIGMOID) f->traits[input->id] |= READ_BY_SIGMOID;
+            if (node->op->code == TC_OP_MUL) f->traits[input->id] |= READ_BY_MUL;
         }
     }
 }
@@ -70,6 +72,8 @@ static bool as_sibling(const finder *f, tc_node *node, sibling *s) {
     const int traits = f->traits[node->outputs[0]->id];
     /* Only Attention reads a range of a matrix's columns in place. */
     if (!gemm.is_conv) return !f->of_slices && traits & READ_BY_ATTENTION && gemm.weights->shape.rank == 2;
+    /* A SiLU could join the GEMM's epilogue, which saves more than merging does unless launches are dear. */
+    if ((traits & READ_BY_SILU) == READ_BY_SILU && f->target->launch_flop == 0) return false;
     if (!f->of_slices) return !(traits & WOULD_BE_COPIED);
     s->source = tc_range_source(gemm.source, 1, &s->first_channel);
     return s->source;

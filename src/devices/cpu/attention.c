@@ -83,7 +83,12 @@ static void add_biases(const position *at, int64_t query, float *scores) {
     if (job->in[TC_ATTENTION_BIAS]) {
         const int64_t *step = job->bias_step;
         const float *bias = job->in[TC_ATTENTION_BIAS] + at->image * step[0] + at->head * step[1] + query * step[2];
-        for (int64_t key = 0; key < at->keys; key++) scores[key] += bias[(at->first_key + key) * step[3]];
+        bias += at->first_key * step[3];
+        if (step[3] == 1) {
+            at->kernels->blend(&bias, &(float){1}, 1, scores, at->keys, scores);
+        } else {
+            for (int64_t key = 0; key < at->keys; key++) scores[key] += bias[key * step[3]];
+        }
     }
     if (job->in[TC_ATTENTION_ROW_BIAS]) add_grid_bias(at, query, scores);
     for (int64_t key = tc_max(query + 1 - at->first_key, 0); job->p.causal && key < at->keys; key++)

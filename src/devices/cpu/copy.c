@@ -22,9 +22,11 @@ typedef struct {
     int move_count;
 } copy_job;
 
-/* Short lines are copied across, a few at a time, which then stay in cache. Inlined with a constant size, each copy
- * is one load and one store. */
-static inline void copy_across(char *to, const char *from, const move *m, const tc_run *run, int64_t size) {
+/* Inlined with a constant size, each copy is one load and one store. */
+#define INLINE static inline __attribute__((always_inline))
+
+/* Short lines are copied across, a few at a time, which then stay in cache. */
+INLINE void copy_across(char *to, const char *from, const move *m, const tc_run *run, int64_t size) {
     const int64_t to_step = run->step[0] * size, from_step = run->step[1] * size;
     for (int64_t first = 0; first < run->count; first += LINES_AT_ONCE) {
         const int64_t end = tc_min(first + LINES_AT_ONCE, run->count);
@@ -37,12 +39,12 @@ static inline void copy_across(char *to, const char *from, const move *m, const 
     }
 }
 
-static inline void copy_along(char *to, const char *from, const move *m, int64_t size) {
+INLINE void copy_along(char *to, const char *from, const move *m, int64_t size) {
     const int64_t to_step = m->step[0] * size, from_step = m->step[1] * size, length = m->length;
     for (int64_t k = 0; k < length; k++) memcpy(to + k * to_step, from + k * from_step, size);
 }
 
-static inline void copy_lines(char *to, const char *from, const move *m, const tc_run *run, int64_t size) {
+INLINE void copy_lines(char *to, const char *from, const move *m, const tc_run *run, int64_t size) {
     if (m->length == 1 && run->step[0] == 1 && run->step[1] == 1) {
         memcpy(to, from, run->count * size);
     } else if (m->length < SHORT_LINE) {
@@ -54,6 +56,11 @@ static inline void copy_lines(char *to, const char *from, const move *m, const t
     }
 }
 
+/* Kept apart, so that the compiler does not merge it with the general case. */
+static __attribute__((noinline)) void copy_floats(char *to, const char *from, const move *m, const tc_run *run) {
+    copy_lines(to, from, m, run, sizeof(float));
+}
+
 static void run_part(const void *args, const tc_cpu_task *task) {
     const copy_job *job = args;
     const move *m = &job->moves[job->move_count - 1];
@@ -63,7 +70,7 @@ static void run_part(const void *args, const tc_cpu_task *task) {
          tc_next_run(&m->starts, &run)) {
         char *to = m->to + run.offset[0] * size;
         const char *from = m->from + run.offset[1] * size;
-        size == sizeof(float) ? copy_lines(to, from, m, &run, sizeof(float)) : copy_lines(to, from, m, &run, size);
+        size == sizeof(float) ? copy_floats(to, from, m, &run) : copy_lines(to, from, m, &run, size);
     }
 }
 

@@ -7,29 +7,34 @@ bool tc_cpu_takes_gemm(const tc_node *node) {
     return !tc_is_16_bit(node->precision) || !tc_has_long_epilogue(node);
 }
 
-void tc_cpu_run_epilogue(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, int64_t pixel, int64_t first,
-                         int64_t count) {
-    const tc_epilogue *epilogue = &g->gemm.epilogue;
-    const int64_t x = pixel % g->out.width, line = pixel / g->out.width, y = line % g->out.height,
-                  image = line / g->out.height;
-    float *out = g->out.data + pixel * g->out.pitch + first;
-
+static void add_resized(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_pixel_run *at,
+                        int64_t x) {
     const float *sources[4 * TC_MOST_RESIZED];
     float weights[4 * TC_MOST_RESIZED];
     int taps = 0;
-    for (const tc_resized_view *term = g->resized; term < g->resized + epilogue->resized_count; term++) {
-        taps += tc_resize_sources(&term->map, image, term->lines[y], term->columns[x], first, sources + taps,
-                                  weights + taps);
+    for (const tc_resized_view *term = g->resized; term < g->resized + g->gemm.epilogue.resized_count; term++) {
+        taps += tc_resize_sources(&term->map, at->image, term->lines[at->y], term->columns[x], at->first_channel,
+                                  sources + taps, weights + taps);
     }
-    if (taps) kernels->blend(sources, weights, taps, out, count, out);
+    float *out = tc_nhwc_pixel(&g->out, at->image, at->y, x) + at->first_channel;
+    kernels->blend(sources, weights, taps, out, at->channels, out);
+}
+
+void tc_cpu_run_epilogue(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_pixel_run *at) {
+    const tc_epilogue *epilogue = &g->gemm.epilogue;
+    for (int64_t i = 0; epilogue->resized_count && i < at->pixels; i++)
+        add_resized(kernels, g, at, at->x + i * at->spacing);
     if (!epilogue->chain.count) return;
 
-    tc_chain_run run = {&epilogue->chain, {out}, out, {1}, 1, count};
+    float *out = tc_nhwc_pixel(&g->out, at->image, at->y, at->x) + at->first_channel;
+    const int64_t pitch = at->spacing * g->out.pitch;
+    tc_chain_run run = {&epilogue->chain, {out}, out, {1}, 1, at->channels, at->pixels, {pitch}, pitch};
     for (int i = 1; i < TC_CHAIN_INPUTS && g->operands[i - 1].data; i++) {
         const int64_t *step = g->operands[i - 1].stride;
-        run.in[i] =
-            (const float *)g->operands[i - 1].data + image * step[0] + first * step[1] + y * step[2] + x * step[3];
+        run.in[i] = (const float *)g->operands[i - 1].data + at->image * step[0] + at->first_channel * step[1] +
+                    at->y * step[2] + at->x * step[3];
         run.in_step[i] = step[1];
+        run.in_pitch[i] = at->spacing * step[3];
     }
     kernels->chain(&run);
 }

@@ -15,6 +15,10 @@ static inline bool tc_cpu_takes_conv(const tc_node *node) {
     return node->op->code == TC_OP_CONV && tc_cpu_takes_gemm(node) && tc_is_constant(node->inputs[TC_CONV_WEIGHTS]);
 }
 
-/* Finishes `count` channels of one pixel of the result, from `first` on. Pixels are counted through all images. */
-void tc_cpu_run_epilogue(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, int64_t pixel, int64_t first,
-                         int64_t count);
+/* Some channels of pixels that lie `spacing` apart in one line of the result. */
+typedef struct {
+    int64_t image, y, x, pixels, spacing;
+    int64_t first_channel, channels;
+} tc_pixel_run;
+
+void tc_cpu_run_epilogue(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_pixel_run *at);

@@ -195,13 +195,16 @@ void tc_cpu_finish_block(const tc_cpu_microkernels *kernels, const tc_captured_g
     const tc_epilogue *epilogue = &g->gemm.epilogue;
     const int64_t row = first_row + block->first_row, column = first_column + block->first_column;
     if (epilogue->resized_count || epilogue->operands[0]) {
-        for (int64_t r = 0; r < block->rows; r++) tc_cpu_run_epilogue(kernels, g, row + r, column, block->columns);
+        for (int64_t pixel = row, end = row + block->rows, pixels; pixel < end; pixel += pixels) {
+            const int64_t x = pixel % g->out.width, line = pixel / g->out.width;
+            pixels = tc_min(end - pixel, g->out.width - x);
+            const tc_pixel_run at = {line / g->out.height, line % g->out.height, x, pixels, 1, column, block->columns};
+            tc_cpu_run_epilogue(kernels, g, &at);
+        }
         return;
     }
     /* An activation need not know where it is, so whole rows make one run. */
-    const int64_t joined = block->columns == g->out.pitch ? block->rows : 1;
-    for (int64_t r = 0; r < block->rows; r += joined) {
-        float *out = g->out.data + (row + r) * g->out.pitch + column;
-        kernels->chain(&(tc_chain_run){&epilogue->chain, {out}, out, {1}, 1, joined * block->columns});
-    }
+    const int64_t pitch = g->out.pitch, joined = block->columns == pitch ? block->rows : 1;
+    float *out = g->out.data + row * pitch + column;
+    kernels->chain(&(tc_chain_run){&epilogue->chain, {out}, out, {1}, 1, joined * block->columns, block->rows / joined, {pitch}, pitch});
 }

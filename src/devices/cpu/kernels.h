@@ -92,12 +92,13 @@ typedef struct {
     tc_clamp_range clamp;
 } tc_conv_line;
 
-/* A chain along one run of elements. Steps are in elements; 0 repeats one. */
+/* A chain along `lines` runs of `count` elements. Steps and pitches are in elements; 0 repeats one. */
 typedef struct {
     const tc_chain_params *params;
     const float *in[TC_CHAIN_INPUTS];
     float *out;
     int64_t in_step[TC_CHAIN_INPUTS], out_step, count;
+    int64_t lines, in_pitch[TC_CHAIN_INPUTS], out_pitch;
 } tc_chain_run;
 
 /* What a query has gathered from the keys so far, relative to its greatest score. */

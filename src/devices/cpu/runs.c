@@ -32,6 +32,15 @@ tc_run tc_first_run(const tc_iterator *iterator, int64_t task) {
     return tc_run_from(iterator, task * TASK_ELEMENTS, TASK_ELEMENTS);
 }
 
+int64_t tc_take_lines(const tc_iterator *iterator, tc_run *run) {
+    const int axis = iterator->rank - 2;
+    if (axis < 0 || run->count < iterator->dim[axis + 1]) return 1;
+    const int64_t lines = tc_min(run->left / run->count, iterator->dim[axis] - run->index[axis]);
+    run->left -= (lines - 1) * run->count;
+    run->index[axis] += lines - 1;
+    return lines;
+}
+
 void tc_next_run(const tc_iterator *iterator, tc_run *run) {
     run->left -= run->count;
     run->index[iterator->rank - 1] = 0;

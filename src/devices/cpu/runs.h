@@ -17,3 +17,6 @@ int64_t tc_iterator_tasks(const tc_iterator *iterator);
 tc_run tc_first_run(const tc_iterator *iterator, int64_t task);
 tc_run tc_run_from(const tc_iterator *iterator, int64_t position, int64_t count); /* for tasks of another size */
 void tc_next_run(const tc_iterator *iterator, tc_run *run);
+
+/* Counts this run and those like it that follow along the next axis out. tc_next_run() then passes them all. */
+int64_t tc_take_lines(const tc_iterator *iterator, tc_run *run);

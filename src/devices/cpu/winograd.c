@@ -95,11 +95,9 @@ static void transform_outputs(const winograd_job *job, const tc_cpu_microkernels
             .clamp = job->conv.gemm.epilogue.clamp,
         };
         kernels->winograd_output(job->scheme, products + t * STRIP, job->product_stride, &sink);
-        for (int64_t i = 0; tc_cpu_has_epilogue(&job->conv) && i < sink.height * sink.width; i++) {
-            const int64_t y = at.y + i / sink.width * dilation_of(job), x = at.x + i % sink.width * dilation_of(job);
-            tc_cpu_run_epilogue(kernels, &job->conv, (at.image * out->height + y) * out->width + x, strip->first_column,
-                                strip->columns);
-        }
+        tc_pixel_run line = {at.image, at.y, at.x, sink.width, dilation_of(job), strip->first_column, strip->columns};
+        for (int64_t i = 0; tc_cpu_has_epilogue(&job->conv) && i < sink.height; i++, line.y += line.spacing)
+            tc_cpu_run_epilogue(kernels, &job->conv, &line);
     }
 }
 

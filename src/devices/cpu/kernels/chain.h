@@ -66,8 +66,8 @@ INLINE void take_step(const tc_chain_step *step, vec *results, const vec *xs, co
 }
 
 /* Several vectors are whole, and each operand of theirs is dense or one number. */
-INLINE void load_operand(const tc_chain_run *r, int k, int64_t i, vec *to, int vectors) {
-    const float *from = r->in[k] + i * r->in_step[k];
+INLINE void load_operand(const tc_chain_run *r, int k, int64_t line, int64_t i, vec *to, int vectors) {
+    const float *from = r->in[k] + line * r->in_pitch[k] + i * r->in_step[k];
     if (vectors == 1) {
         *to = load_stepped(from, r->in_step[k], r->count - i);
     } else if (r->in_step[k]) {
@@ -77,14 +77,14 @@ INLINE void load_operand(const tc_chain_run *r, int k, int64_t i, vec *to, int v
     }
 }
 
-INLINE void run_vectors(const tc_chain_run *r, int64_t i, int vectors) {
+INLINE void run_vectors(const tc_chain_run *r, int64_t line, int64_t i, int vectors) {
     vec running[CHAIN_VECTORS], left[CHAIN_VECTORS], right[CHAIN_VECTORS];
-    load_operand(r, 0, i, running, vectors);
+    load_operand(r, 0, line, i, running, vectors);
     for (const tc_chain_step *step = r->params->steps, *end = step + r->params->count; step < end; step++) {
         if (step->operand == TC_CHAIN_CONSTANT) {
             UNROLL for (int v = 0; v < vectors; v++) right[v] = splat(step->constant);
         } else {
-            load_operand(r, step->operand, i, right, vectors);
+            load_operand(r, step->operand, line, i, right, vectors);
         }
         UNROLL for (int v = 0; v < vectors; v++) left[v] = running[v];
         if (step->swapped) {
@@ -92,8 +92,9 @@ INLINE void run_vectors(const tc_chain_run *r, int64_t i, int vectors) {
         }
         take_step(step, running, left, right, vectors);
     }
+    float *out = r->out + line * r->out_pitch;
     UNROLL for (int v = 0; v < vectors; v++) {
-        store_stepped(r->out + (i + v * LANES) * r->out_step, vectors > 1 ? 1 : r->out_step, running[v],
+        store_stepped(out + (i + v * LANES) * r->out_step, vectors > 1 ? 1 : r->out_step, running[v],
                       vectors > 1 ? LANES : r->count - i);
     }
 }
@@ -102,8 +103,11 @@ static void KERNEL(chain)(const tc_chain_run *run) {
     const tc_chain_run r = *run; /* a copy that the stores cannot alias */
     bool is_dense = r.out_step == 1;
     for (int k = 0; k < TC_CHAIN_INPUTS; k++) is_dense &= r.in_step[k] == 0 || r.in_step[k] == 1;
-    int64_t i = 0;
-    for (; is_dense && i + CHAIN_VECTORS * LANES <= r.count; i += CHAIN_VECTORS * LANES)
-        run_vectors(&r, i, CHAIN_VECTORS);
-    for (; i < r.count; i += LANES) run_vectors(&r, i, 1);
+    for (int64_t line = 0; line < r.lines; line++) {
+        int64_t i = 0;
+        for (; is_dense && i + CHAIN_VECTORS * LANES <= r.count; i += CHAIN_VECTORS * LANES)
+            run_vectors(&r, line, i, CHAIN_VECTORS);
+        for (; is_dense && i + 2 * LANES <= r.count; i += 2 * LANES) run_vectors(&r, line, i, 2);
+        for (; i < r.count; i += LANES) run_vectors(&r, line, i, 1);
+    }
 }
