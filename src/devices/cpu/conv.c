@@ -51,18 +51,43 @@ static void find_corners(const conv_job *job, const tc_block *block, int64_t fir
     }
 }
 
+static bool has_whole_lines(const conv_job *job) {
+    return job->conv.gemm.window.dilation[1] == 1 && job->conv.source.pitch == job->conv.gemm.depth;
+}
+
 /* A line of the window, as one run of numbers. Where the source does not have it so, it is copied to `*spare`. */
 static const float *line_at(const conv_job *job, corner at, int64_t ky, int64_t channel, float **spare) {
     const tc_gemm *g = &job->conv.gemm;
     const tc_nhwc *source = &job->conv.source;
     const int64_t y = at.y + ky * g->window.dilation[0], width = g->window.size[1];
-    if (g->window.dilation[1] == 1 && source->pitch == g->depth && tc_nhwc_holds(source, y, at.x) &&
-        at.x + width <= source->width)
+    if (has_whole_lines(job) && tc_nhwc_holds(source, y, at.x) && at.x + width <= source->width)
         return tc_nhwc_pixel(source, at.image, y, at.x);
     const float *line = *spare;
     for (int64_t kx = 0; kx < width; kx++, *spare += g->depth)
         memcpy(*spare, tap_at(job, at, ky, kx, channel), g->depth * sizeof(float));
     return line;
+}
+
+/* Most tiles of pixels lie in one line of the result, and clear of the padding. */
+static bool is_clear(const conv_job *job, const corner corners[TC_TILE_ROWS]) {
+    const tc_window *w = &job->conv.gemm.window;
+    const corner first = corners[0], last = corners[TC_TILE_ROWS - 1];
+    return first.image == last.image && first.y == last.y && tc_nhwc_holds(&job->conv.source, first.y, first.x) &&
+           tc_nhwc_holds(&job->conv.source, last.y + (w->size[0] - 1) * w->dilation[0],
+                         last.x + (w->size[1] - 1) * w->dilation[1]);
+}
+
+static void point_at_clear_taps(const conv_job *job, const corner corners[TC_TILE_ROWS], int64_t channel,
+                                const float **pointers) {
+    const tc_window *w = &job->conv.gemm.window;
+    const tc_nhwc *source = &job->conv.source;
+    const int64_t across = job->joins_taps ? 1 : w->size[1], right = w->dilation[1] * source->pitch;
+    for (int64_t ky = 0; ky < w->size[0]; ky++) {
+        const float *line = tc_nhwc_pixel(source, corners->image, corners->y + ky * w->dilation[0], 0) + channel;
+        for (int64_t kx = 0; kx < across; kx++) {
+            for (int r = 0; r < TC_TILE_ROWS; r++) *pointers++ = line + corners[r].x * source->pitch + kx * right;
+        }
+    }
 }
 
 static void point_at_taps(const conv_job *job, const tc_block *block, int64_t channel, const float **pointers,
@@ -71,6 +96,11 @@ static void point_at_taps(const conv_job *job, const tc_block *block, int64_t ch
     for (int64_t first = 0; first < block->rows; first += TC_TILE_ROWS) {
         corner corners[TC_TILE_ROWS];
         find_corners(job, block, first, corners);
+        if ((!job->joins_taps || has_whole_lines(job)) && is_clear(job, corners)) {
+            point_at_clear_taps(job, corners, channel, pointers);
+            pointers += job->gemm.taps * TC_TILE_ROWS;
+            continue;
+        }
         for (int64_t ky = 0; ky < size[0]; ky++) {
             for (int64_t kx = 0; kx < (job->joins_taps ? 1 : size[1]); kx++, pointers += TC_TILE_ROWS) {
                 bool padding = true; /* as most taps of a widely dilated filter are */

@@ -15,7 +15,9 @@ INLINE vec polynomial(vec x, const float *coefficients, int count) {
 
 INLINE vec magnitude(vec x) { return (vec)((int_vec)x & INT32_MAX); }
 INLINE vec with_sign_of(vec sign, vec positive) { return (vec)(((int_vec)sign & INT32_MIN) | (int_vec)positive); }
-INLINE vec power_of_two(int_vec n) { return (vec)(((n + 127) & 0xFF) << 23); }
+
+/* Only the low nine bits of `n` count. 2^128 is infinite. */
+INLINE vec power_of_two(uint_vec n) { return (vec)((n + 127) << 23); }
 
 /* Halves go to the even number. From 2^23 up every float is whole. */
 INLINE vec nearest_whole(vec x) {
@@ -24,33 +26,33 @@ INLINE vec nearest_whole(vec x) {
 }
 
 /* x = n ln 2 + r. Gives e^r, by its Taylor series. Only the low 22 bits of `n` count. */
-INLINE vec exp_of_rest(vec x, int_vec *n) {
+INLINE vec exp_of_rest(vec x, uint_vec *n) {
     const float rounder = 0x1.8p23F, ln2_high = 0x1.62e4p-1F, ln2_low = 0x1.7f7d1cp-20F;
     const vec shifted = scale_add((float)M_LOG2E, x, splat(rounder)), whole = shifted - rounder;
     const vec r = scale_add(-ln2_low, whole, scale_add(-ln2_high, whole, x));
-    *n = (int_vec)shifted & 0x3FFFFF;
+    *n = (uint_vec)shifted;
     return POLYNOMIAL(r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1);
 }
 
 /* e^x for x <= 0, within two ulps; 0 below the least normal number. */
 INLINE vec exp_of_negative(vec x) {
     const float least = -87.3F;
-    int_vec n;
+    uint_vec n;
     const vec rest = exp_of_rest(at_least(splat(least), x), &n);
     return choose(x < least, splat(0), rest * power_of_two(n));
 }
 
 /* 2^n comes in two halves, so that the product may overflow or fade as it should. */
 INLINE vec exponential(vec x) {
-    int_vec n;
+    uint_vec n;
     const vec rest = exp_of_rest(clamped(x, (tc_clamp_range){-104, 89}), &n);
     return rest * power_of_two(n >> 1) * power_of_two(n - (n >> 1));
 }
 
 INLINE vec sigmoid(vec x) {
-    const int_vec negative = x < 0;
-    const vec e = exp_of_negative(choose(negative, x, -x));
-    return choose(negative, e, splat(1)) / (1 + e);
+    uint_vec n;
+    const vec rest = exp_of_rest(clamped(-x, (tc_clamp_range){-80, 89}), &n);
+    return 1 / multiply_add(rest, power_of_two(n), splat(1));
 }
 
 /* Near 0 the quotient would cancel, so the Taylor series serves there. */

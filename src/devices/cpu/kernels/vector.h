@@ -15,6 +15,7 @@
 
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t int_vec __attribute__((vector_size(LANES * sizeof(float))));
+typedef uint32_t uint_vec __attribute__((vector_size(LANES * sizeof(float))));
 typedef float loose_vec __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float)), may_alias));
 
 INLINE vec load_first(const float *from, int64_t count); /* count < LANES; the other lanes are 0 */
