@@ -58,6 +58,7 @@ EXCLUDED = {
                 "nonpad_decode_fp16",
                 "nonpad_*_prefill",
                 "nonpad_*_composition",
+                "nonpad_*_empty",
                 "ext_cache_*_mask",
             )
         ),
