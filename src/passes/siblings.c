@@ -18,7 +18,13 @@ enum {
 };
 
 /* These say what a value's readers make of a slice in its place. */
-enum { READ_BY_ATTENTION = 1, WOULD_BE_COPIED = 2, READ_BY_SIGMOID = 4, READ_BY_MUL = 8, READ_BY_SILU = READ_BY_SIGMOID | READ_BY_MUL };
+enum {
+    READ_BY_ATTENTION = 1,
+    WOULD_BE_COPIED = 2,
+    READ_BY_SIGMOID = 4,
+    READ_BY_MUL = 8,
+    READ_BY_SILU = READ_BY_SIGMOID | READ_BY_MUL
+};
 
 typedef struct {
     tc_node *node;

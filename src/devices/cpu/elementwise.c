@@ -17,8 +17,12 @@ static int64_t pitch_of(const tc_iterator *iterator, int operand) {
 static void run_part(const void *args, const tc_cpu_task *task) {
     const chain_job *job = args;
     for (tc_run run = tc_first_run(&job->iterator, task->index); run.count; tc_next_run(&job->iterator, &run)) {
-        tc_chain_run part = {&job->params, .out = job->out + run.offset[0], .out_step = run.step[0], run.count,
-                             .lines = tc_take_lines(&job->iterator, &run), .out_pitch = pitch_of(&job->iterator, 0)};
+        tc_chain_run part = {&job->params,
+                             .out = job->out + run.offset[0],
+                             .out_step = run.step[0],
+                             run.count,
+                             .lines = tc_take_lines(&job->iterator, &run),
+                             .out_pitch = pitch_of(&job->iterator, 0)};
         for (int k = 1; k < job->iterator.operands; k++) {
             part.in[k - 1] = job->in[k - 1] + run.offset[k];
             part.in_step[k - 1] = run.step[k];

@@ -206,5 +206,6 @@ void tc_cpu_finish_block(const tc_cpu_microkernels *kernels, const tc_captured_g
     /* An activation need not know where it is, so whole rows make one run. */
     const int64_t pitch = g->out.pitch, joined = block->columns == pitch ? block->rows : 1;
     float *out = g->out.data + row * pitch + column;
-    kernels->chain(&(tc_chain_run){&epilogue->chain, {out}, out, {1}, 1, joined * block->columns, block->rows / joined, {pitch}, pitch});
+    kernels->chain(&(tc_chain_run){
+        &epilogue->chain, {out}, out, {1}, 1, joined * block->columns, block->rows / joined, {pitch}, pitch});
 }

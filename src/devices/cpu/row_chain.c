@@ -62,8 +62,8 @@ static void run_rows(const void *args, const tc_cpu_task *task) {
         case TC_ROW_LOAD: copy_columns(step, own->data + first * step->from_width, rows, to); break;
         case TC_ROW_COPY: copy_columns(step, from, rows, to); break;
         case TC_ROW_ELEMENTWISE:
-            task->kernels->chain(
-                &(tc_chain_run){&own->operation, {from, workspace + step->other * rows}, to, {1, 1}, 1, rows * width, 1});
+            task->kernels->chain(&(tc_chain_run){
+                &own->operation, {from, workspace + step->other * rows}, to, {1, 1}, 1, rows * width, 1});
             break;
         case TC_ROW_LINEAR: linear(task->kernels, step, own, from, rows, to); break;
         case TC_ROW_NORM:
