@@ -56,7 +56,8 @@ static tc_status digest_motion(const tiercel_frame *frame, tc_content_digest *ou
 static tc_status digest_params(const tiercel_frame *frame, tc_content_digest *out, tc_error *err) {
     tc_digester d = tc_digester_begin();
     tc_digester_add_json(&d, frame->params);
-    for (const tiercel_prompt *prompt = frame->prompts; prompt < frame->prompts + frame->prompt_count; prompt++) {
+    for (const tiercel_prompt *prompt = frame->prompts; prompt != TC_END(frame->prompts, frame->prompt_count);
+         prompt++) {
         tc_digester_add_text(&d, prompt->text);
         tc_digester_add(&d, prompt->boxes_xyxy, prompt->box_count * 4 * sizeof *prompt->boxes_xyxy);
         tc_digester_add(&d, prompt->box_labels, prompt->box_count * sizeof *prompt->box_labels);
