@@ -43,5 +43,5 @@ def node(network, tiercel):
     yield start
     for each in started:
         code = each.stop() if each.process.returncode is None else 0
-        print(each.log)
+        print(each.log[-8000:])
         assert code == 0

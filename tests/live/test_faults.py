@@ -18,6 +18,10 @@ from tools.live.system import await_status
 SPACING_NS, SYNC_MS, PACE_S = 1100 * 10**6, 500, 0.1
 LENGTH, SOUND_START = 24, 3
 
+# Cyclone's receive buffers become resident page by page, as each discovery moves on through them. At their usual 1 MiB
+# that takes hundreds of restarts, and looks like a leak.
+SMALL_BUFFERS = {"CYCLONEDDS_URI": "<Sizing><ReceiveBufferSize>256 KiB</ReceiveBufferSize></Sizing>"}
+
 
 def lost(_):
     return None
@@ -110,7 +114,7 @@ class Soak:
 
 @pytest.fixture
 def soak(tiercel, node, peer, bag, weights, recording, tmp_path):
-    live = node("bevdet", "--weights", weights, "--max-detections", 12, "--sync-ms", SYNC_MS)
+    live = node("bevdet", "--weights", weights, "--max-detections", 12, "--sync-ms", SYNC_MS, env=SMALL_BUFFERS)
     messages = list(messages_of(lengthened(recording, LENGTH, SPACING_NS)))
     start = [message for message in messages if message.time_ns < START_NS + SOUND_START * SPACING_NS]
     tiercel(
