@@ -153,7 +153,7 @@ coverage: ## the share of src/'s lines that the tests run, without the GPU's and
 	@tools/packages.sh cover
 	@[ ! -d "$(COVERED)" ] || find "$(COVERED)" -name '*.gcda' -delete
 	@$(MAKE) test BUILD="$(COVERED)" CMAKE_FLAGS="$(CMAKE_FLAGS) $(COUNTING) -DTIERCEL_CUDA=OFF"
-	gcovr --root . --filter src/ --exclude 'src/devices/(cuda/|blackhole/[^/]*$$)' --gcov-ignore-parse-errors \
+	gcovr --root . --filter src/ --exclude 'src/devices/(cuda/|blackhole/(assembler/|kernels/|[^/]*$$))' --gcov-ignore-parse-errors \
 	    --fail-under-line 90 --print-summary --output "$(COVERED)/lines.txt" "$(COVERED)"
 
 bench: packages cpu-build standins ## Tiercel beside ONNX Runtime, OpenVINO and PyTorch; BENCH_FLAGS=--help lists the options
@@ -189,6 +189,7 @@ gpu-check: gpu-build ## that check, here; BENCH_FLAGS=--help lists its parts
 blackhole-check: build-tests standins ## on Tenstorrent's simulator or a card: the operator suite, and the three models
 	@test -n "$$TIERCEL_TTSIM$$TIERCEL_TEST_BLACKHOLE" || { echo "Set TIERCEL_TTSIM, or for a card TIERCEL_TEST_BLACKHOLE=1." >&2; exit 2; }
 	"$(BUILD)/tests/test_devices_blackhole_dma"
+	"$(BUILD)/tests/test_devices_blackhole_estimate"
 	"$(BUILD)/tests/test_devices_blackhole"
 	TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m blackhole --numprocesses 0
 

@@ -11,17 +11,21 @@ execute_process(COMMAND ${RISCV_GCC} -march=rv32im -mabi=ilp32 -print-libgcc-fil
                 OUTPUT_VARIABLE riscv_libgcc OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(GLOB firmware_sources CONFIGURE_DEPENDS ${blackhole}/firmware/*.c)
 file(GLOB firmware_files CONFIGURE_DEPENDS ${blackhole}/firmware/*)
-add_custom_command(
-    OUTPUT generated/firmware.bin
-    COMMAND ${RISCV_GCC} -march=rv32imf_zba_zbb -mabi=ilp32 -mno-fdiv -O2 -std=gnu11 -ffreestanding -nostdlib
-            -fno-math-errno -ffp-contract=off -fno-strict-aliasing -Wall -Wextra -Wshadow $<$<BOOL:${TIERCEL_WERROR}>:-Werror>
-            -I${PROJECT_SOURCE_DIR}/src -T ${blackhole}/firmware/firmware.ld ${firmware_sources} ${riscv_libgcc}
-            -o generated/firmware.elf
-    COMMAND ${RISCV_OBJCOPY} -O binary generated/firmware.elf generated/firmware.bin
-    DEPENDS ${firmware_files}
-    COMMAND_EXPAND_LISTS)
+function(blackhole_firmware name)
+    add_custom_command(
+        OUTPUT generated/${name}.bin
+        COMMAND ${RISCV_GCC} -march=rv32imf_zba_zbb -mabi=ilp32 -mno-fdiv -O2 -fpeel-loops -std=gnu11 -ffreestanding -nostdlib ${ARGN}
+                -fno-math-errno -ffp-contract=off -fno-strict-aliasing -fno-tree-loop-distribute-patterns
+                -Wall -Wextra -Wshadow $<$<BOOL:${TIERCEL_WERROR}>:-Werror>
+                -I${PROJECT_SOURCE_DIR}/src -T ${blackhole}/firmware/firmware.ld ${firmware_sources} ${riscv_libgcc}
+                -o generated/${name}.elf
+        COMMAND ${RISCV_OBJCOPY} -O binary generated/${name}.elf generated/${name}.bin
+        DEPENDS ${firmware_files}
+        COMMAND_EXPAND_LISTS)
+endfunction()
+blackhole_firmware(firmware)
 
-file(GLOB blackhole_sources CONFIGURE_DEPENDS ${blackhole}/*.c)
+file(GLOB blackhole_sources CONFIGURE_DEPENDS ${blackhole}/*.c ${blackhole}/assembler/*.c ${blackhole}/kernels/*.c)
 add_library(tiercel_blackhole_host OBJECT ${blackhole_sources} ${PROJECT_BINARY_DIR}/generated/firmware.bin)
 set_source_files_properties(${blackhole}/tensix.c PROPERTIES OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/generated/firmware.bin
                                                             COMPILE_OPTIONS -Wa,-I${PROJECT_BINARY_DIR}/generated)

@@ -121,12 +121,16 @@ def gpu(tiercel, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def blackhole(tiercel):
+def blackhole_plan(tiercel):
+    if not (tiercel.path.parent / "libtiercel_blackhole.so").is_file():
+        pytest.skip("the Blackhole module is not built: it needs GCC for RISC-V")
+
+
+@pytest.fixture
+def blackhole(blackhole_plan):
     """For tests of `--device blackhole`. True on a card."""
     if not os.environ.get("TIERCEL_TTSIM") and not os.environ.get("TIERCEL_TEST_BLACKHOLE"):
         pytest.skip("TIERCEL_TTSIM does not name Tenstorrent's simulator")
-    if not (tiercel.path.parent / "libtiercel_blackhole.so").is_file():
-        pytest.skip("the Blackhole module is not built: it needs GCC for RISC-V")
     return not os.environ.get("TIERCEL_TTSIM")
 
 

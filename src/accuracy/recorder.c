@@ -2,6 +2,7 @@
 
 #include "engine/findings.h"
 #include "models/bare_graph.h"
+#include "models/estimate.h"
 #include "models/model.h"
 #include "passes/probes.h"
 
@@ -11,6 +12,7 @@ enum { TIMED_RUNS = 9 };
 typedef struct {
     tc_workload *workload;
     const tc_take *take;
+    const char *device;
     tc_recording *recording;
     tiercel_model *model;
     tiercel_graph *graph;
@@ -22,7 +24,7 @@ typedef struct {
 static tc_status open_with(session *s, tiercel_options *options, tc_error *err) {
     const tc_workload *w = s->workload;
     const char *precision = s->take->is_reference ? "fp32" : s->take->precision;
-    TC_TRY(tiercel_options_set(options, "device", s->take->is_reference ? "cpu" : w->device, err));
+    TC_TRY(tiercel_options_set(options, "device", s->device, err));
     if (precision) TC_TRY(tiercel_options_set(options, "precision", precision, err));
     if (w->task.gates.outputs) TC_TRY(tiercel_options_set(options, "outputs", w->task.gates.outputs, err));
     if (w->assumes_parity && !json_object_get(options->values, "parity"))
@@ -140,9 +142,18 @@ static tc_status record_frames(const session *s, tc_error *err) {
 
 tc_status tc_record_take(tc_workload *workload, const tc_take *take, tc_recording *recording, tc_error *err) {
     *recording = (tc_recording){0};
-    session s = {workload, take, recording};
+    session s = {workload, take, take->is_reference ? "cpu" : workload->device, recording};
     tc_status status = open_session(&s, err);
     if (status == TIERCEL_OK) status = record_frames(&s, err);
+    tiercel_model_close(s.model);
+    tiercel_graph_close(s.graph);
+    return status;
+}
+
+tc_status tc_estimate_policy(tc_workload *workload, const char *precision, double *ms, tc_error *err) {
+    session s = {workload, &(tc_take){.precision = precision}, workload->estimator};
+    const tc_status status = open_session(&s, err);
+    if (status == TIERCEL_OK) *ms = tc_estimate_frame(s.runtime->engine, s.runtime->device).ms[1];
     tiercel_model_close(s.model);
     tiercel_graph_close(s.graph);
     return status;

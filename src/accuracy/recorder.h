@@ -17,6 +17,9 @@ typedef struct {
 /* The caller releases `*recording`, also after a failure. */
 tc_status tc_record_take(tc_workload *workload, const tc_take *take, tc_recording *recording, tc_error *err);
 
+/* The high end of a frame's time, by the workload's estimator. */
+tc_status tc_estimate_policy(tc_workload *workload, const char *precision, double *ms, tc_error *err);
+
 /* The reference on all frames, and in its arena the workload's gates. `take` needs only what is optional. */
 tc_status tc_record_reference(tc_workload *workload, tc_take take, tc_recording *reference, tc_gates *gates,
                               tc_error *err);

@@ -67,10 +67,12 @@ static double modelled_cost(const tc_search *s, const tc_policy_trial *trial) {
 /* The held-out frames follow the others, which are run first for the history that they leave. */
 static tc_status measure(tc_search *s, tc_policy_trial *trial, tc_error *err) {
     const int all = s->workload->frame_count, searched = all - s->held_out;
-    trial->cost = s->workload->on_cpu ? modelled_cost(s, trial) : NAN;
+    const tc_costing costing = tc_search_costing(s);
+    trial->cost = costing == TC_COST_MODELLED ? modelled_cost(s, trial) : NAN;
+    if (costing == TC_COST_ESTIMATED) TC_TRY(tc_estimate_policy(s->workload, trial->text, &trial->cost, err));
     const tc_take take = {.precision = trial->text,
                           .frame_count = trial->held_out ? all : searched,
-                          .device_ms = s->workload->on_cpu ? NULL : &trial->cost};
+                          .device_ms = costing == TC_COST_MEASURED ? &trial->cost : NULL};
     tc_recording got;
     tc_status status = tc_record_take(s->workload, &take, &got, err);
     if (status == TIERCEL_OK)
@@ -119,7 +121,7 @@ static int dearest_region(const tc_search *s, tc_precision precision, unsigned d
 
 /* From a uniform policy at rung `top`, takes each region in turn as low as it will go. */
 static tc_status descend(tc_search *s, int top, descent *kept, tc_error *err) {
-    const double slack = 1 + (s->workload->on_cpu ? 0 : timing_noise);
+    const double slack = 1 + (tc_search_costing(s) == TC_COST_MEASURED ? timing_noise : 0);
     double fastest = kept->trials[0]->cost;
     unsigned done = 0;
     for (int region; (region = dearest_region(s, s->ladder[top], done)); done |= 1U << region) {

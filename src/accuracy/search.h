@@ -37,6 +37,13 @@ typedef struct {
 tc_status tc_search_choose_among(tc_search *search, const char *precisions, tc_error *err);
 
 tc_status tc_search_run(tc_search *search, tc_error *err);
+typedef enum { TC_COST_MEASURED, TC_COST_ESTIMATED, TC_COST_MODELLED } tc_costing;
+
+static inline tc_costing tc_search_costing(const tc_search *search) {
+    const tc_workload *workload = search->workload;
+    return workload->estimator ? TC_COST_ESTIMATED : workload->on_cpu ? TC_COST_MODELLED : TC_COST_MEASURED;
+}
+
 void tc_search_release(tc_search *search); /* with its reference */
 
 /* Regions are numbered from 1, as in the graph. NULL past the end. */

@@ -14,17 +14,27 @@ static void say_once(void *user, tiercel_log_level level, const char *message) {
     tc_log_write(&workload->options->log, level, "%s", message);
 }
 
+static tc_status find_estimator(tc_workload *workload, const tc_device_options *options, tc_error *err) {
+    tc_device *device;
+    const tc_status status = tc_device_open(options, &device, err);
+    tc_device_close(device);
+    if (status == TIERCEL_OK) workload->estimator = options->name;
+    return status == TIERCEL_UNSUPPORTED ? TIERCEL_OK : status;
+}
+
 /* Here, unlike in a run, emulation is what `auto` should come to without a GPU. So the device gets its name first. */
 static tc_status name_device(tc_workload *workload, const char *given, tc_error *err) {
     tc_pool *pool;
     tc_device *device;
     TC_TRY(tc_pool_create(1, &pool, err));
     const tc_log quiet = {0};
-    const tc_status status = tc_device_open(&(tc_device_options){given, .pool = pool, .log = &quiet}, &device, err);
+    tc_status status = tc_device_open(&(tc_device_options){given, .pool = pool, .log = &quiet}, &device, err);
     if (status == TIERCEL_OK) {
         snprintf(workload->device, sizeof workload->device, "%s", strcmp(given, "auto") ? given : device->name);
         workload->on_cpu = !device->ops->queue;
         workload->precisions = strcmp(device->name, "cpu") ? device->target.precisions : ~0U;
+        if (device->estimator)
+            status = find_estimator(workload, &(tc_device_options){device->estimator, .log = &quiet}, err);
     }
     tc_device_close(device);
     tc_pool_free(pool);

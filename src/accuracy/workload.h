@@ -24,6 +24,7 @@ typedef struct {
     /* Set by tc_workload_begin(): */
     char device[32];           /* as the user named it, or as `auto` chose */
     bool on_cpu;               /* whose times are not those of the device that it stands for */
+    const char *estimator;     /* the device that estimates those; NULL if there is none, or it is not installed */
     unsigned precisions;       /* a bit for each that it can try */
     const char **fingerprints; /* of each frame */
     tc_log log;                /* the user's, but that a load does not repeat what an earlier one said */

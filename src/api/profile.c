@@ -5,7 +5,8 @@
 #include "models/bare_graph.h"
 #include "models/model.h"
 
-static tc_status profile(const tc_profile_request *request, tiercel_result **wanted, char **out, tc_error *err) {
+static tc_status profile(tc_profile_request *request, tiercel_result **wanted, char **out, tc_error *err) {
+    request->needs_result = wanted;
     tiercel_result *result;
     json_t *report;
     TC_TRY(tc_result_create(&result, err));

@@ -89,6 +89,8 @@ static tc_status report(job *j, tc_error *err) {
     const char *const *flags = j->arguments->flags;
     json_t *profile;
     TC_TRY(profile_median(j, &profile, err));
+    if (!json_object_get(profile, "phases") && (j->old || j->trace.file))
+        return tc_fail(err, TIERCEL_BAD_INPUT, "--compare and --trace need times, and this device only estimates");
     if (j->old && json_object_set_new(profile, "comparison", tc_profile_compare(j->old, profile)))
         return tc_out_of_memory(err);
     if (flags[TC_FLAG_JSON]) {

@@ -87,12 +87,37 @@ static void print_shape(json_t *shape) {
     putchar(']');
 }
 
-static void print_program(json_t *row) {
-    print_work(row);
+static void print_node(json_t *row) {
     print_text(": ", row, "op");
     json_t *inputs = json_object_get(row, "inputs");
     for (size_t i = 0; i < json_array_size(inputs) && i < OPERANDS_SHOWN; i++) print_shape(json_array_get(inputs, i));
     print_text(" by ", row, "kernel");
+}
+
+static void print_program(json_t *row) {
+    print_work(row);
+    print_node(row);
+}
+
+static double end_of(json_t *row, const char *range, size_t end) {
+    return json_number_value(json_array_get(json_object_get(row, range), end));
+}
+
+static void print_estimated(json_t *row) {
+    printf("%10.3f %10.3f %6.0f%%  %-11s", end_of(row, "ms", 0), end_of(row, "ms", 1),
+           100 * tc_member_number(row, "matrix_busy"), tc_member_text(row, "bound"));
+    print_text("  ", row, "name");
+    print_node(row);
+}
+
+static void print_estimate(json_t *estimate) {
+    print_list("    low ms    high ms  matrix  bound by   ", "estimate of each program",
+               json_object_get(estimate, "programs"), SIZE_MAX, print_estimated);
+    printf("%10.3f %10.3f %22s transfers\n", end_of(estimate, "transfers_ms", 0), end_of(estimate, "transfers_ms", 1),
+           "");
+    printf("\nThe estimate of a frame, which no card has checked, is %.3f to %.3f ms. It leaves out %.0f programs on "
+           "the host.\n",
+           end_of(estimate, "ms", 0), end_of(estimate, "ms", 1), tc_member_number(estimate, "host_programs"));
 }
 
 static void print_transfer(json_t *row) {
@@ -129,6 +154,8 @@ static void print_comparison(json_t *comparison, size_t most_programs) {
 
 void tc_profile_print(json_t *profile, bool every_program) {
     print_subject(profile);
+    if (json_object_get(profile, "estimate")) print_estimate(json_object_get(profile, "estimate"));
+    if (!json_object_get(profile, "phases")) return;
     print_limits(json_object_get(profile, "limits"));
     print_phases(profile);
     print_summary(profile);

@@ -66,7 +66,8 @@ const tc_command tc_command_tune = {
     .forms = {"MODEL FRAME.json... [--policy FILE]", "FILE.onnx --input NAME=FILE.npy... [--policy FILE]"},
     .details = "Searches for a precision for each region, from all-bf16 upwards, checks the policy on frames that were "
                "held out from the search, and writes it for --precision. A GPU's policies "
-               "are timed. The CPU emulates their rounding, and ranks them by a cost model. The exit code is 1 if no "
+               "are timed. The CPU emulates their rounding, and ranks them by a cost model, or a Blackhole's by their "
+               "estimates. The exit code is 1 if no "
                "policy passes.",
     .flags = TC_TAKES_PROMPTS | TC_TAKES(INPUT) | TC_TAKES(POLICY) | TC_TAKES(OVERWRITE) | TC_TAKES(GATES) |
              TC_TAKES(AMONG) | TC_TAKES(HOLD_OUT) | TC_TAKES(JSON) | TC_TAKES(SET),

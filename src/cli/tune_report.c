@@ -21,12 +21,16 @@ static const tc_policy_trial *gate_limit(const tc_search *s, int region) {
 void tc_tune_print_heading(const tc_search *s) {
     printf("searching on %d frame%s, with %d held out\n", searched_frames(s), searched_frames(s) == 1 ? "" : "s",
            s->held_out);
-    if (s->workload->on_cpu) {
+    static const char *const columns[] = {
+        [TC_COST_MEASURED] = "device ms", [TC_COST_ESTIMATED] = "est. ms", [TC_COST_MODELLED] = "cost"};
+    if (tc_search_costing(s) == TC_COST_ESTIMATED) {
+        printf("Nothing is timed. Times are the high end of the estimate of %s.\n", s->workload->estimator);
+    } else if (tc_search_costing(s) == TC_COST_MODELLED) {
         printf("The CPU emulates the rounding, so nothing is timed. The cost model: %s.\n", tc_cost_model_text);
     } else {
         printf("Times are those of %s, measured.\n", s->workload->device);
     }
-    printf("\n%-8s  %9s  policy, and its gates (* failed)\n", "", s->workload->on_cpu ? "cost" : "device ms");
+    printf("\n%-8s  %9s  policy, and its gates (* failed)\n", "", columns[tc_search_costing(s)]);
 }
 
 static void print_gates(const tc_verdict *verdict, bool only_failed) {
@@ -81,13 +85,17 @@ void tc_tune_print_outcome(const tc_search *s, const char *path) {
 
 /* ---- JSON */
 
-static const char *cost_key(const tc_search *s) { return s->workload->on_cpu ? "modelled_cost" : "device_ms"; }
+static const char *cost_key(const tc_search *s) {
+    static const char *const keys[] = {
+        [TC_COST_MEASURED] = "device_ms", [TC_COST_ESTIMATED] = "estimated_ms", [TC_COST_MODELLED] = "modelled_cost"};
+    return keys[tc_search_costing(s)];
+}
 
 static json_t *method_json(const tc_search *s) {
-    const bool emulated = s->workload->on_cpu;
     return json_pack("{s:s?, s:s, s:b, s:s*, s:i, s:i}", "model", s->workload->task.model, "device",
-                     s->workload->device, "emulated", emulated, "cost_model", emulated ? tc_cost_model_text : NULL,
-                     "searched_frames", searched_frames(s), "held_out_frames", s->held_out);
+                     s->workload->device, "emulated", s->workload->on_cpu, "cost_model",
+                     tc_search_costing(s) == TC_COST_MODELLED ? tc_cost_model_text : NULL, "searched_frames",
+                     searched_frames(s), "held_out_frames", s->held_out);
 }
 
 static json_t *needs_json(const tc_search *s) {

@@ -37,6 +37,11 @@ static tc_status open_blackhole(const tc_device_options *options, int ordinal, t
     return module->open(ordinal, options->log, out, err);
 }
 
+static tc_status open_blackhole_plan(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err) {
+    (void)ordinal;
+    return open_blackhole(options, TC_NO_HARDWARE, out, err);
+}
+
 static tc_status open_blackhole_model(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err) {
     TC_TRY(open_cpu(options, ordinal, out, err));
     tc_model_blackhole(*out);
@@ -46,38 +51,28 @@ static tc_status open_blackhole_model(const tc_device_options *options, int ordi
 typedef struct {
     const char *name;
     tc_status (*open)(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err);
-    tc_precision usual, finer; /* its default, and that for a region which magnifies rounding */
+    tc_precision usual;
 } device_kind;
 
-enum { CPU, CUDA, BLACKHOLE, BLACKHOLE_MODEL };
-enum { HIGHEST_FIDELITY = 4 };
+enum { CPU, CUDA, BLACKHOLE, BLACKHOLE_MODEL, BLACKHOLE_PLAN };
+enum { USUAL_FIDELITY = 3, FULL_FIDELITY = 4 };
 static const device_kind kinds[] = {
-    [CPU] = {"cpu", open_cpu, TC_FP32, TC_FP32},
-    [CUDA] = {"cuda", open_cuda, TC_FP16, TC_FP16},
-    [BLACKHOLE] = {"blackhole", open_blackhole, TC_TF32, TC_BF16X3},
-    [BLACKHOLE_MODEL] = {"blackhole_model", open_blackhole_model, TC_TF32, TC_BF16X3},
+    [CPU] = {"cpu", open_cpu, TC_FP32},
+    [CUDA] = {"cuda", open_cuda, TC_FP16},
+    [BLACKHOLE] = {"blackhole", open_blackhole, TC_FP16},
+    [BLACKHOLE_MODEL] = {"blackhole_model", open_blackhole_model, TC_FP16},
+    [BLACKHOLE_PLAN] = {TC_BLACKHOLE_PLANNER, open_blackhole_plan, TC_FP16},
 };
 
 const char *tc_device_kind(int index) { return index <= BLACKHOLE ? kinds[index].name : NULL; }
 
 static bool is_automatic(const tc_device_options *options) { return !options->name || !strcmp(options->name, "auto"); }
 
-static tc_status choose_policy(const device_kind *kind, const tc_device_options *options, tc_policy *policy,
-                               tc_error *err) {
-    TC_TRY(tc_policy_read(options->precision, kind->usual, policy, err));
-    const char *region = options->sensitive_region;
-    if (!region || !policy->is_usual || kind->finer == kind->usual) return TIERCEL_OK;
-    for (int i = 0; i < policy->exception_count; i++) {
-        if (!strcmp(policy->exceptions[i].region, region)) return TIERCEL_OK;
-    }
-    return tc_policy_add_exception(policy, region, kind->finer, err);
-}
-
 /* Emulation is slow, so it is only for a device that was asked for by name. */
 static tc_status open_kind(const device_kind *kind, int ordinal, const tc_device_options *options, tc_device **out,
                            tc_error *err) {
     tc_policy policy;
-    TC_TRY_IN(choose_policy(kind, options, &policy, err), err, "precision");
+    TC_TRY_IN(tc_policy_read(options->precision, kind->usual, &policy, err), err, "precision");
     TC_TRY_IN(kind->open(options, ordinal, out, err), err, "device %s", kind->name);
     const unsigned lacking = tc_policy_precisions(&policy) & ~(*out)->target.precisions;
     if (lacking && (kind != &kinds[CPU] || is_automatic(options))) {
@@ -88,7 +83,9 @@ static tc_status open_kind(const device_kind *kind, int ordinal, const tc_device
                        kind == &kinds[CPU] ? "; set device to cpu to have the rounding emulated" : "");
     }
     (*out)->target.policy = policy;
-    (*out)->target.fidelity = options->fidelity ? options->fidelity : HIGHEST_FIDELITY;
+    (*out)->target.fidelity = kind < &kinds[BLACKHOLE] ? FULL_FIDELITY
+                              : options->fidelity      ? options->fidelity
+                                                       : USUAL_FIDELITY;
     (*out)->target.emulates |= lacking;
     if (lacking) {
         tc_log_write(
@@ -137,5 +134,6 @@ tc_status tc_device_open(const tc_device_options *options, tc_device **out, tc_e
             return open_kind(&kinds[i], number ? (int)strtol(number, NULL, 10) : 0, options, out, err);
     }
     return tc_fail(err, TIERCEL_BAD_INPUT,
-                   "device: '%s' is not one of auto, cpu, cuda[:N], blackhole[:N], blackhole_model", options->name);
+                   "device: '%s' is not one of auto, cpu, cuda[:N], blackhole[:N], blackhole_model, blackhole_plan",
+                   options->name);
 }

@@ -3,6 +3,9 @@
 
 #include "engine/device.h"
 
+/* With this ordinal, a device that can estimate opens with no hardware, and only compiles. */
+enum { TC_NO_HARDWARE = -1 };
+
 /* A module exports one of these, as `tc_device_module`. It shares the library's internal structs, so the two must be
  * of one version. */
 typedef struct {

@@ -6,7 +6,7 @@
 
 int64_t tc_view_span(const tc_view *view) {
     int64_t last = 0;
-    for (int axis = 0; axis < view->shape.rank; axis++) last += (view->shape.dim[axis] - 1) * view->stride[axis];
+    for (int axis = 0; axis < view->shape.rank; axis++) last += tc_view_offset(view, axis, view->shape.dim[axis] - 1);
     return tc_shape_count(&view->shape) ? last + 1 : 0;
 }
 
@@ -119,6 +119,7 @@ tc_status tc_capture_view(tc_capture *capture, const tc_value *value, tc_view *v
     const tc_place *place = &capture->plan.places[value->id];
     view->dtype = tc_stored_dtype(value);
     view->shape = value->shape;
+    view->in_planes = value->storage.layout == TC_LAYOUT_PLANES;
     memcpy(view->stride, place->stride, sizeof view->stride);
     if (tc_is_constant(value)) {
         TC_TRY(upload(capture, value, err));

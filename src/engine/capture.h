@@ -6,12 +6,19 @@
 #include "passes/plan.h"
 
 /* A value in device memory. */
-typedef struct {
+typedef struct {    /* NOLINT(clang-analyzer-optin.performance.Padding): initialisers list the first four in order. */
     tc_dtype dtype; /* as it is stored; TC_NO_DTYPE for an absent operand */
     tc_shape shape;
     int64_t stride[TC_MAX_RANK]; /* in elements */
     void *data;
+    bool in_planes; /* The stride of its channels is then that of their planes. */
 } tc_view;
+
+/* The elements from the first to that at `index` along one axis. */
+static inline int64_t tc_view_offset(const tc_view *view, int axis, int64_t index) {
+    const bool is_split = view->in_planes && axis == view->shape.rank - 3;
+    return is_split ? index / TC_PLANE * view->stride[axis] + index % TC_PLANE : index * view->stride[axis];
+}
 
 /* The elements from one pixel of an NHWC map to the next. */
 static inline int64_t tc_view_pitch(const tc_view *view) { return view->stride[view->shape.rank - 1]; }

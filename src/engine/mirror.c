@@ -52,7 +52,7 @@ static tc_status read_axes(const tc_mirror *m, const tc_box *box, int axis, int6
     }
     for (int64_t i = 0, place = box->first[axis]; i < box->shape.dim[axis]; i++, place += box->step[axis]) {
         if (place >= m->view.shape.dim[axis]) place -= m->view.shape.dim[axis];
-        TC_TRY(read_axes(m, box, axis + 1, at + place * m->view.stride[axis], to, err));
+        TC_TRY(read_axes(m, box, axis + 1, at + tc_view_offset(&m->view, axis, place), to, err));
     }
     return TIERCEL_OK;
 }

@@ -3,16 +3,30 @@
 
 #include "graph/tensor.h"
 
-/* Shapes never change with the layout. NHWC stores the third axis from the end innermost. Only a kernel says ANY. */
-typedef enum { TC_LAYOUT_NCHW, TC_LAYOUT_NHWC, TC_LAYOUT_ANY } tc_layout;
+/* Shapes never change with the layout. NHWC stores the third axis from the end innermost.
+ *
+ * PLANES is [..., H, C / 16, W, 16]: each line of a map holds a strip for each plane of 16 channels. A strip has room
+ * for at least one more pixel. What lies there, and past the last channel, has no meaning.
+ *
+ * Only a kernel says ANY, which means any strides, and so not PLANES. */
+typedef enum { TC_LAYOUT_NCHW, TC_LAYOUT_NHWC, TC_LAYOUT_PLANES, TC_LAYOUT_ANY } tc_layout;
+
+enum { TC_PLANE = 16 };
+
+static inline int64_t tc_strip_pixels(int64_t width) { return width / 4 * 4 + 4; }
 
 typedef struct {
     tc_dtype dtype; /* of a float32 value that is kept in 16 bits; else TC_NO_DTYPE */
     tc_layout layout;
+    bool is_dense; /* A kernel cannot take it as a part of a wider map. */
 } tc_storage;
 
-/* Both layouts put the elements of this shape in the same order: it has one channel, or one pixel. */
+/* NCHW and NHWC put the elements of this shape in the same order: it has one channel, or one pixel. */
 bool tc_layouts_coincide(const tc_shape *shape);
 
-/* The strides, in elements, of a tensor that has its buffer to itself. */
+/* The elements of a buffer that holds the tensor, with any gaps. */
+int64_t tc_stored_count(const tc_shape *shape, tc_layout layout);
+
+/* The strides, in elements, of a tensor that has its buffer to itself. In PLANES, that of the channels is from plane to
+ * plane. */
 void tc_dense_strides(const tc_shape *shape, tc_layout layout, int64_t stride[TC_MAX_RANK]);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "engine/peaks.h"
+#include "models/estimate.h"
 #include "models/profile_parts.h"
 
 static tc_status measure_compute(tc_runtime *runtime, tc_precision precision, tc_error *err) {
@@ -33,9 +34,10 @@ static json_t *limits_json(const tc_limits *limits) {
 
 static json_t *heading_json(const tc_profile_request *request) {
     const tc_runtime *runtime = request->runtime;
-    return json_pack("{s:i, s:s?, s:{s:s, s:o}, s:s, s:o}", "format", TC_PROFILE_FORMAT, "model", request->model,
-                     "device", "name", runtime->device->name, "description", tc_json_text(runtime->device->description),
-                     "precision", runtime->precision, "limits", limits_json(&runtime->limits));
+    json_t *heading = json_pack("{s:i, s:s?, s:{s:s, s:o}, s:s}", "format", TC_PROFILE_FORMAT, "model", request->model,
+                                "device", "name", runtime->device->name, "description",
+                                tc_json_text(runtime->device->description), "precision", runtime->precision);
+    return tc_json_merge(heading, tc_estimate_json(runtime->engine, runtime->device, true));
 }
 
 static tc_status watch_call(const tc_profile_request *request, tc_timeline *timeline, tiercel_result *result,
@@ -50,13 +52,17 @@ static tc_status watch_call(const tc_profile_request *request, tc_timeline *time
     TC_TRY(status);
     if (timeline->out_of_memory) return tc_out_of_memory(err);
 
-    *out =
-        tc_json_merge(heading_json(request), tc_profile_phases_json(timeline, request->decode_ms, start_ms, call_ms));
+    *out = tc_json_put(heading_json(request), "limits", limits_json(&request->runtime->limits));
+    *out = tc_json_merge(*out, tc_profile_phases_json(timeline, request->decode_ms, start_ms, call_ms));
     *out = tc_json_merge(*out, tc_profile_programs_json(request->runtime, timeline, start_ms - request->decode_ms));
     return *out ? TIERCEL_OK : tc_out_of_memory(err);
 }
 
 tc_status tc_profile(const tc_profile_request *request, tiercel_result *result, json_t **out, tc_error *err) {
+    if (request->runtime->device->only_plans && !request->needs_result) {
+        *out = heading_json(request);
+        return *out ? TIERCEL_OK : tc_out_of_memory(err);
+    }
     if (request->runtime->device->target.emulates) {
         return tc_fail(err, TIERCEL_UNSUPPORTED,
                        "precision: the CPU only emulates %s, so its times would be no device's; profile cpu in fp32",

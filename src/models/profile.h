@@ -11,6 +11,7 @@ typedef struct {
     double decode_ms;  /* what the frame's images took, before the call */
     tc_status (*call)(const void *context, tiercel_result *result, tc_error *err);
     const void *context;
+    bool needs_result; /* Without, a device that only plans gives its estimate alone. */
 } tc_profile_request;
 
 /* Makes the call, which fills `result`. The first time, it measures the device's limits before that. */

@@ -24,5 +24,8 @@ static inline json_t *tc_json_ms(double ms) { return json_real(round(ms * 1e6) /
 /* `phases`, `unaccounted_ms`, `transfers` and `timeline`. The call's intervals count from `start_ms`. */
 json_t *tc_profile_phases_json(const tc_timeline *timeline, double decode_ms, double start_ms, double call_ms);
 
+/* What a program computes. */
+json_t *tc_profile_node_json(const tc_graph *graph, const tc_program_facts *facts);
+
 /* `programs`, their sums, the `sinks` and the host's fallbacks. `origin_ms` is the profile's time 0. */
 json_t *tc_profile_programs_json(const tc_runtime *runtime, const tc_timeline *timeline, double origin_ms);

@@ -74,15 +74,21 @@ static json_t *shapes_json(tc_value *const *values, int count) {
     return list;
 }
 
+json_t *tc_profile_node_json(const tc_graph *graph, const tc_program_facts *facts) {
+    const tc_node *node = facts->node;
+    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o}", "op", node->op->name, "kernel", facts->kernel, "region",
+                     graph->regions[node->region], "precision", tc_precision_name(tc_arithmetic_of(node)), "inputs",
+                     shapes_json(node->inputs, node->input_count), "outputs",
+                     shapes_json(node->outputs, node->output_count));
+}
+
 static json_t *program_json(const tally *t, const program *p) {
     const tc_node *node = p->facts.node;
-    json_t *facts = json_pack(
-        "{s:s, s:s, s:s, s:s, s:s, s:s, s:s, s:o, s:o, s:O}", "op", node->op->name, "kernel", p->facts.kernel, "class",
-        tc_op_class_name(p->cost.op_class), "region", t->graph->regions[node->region], "phase",
-        tc_name_phase(TC_PHASE_STAGE + node->rates).text, "precision", tc_precision_name(tc_arithmetic_of(node)),
-        "bound", p->compute_bound ? "compute" : "bandwidth", "inputs", shapes_json(node->inputs, node->input_count),
-        "outputs", shapes_json(node->outputs, node->output_count), "runs", p->runs);
-    return tc_json_merge(work_json(node->name, &p->work), facts);
+    json_t *facts = json_pack("{s:s, s:s, s:s, s:O}", "class", tc_op_class_name(p->cost.op_class), "phase",
+                              tc_name_phase(TC_PHASE_STAGE + node->rates).text, "bound",
+                              p->compute_bound ? "compute" : "bandwidth", "runs", p->runs);
+    return tc_json_merge(tc_json_merge(work_json(node->name, &p->work), tc_profile_node_json(t->graph, &p->facts)),
+                         facts);
 }
 
 static json_t *append_sum(json_t *list, const char *name, const work *w) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "devices/devices.h"
+#include "models/estimate.h"
 #include "models/placement.h"
 #include "passes/policy_file.h"
 #include "passes/probes.h"
@@ -34,8 +35,7 @@ static tc_status open_device(tc_runtime *runtime, const char *name, tc_device **
                                        .cpu_isa = settings[TC_SET_CPU_ISA].text,
                                        .pool = runtime->pool,
                                        .log = &runtime->log,
-                                       .fidelity = (int)settings[TC_SET_FIDELITY].number,
-                                       .sensitive_region = runtime->sensitive_region};
+                                       .fidelity = (int)settings[TC_SET_FIDELITY].number};
     return tc_device_open(&options, device, err);
 }
 
@@ -97,6 +97,7 @@ json_t *tc_runtime_json(const tc_runtime *runtime) {
     object = tc_json_put(object, "regions", tc_json_texts(graph->regions + 1, graph->region_count - 1));
     object = tc_json_put(object, "programs", json_integer(facts.program_count));
     object = tc_json_merge(object, tc_placement_json(runtime->engine));
+    object = tc_json_merge(object, tc_estimate_json(runtime->engine, runtime->device, false));
     return tc_json_put(object, "memory_bytes",
                        json_pack("{s:I, s:I, s:I}", "weights", (json_int_t)facts.weight_bytes, "activations",
                                  (json_int_t)facts.activation_bytes, "state", (json_int_t)facts.state_bytes));

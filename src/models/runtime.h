@@ -18,8 +18,7 @@ typedef struct {
     tc_arena arena;       /* for all that lives as long as this does */
     tc_log log;
     tc_settings settings;
-    tc_graph *graph;              /* between import and tc_runtime_compile() */
-    const char *sensitive_region; /* optional: a region that fails its gates in a device's coarser default */
+    tc_graph *graph; /* between import and tc_runtime_compile() */
     tc_pool *pool;
     tc_device *device;
     tc_engine *engine;

@@ -10,11 +10,12 @@
 #include "base/text.h"
 
 static const tiercel_setting device_rows[TC_SET_OUTPUTS] = {
-    [TC_SET_DEVICE] = {"device", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "auto",
-                       "auto, cpu, cuda[:N], blackhole[:N] (run on Tenstorrent's simulator only) or blackhole_model"},
+    [TC_SET_DEVICE] =
+        {"device", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "auto",
+         "auto, cpu, cuda[:N], blackhole[:N] (run on Tenstorrent's simulator only), blackhole_model or blackhole_plan"},
     [TC_SET_PRECISION] =
         {"precision", TIERCEL_SETTING_TEXT, TC_AT_LOAD, NULL, "default",
-         "fp32 (the CPU's default), tf32 (a Blackhole's), fp16 (a GPU's), bf16 or bf16x3, which the CPU emulates; by "
+         "fp32 (the CPU's default), fp16 (a GPU's and a Blackhole's), tf32, bf16 or bf16x3, which the CPU emulates; by "
          "region, as in fp16,encode=bf16x3; or a policy file"},
     [TC_SET_THREADS] = {"threads", TIERCEL_SETTING_INTEGER, TC_AT_LOAD, "[0, 1024]", "0",
                         "host threads; 0 is every usable core", .alias = "host_threads"},
@@ -22,7 +23,7 @@ static const tiercel_setting device_rows[TC_SET_OUTPUTS] = {
                         "auto",
                         "the instructions that CPU kernels may use; with amx or avx512_bf16, which auto never takes, "
                         "bf16 is computed and not emulated"},
-    [TC_SET_FIDELITY] = {"fidelity", TIERCEL_SETTING_INTEGER, TC_AT_LOAD, "[1, 4]", "4",
+    [TC_SET_FIDELITY] = {"fidelity", TIERCEL_SETTING_INTEGER, TC_AT_LOAD, "[1, 4]", "3",
                          "the passes of a Blackhole's matrix unit over each product; fewer leave out low bits"},
 };
 

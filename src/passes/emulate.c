@@ -17,8 +17,8 @@ typedef struct {
 } emulator;
 
 /* The others multiply in float32 on a GPU too. */
-static bool uses_tensor_cores(const tc_node *node) {
-    if (!tc_has_gemm(node)) return false;
+static bool uses_tensor_cores(const emulator *e, const tc_node *node) {
+    if (!tc_has_gemm(node) || e->target->rounds_operands) return false;
     switch (node->op->code) {
     case TC_OP_CONV_TRANSPOSE: return false;
     case TC_OP_ATTENTION: return tc_is_16_bit(node->precision) && !((const tc_attention_params *)node->params)->causal;
@@ -27,16 +27,16 @@ static bool uses_tensor_cores(const tc_node *node) {
     }
 }
 
-static tc_precision input_precision(const tc_node *node, int input) {
+static tc_precision input_precision(const emulator *e, const tc_node *node, int input) {
     if (node->op->flags & TC_OP_WRITES_STATE) return input == 1 ? node->inputs[0]->precision : TC_FP32;
-    if (!uses_tensor_cores(node)) return TC_FP32;
+    if (!uses_tensor_cores(e, node)) return TC_FP32;
     if (node->op->code == TC_OP_ATTENTION) return input <= TC_ATTENTION_VALUES ? node->precision : TC_FP32;
     /* What follows the two factors is added to the sums, and has the result's type. */
     return input < 2 || tc_is_16_bit(node->precision) ? node->precision : TC_FP32;
 }
 
-static tc_precision output_precision(const tc_node *node, const tc_value *output) {
-    return uses_tensor_cores(node) && tc_is_16_bit(node->precision) ? node->precision : output->precision;
+static tc_precision output_precision(const emulator *e, const tc_node *node, const tc_value *output) {
+    return uses_tensor_cores(e, node) && tc_is_16_bit(node->precision) ? node->precision : output->precision;
 }
 
 static tc_status add_rounding(const emulator *e, const tc_node *user, tc_value *value, tc_precision precision,
@@ -57,11 +57,11 @@ static tc_status read_as(const emulator *e, const tc_node *user, tc_value **use,
 }
 
 static tc_status emulate(const emulator *e, tc_node *node) {
-    for (int i = 0; i < node->input_count; i++) TC_TRY(read_as(e, node, &node->inputs[i], input_precision(node, i)));
+    for (int i = 0; i < node->input_count; i++) TC_TRY(read_as(e, node, &node->inputs[i], input_precision(e, node, i)));
     for (int i = 0; i < node->output_count; i++) {
         tc_value *output = node->outputs[i];
         twins *own = &e->twins[output->id];
-        own->stored = output->dtype == TC_F32 ? output_precision(node, output) : TC_FP32;
+        own->stored = output->dtype == TC_F32 ? output_precision(e, node, output) : TC_FP32;
         if (own->stored != TC_FP32) TC_TRY(add_rounding(e, node, output, own->stored, &own->rounded[own->stored]));
     }
     return TIERCEL_OK;

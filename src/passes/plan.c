@@ -34,7 +34,10 @@ static int64_t *strides_of(const planner *p, const tc_value *value) { return p->
 static tc_layout result_layout(const tc_node *node) { return tc_operand_storage(node, TC_RESULTS).layout; }
 
 static size_t stored_size(const tc_value *value) { return tc_dtype_size(tc_stored_dtype(value)); }
-static size_t stored_bytes(const tc_value *value) { return tc_shape_count(&value->shape) * stored_size(value); }
+static size_t stored_bytes(const tc_value *value) {
+    return tc_stored_count(&value->shape, value->storage.layout) * stored_size(value);
+}
+static bool is_in_planes(const tc_value *value) { return value->storage.layout == TC_LAYOUT_PLANES; }
 
 /* Afterwards the value lies directly in its owner, as do all between them, so no chain is walked twice. */
 static share *owner_of(const planner *p, const tc_value *value) {
@@ -86,11 +89,12 @@ static void find_dense_users(const planner *p) {
         for (int i = 0; i < node->input_count; i++) {
             if (!node->inputs[i]) continue;
             share *input = share_of(p, node->inputs[i]);
-            input->needs_dense |= tc_operand_storage(node, i).layout == TC_LAYOUT_NCHW;
-            input->needs_nhwc |= tc_operand_storage(node, i).layout == TC_LAYOUT_NHWC;
+            const tc_storage taken = tc_operand_storage(node, i);
+            input->needs_dense |= taken.layout == TC_LAYOUT_NCHW || taken.is_dense;
+            input->needs_nhwc |= taken.layout == TC_LAYOUT_NHWC;
             input->read_later |= input->value->rates != node->rates;
         }
-        if (result_layout(node) != TC_LAYOUT_NCHW) continue;
+        if (result_layout(node) != TC_LAYOUT_NCHW && !tc_operand_storage(node, TC_RESULTS).is_dense) continue;
         for (int i = 0; i < node->output_count; i++) share_of(p, node->outputs[i])->needs_dense = true;
     }
     for (int i = 0; i < p->graph->outputs.count; i++) {
@@ -110,7 +114,10 @@ static bool place_part(const planner *p, const tc_node *concat, const tc_value *
     const int64_t *stride = strides_of(p, concat->outputs[0]);
     if (!part->producer || part->rates != concat->rates || own->host) return false;
     if (part->storage.dtype != concat->outputs[0]->storage.dtype || offset % p->target->part_alignment) return false;
-    if (!same_steps(&part->shape, strides_of(p, part), stride)) {
+    if (is_in_planes(part)) {
+        if (own->needs_dense) return false;
+        memcpy(strides_of(p, part), stride, sizeof(int64_t[TC_MAX_RANK]));
+    } else if (!same_steps(&part->shape, strides_of(p, part), stride)) {
         if (own->needs_dense || !only_widens_pixels(&part->shape, stride)) return false;
         if (stride[3] * stored_size(part) % p->target->part_alignment) return false;
         memcpy(strides_of(p, part), stride, sizeof(int64_t[TC_MAX_RANK]));
@@ -124,18 +131,34 @@ static bool place_part(const planner *p, const tc_node *concat, const tc_value *
 static void share_concats(const planner *p) {
     for (int n = p->graph->nodes.count - 1; n >= 0; n--) {
         const tc_node *node = p->graph->nodes.at[n];
-        if (node->op->code != TC_OP_CONCAT || result_layout(node) != TC_LAYOUT_ANY) continue;
+        if (node->op->code != TC_OP_CONCAT || result_layout(node) < TC_LAYOUT_PLANES) continue;
         const tc_value *whole = node->outputs[0];
         const int axis = ((const tc_axis_params *)node->params)->axis;
         const size_t step = strides_of(p, whole)[axis] * stored_size(whole);
-        size_t offset = 0;
+        const int64_t unit = is_in_planes(whole) ? TC_PLANE : 1; /* Planes are joined only by their channels. */
         int placed = 0;
-        for (int i = 0; i < node->input_count; i++) {
-            placed += place_part(p, node, node->inputs[i], offset);
-            offset += node->inputs[i]->shape.dim[axis] * step;
+        for (int64_t i = 0, first = 0, end; i < node->input_count; i++, first = end) {
+            end = first + node->inputs[i]->shape.dim[axis];
+            if (first % unit || (end % unit && end < whole->shape.dim[axis])) continue;
+            placed += place_part(p, node, node->inputs[i], first / unit * step);
         }
         p->plan->elided[n] = placed == node->input_count;
     }
+}
+
+/* Planes are sliced in place by whole images, and by channels from the start of a plane. */
+static bool view_planes(const planner *p, const tc_value *whole, const tc_value *part, const int64_t *start) {
+    const int c = whole->shape.rank - 3;
+    const int64_t *stride = strides_of(p, whole);
+    share *own = share_of(p, part);
+    const bool stays_dense = same_steps(&part->shape, strides_of(p, part), stride);
+    if ((own->needs_dense && !stays_dense) || start[c] % TC_PLANE ||
+        tc_shape_product(&part->shape, c + 1, c + 3) != tc_shape_product(&whole->shape, c + 1, c + 3))
+        return false;
+    memcpy(strides_of(p, part), stride, sizeof(int64_t[TC_MAX_RANK]));
+    own->host = share_of(p, whole);
+    own->offset = (start[c - 1] * stride[c - 1] + start[c] / TC_PLANE * stride[c]) * stored_size(whole);
+    return true;
 }
 
 /* A Store would change a view of a state under its readers, and a view that outlasts its stage would keep the whole. */
@@ -146,6 +169,7 @@ static bool view_slice(const planner *p, const tc_node *node) {
     if (own->host || tc_is_constant(whole) || tc_node_is_empty(node)) return false;
     if (whole->storage.dtype != part->storage.dtype || owner_of(p, whole)->value->kind == TC_VALUE_STATE) return false;
     if (own->read_later && !share_of(p, whole)->read_later) return false;
+    if (is_in_planes(part)) return view_planes(p, whole, part, slice->start);
     int64_t stride[TC_MAX_RANK] = {0};
     size_t offset = 0;
     for (int axis = 0; axis < part->shape.rank; axis++) {
@@ -192,6 +216,7 @@ static void touch(const planner *p, const tc_value *value, const tc_node *node) 
     }
     owner->buffer.first = (int)tc_min(owner->buffer.first, node->position);
     owner->buffer.last = node->position;
+    owner->buffer.uses++;
     owner->lasting |= !value->producer || value->rates != node->rates;
 }
 
@@ -224,7 +249,9 @@ static bool is_last_user(const planner *p, const share *owner, int node) {
 static void share_residuals(const planner *p) {
     for (int n = 0; n < p->graph->nodes.count; n++) {
         const tc_node *node = p->graph->nodes.at[n];
-        if (!node->op->residual_input || result_layout(node) != TC_LAYOUT_NHWC) continue;
+        if (!node->op->residual_input ||
+            (result_layout(node) != TC_LAYOUT_NHWC && result_layout(node) != TC_LAYOUT_PLANES))
+            continue;
         const tc_value *residual = node->inputs[node->op->residual_input];
         if (!residual || tc_is_constant(residual) || residual->storage.dtype != node->outputs[0]->storage.dtype)
             continue;
@@ -233,6 +260,7 @@ static void share_residuals(const planner *p) {
         if (result->host || result->lasting || stored_bytes(old->value) != stored_bytes(residual)) continue;
         result->host = old;
         old->buffer.last = result->buffer.last;
+        old->buffer.uses += result->buffer.uses;
         for (int word = 0; word < p->plan->order.words; word++) old->buffer.users[word] |= result->buffer.users[word];
     }
 }
@@ -256,12 +284,17 @@ static void assign_offsets(const planner *p, tc_buffer **transients) {
             p->plan->bytes[segment] += owner->buffer.bytes;
         }
     }
-    p->plan->bytes[TC_SEGMENT_TRANSIENT] = tc_pack_buffers(&p->plan->order, transients, transient_count);
+    p->plan->bytes[TC_SEGMENT_TRANSIENT] =
+        tc_pack_buffers(&p->plan->order, p->target->low_is_faster, transients, transient_count);
 
     for (int i = 0; i < count; i++) {
         const share *owner = owner_of(p, p->shares[i].value);
-        p->plan->places[i].segment = segment_of(owner);
-        p->plan->places[i].offset = owner->buffer.offset + p->shares[i].offset;
+        tc_place *place = &p->plan->places[i];
+        place->segment = segment_of(owner);
+        place->offset = owner->buffer.offset + p->shares[i].offset;
+        place->end = owner->buffer.offset + owner->buffer.bytes;
+        place->first = owner->buffer.first;
+        place->last = owner->buffer.last;
     }
 }
 

@@ -12,6 +12,8 @@ typedef struct {
     int segment;                 /* TC_NO_SEGMENT for constants and dead values */
     size_t offset;               /* of the first element, in bytes */
     int64_t stride[TC_MAX_RANK]; /* in elements */
+    size_t end;                  /* of the buffer that it lies in, */
+    int first, last;             /* and the positions of the first and the last node that use that buffer */
 } tc_place;
 
 typedef struct {

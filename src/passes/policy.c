@@ -31,7 +31,7 @@ tc_status tc_policy_add_exception(tc_policy *policy, const char *region, tc_prec
 }
 
 tc_status tc_policy_parse(const char *text, tc_precision usual, tc_policy *policy, tc_error *err) {
-    *policy = (tc_policy){.whole = usual, .is_usual = true};
+    *policy = (tc_policy){.whole = usual};
     bool has_whole = false;
     for (char item[128]; text && tc_next_item(&text, ',', item, sizeof item);) {
         char *equals = strchr(item, '=');
@@ -46,7 +46,6 @@ tc_status tc_policy_parse(const char *text, tc_precision usual, tc_policy *polic
         if (has_whole) return tc_fail(err, TIERCEL_BAD_INPUT, "two precisions are given for the whole graph");
         has_whole = true;
         policy->whole = precision;
-        policy->is_usual = !strcmp(name, "default");
     }
     return TIERCEL_OK;
 }

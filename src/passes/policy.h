@@ -7,7 +7,6 @@ enum { TC_MAX_REGION_NAME = 31, TC_PRECISIONS = TC_BF16X3 + 1 };
 
 typedef struct {
     tc_precision whole;
-    bool is_usual; /* The user left `whole` to the device. */
     struct {
         char region[TC_MAX_REGION_NAME + 1];
         tc_precision precision;

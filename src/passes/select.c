@@ -74,14 +74,17 @@ static tc_layout followed_layout(const tc_node *node) {
 typedef struct {
     tc_graph *graph;
     const tc_target *target;
-    tc_value **twins; /* by value id: its copy in the other layout, which is made once however many need it */
+    tc_value *(
+        *twins)[TC_LAYOUT_ANY]; /* by value id: its copies in other layouts, each made once however many need it */
 } selector;
 
 static tc_status require(const selector *s, const tc_node *user, tc_value **use, tc_layout layout, tc_error *err) {
     tc_value *value = *use;
-    if (!value || layout == TC_LAYOUT_ANY || value->storage.layout == layout || tc_layouts_coincide(&value->shape))
-        return TIERCEL_OK;
-    tc_value **twin = &s->twins[value->id];
+    if (!value || value->storage.layout == layout) return TIERCEL_OK;
+    const bool has_planes = value->storage.layout == TC_LAYOUT_PLANES || layout == TC_LAYOUT_PLANES;
+    if (!has_planes && (layout == TC_LAYOUT_ANY || tc_layouts_coincide(&value->shape))) return TIERCEL_OK;
+    if (layout == TC_LAYOUT_ANY) layout = TC_LAYOUT_NHWC;
+    tc_value **twin = &s->twins[value->id][layout];
     if (!*twin) TC_TRY(tc_add_convert(s->graph, s->target, user, value, layout, TC_FP32, twin, err));
     *use = *twin;
     return TIERCEL_OK;
@@ -89,6 +92,9 @@ static tc_status require(const selector *s, const tc_node *user, tc_value **use,
 
 static tc_status lay_out(const selector *s, const tc_node *node, tc_error *err) {
     if (tc_reshape_keeps_maps(node)) {
+        const tc_shape *in = &node->inputs[0]->shape, *out = &node->outputs[0]->shape;
+        if (in->dim[in->rank - 1] != out->dim[out->rank - 1])
+            TC_TRY(require(s, node, node->inputs, TC_LAYOUT_ANY, err));
         node->outputs[0]->storage.layout = node->inputs[0]->storage.layout;
         return TIERCEL_OK;
     }
@@ -118,15 +124,15 @@ static void choose_types(const tc_graph *graph) {
 }
 
 tc_status tc_pass_select(tc_graph *graph, const tc_target *target, tc_error *err) {
-    const selector s = {graph, target, TC_NEW(&graph->arena, tc_value *, graph->values.count)};
+    const selector s = {graph, target, tc_arena_alloc(&graph->arena, graph->values.count, sizeof *s.twins)};
     if (!s.twins) return tc_out_of_memory(err);
     const int count = graph->nodes.count;
     for (int n = 0; n < count; n++) {
         tc_node *node = graph->nodes.at[n];
         node->kernel = tc_select(target, node);
         /* State is written in place, never through a copy, so its writer decides. */
-        if (node->op->flags & TC_OP_WRITES_STATE && tc_operand_storage(node, 0).layout == TC_LAYOUT_NHWC)
-            node->inputs[0]->storage.layout = TC_LAYOUT_NHWC;
+        if (node->op->flags & TC_OP_WRITES_STATE && tc_operand_storage(node, 0).layout != TC_LAYOUT_ANY)
+            node->inputs[0]->storage.layout = tc_operand_storage(node, 0).layout;
     }
     for (int n = 0; n < count; n++) TC_TRY(lay_out(&s, graph->nodes.at[n], err));
     for (int i = 0; i < graph->outputs.count; i++) {

@@ -80,9 +80,14 @@ def test_where_nothing_passes_nothing_is_written(tiercel, blocks, policy):
     assert "no frame is held out" in done.stderr
 
 
-def test_a_blackhole_is_not_offered_the_fp16_that_would_do(tune, blocks):
-    report = tune(*blocks(offsets=(0, 0, 20), scales=(1, 1)), *LOOSE, "--device", "blackhole_model")
-    assert "block2" in report["needed_more"] and "fp16" not in json.dumps(report["trials"])
+def test_a_blackholes_policies_are_ranked_by_their_estimates(tune, blocks, tiercel, blackhole_plan):
+    graph = blocks(offsets=(0, 0, 20), scales=(1, 1))
+    report = tune(*graph, *LOOSE, "--device", "blackhole_model")
+    assert "block2" in report["needed_more"]
+    for trial in report["trials"]:
+        flags = ["--device", "blackhole_plan", "--precision", trial["policy"], "--json"]
+        estimate = json.loads(tiercel("info", *graph[:3], *flags).stdout)["estimate"]
+        assert trial["estimated_ms"] == pytest.approx(estimate["ms"][1], abs=0.001)
 
 
 def test_a_gpus_policies_are_timed(tune, blocks, gpu, policy):

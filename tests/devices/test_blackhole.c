@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "devices/blackhole/arithmetic/layer.h"
 #include "devices/blackhole/device.h"
 #include "support/gpu.h"
 #include "support/suite.h"
@@ -47,19 +48,49 @@ typedef struct {
     int seed_step;
 } arithmetic;
 
-static const arithmetic arithmetics[] = {
-    {"fp32", 1e-5, 2}, {"tf32", 20 * 0x1p-11, 3}, {"bf16", 20 * 0x1p-8, 11}, {"bf16x3", 20 * 0x1p-12, 13}};
+static const arithmetic arithmetics[] = {{"fp32", 1e-5, 2},
+                                         {"fp16", 20 * 0x1p-11, 3},
+                                         {"tf32", 20 * 0x1p-11, 7},
+                                         {"bf16", 20 * 0x1p-8, 11},
+                                         {"bf16x3", 20 * 0x1p-12, 13}};
 
-static const char *const kernels[] = {
-    "matrix_unit", "float_gemm",      "elementwise", "normalize",       "batch_norm",    "copy",         "pool",
-    "resize",      "channel_softmax", "row_softmax", "channel_arg_max", "layer_norm",    "group_norm",   "bev_pool",
-    "store",       "warp_history",    "accumulate",  "peaks",           "center_lookup", "soft_arg_max", "lift",
-    "reduce",      "select",          "gather",      "attention",       "host"};
+static const char *const kernels[] = {"matrix_unit",
+                                      "float_gemm",
+                                      "elementwise",
+                                      "scalar_chain",
+                                      "normalize",
+                                      "batch_norm",
+                                      "copy",
+                                      "scalar_copy",
+                                      "pool",
+                                      "resize",
+                                      "channel_softmax",
+                                      "row_softmax",
+                                      "channel_arg_max",
+                                      "channel_max",
+                                      "layer_norm",
+                                      "group_norm",
+                                      "bev_pool",
+                                      "store",
+                                      "warp_history",
+                                      "accumulate",
+                                      "peaks",
+                                      "center_lookup",
+                                      "soft_arg_max",
+                                      "lift",
+                                      "grid_sample",
+                                      "reduce",
+                                      "running_sum",
+                                      "arg",
+                                      "top_k",
+                                      "gather",
+                                      "attention",
+                                      "host"};
 static int uses[TC_COUNT(kernels)];
 
 static void passes_the_suite(void **state) {
     const arithmetic *a = *state;
-    test_device chip = open_chip(a->precision, 4);
+    test_device chip = open_chip(a->precision, 0);
     for (const suite_case *row = suite_cases; row->name; row++) {
         if (!strstr(row->name, filter) || (row->fp32_only && strcmp(a->precision, "fp32") != 0)) continue;
         for (int seed = 0; seed < row->seeds; seed += a->seed_step) {
@@ -90,14 +121,13 @@ static const struct layer {
     uint32_t checksum; /* of the simulator's result, which holds the model to it where there is no simulator */
 } layers[] =
     {
-        {"tf32", 4, 32, 48, 9, 11, 3, 1, 0x72A6484D},
-        {"tf32", 3, 3, 21, 17, 13, 7, 2, 0x0737F36A},
-        {"tf32", 1, 19, 70, 5, 7, 3, 1, 0xBD695879},
-        {"bf16", 2, 160, 150, 3, 5, 3, 1, 0xEB7A577F},  /* deeper than L1 holds, on a grid of several columns */
-        {"bf16", 4, 16, 70, 100, 81, 1, 1, 0xBF7DCEE2}, /* several rounds and passes */
-        {"bf16x3", 4, 77, 33, 6, 13, 3, 2, 0x10BC004A},
-        {"bf16x3", 2, 1000, 5, 1, 3, 0, 1, 0xBD1E3807}, /* a Gemm */
-        {"tf32", 4, 50, 1100, 1, 2, 0, 1, 0x87FA1838},  /* more blocks of filters than a chunk has columns */
+        {"fp16", 3, 32, 48, 9, 11, 3, 1, 0x1D52373E},   {"fp16", 3, 3, 21, 17, 13, 7, 2, 0xB2A19C43},
+        {"fp16", 4, 300, 70, 5, 70, 1, 1, 0xC3E5231A},  {"tf32", 4, 32, 48, 9, 11, 3, 1, 0x8875AB65},
+        {"tf32", 3, 3, 21, 17, 13, 7, 2, 0x671DD71A},   {"tf32", 1, 19, 70, 5, 7, 3, 1, 0x3277F6AB},
+        {"bf16", 2, 160, 150, 3, 5, 3, 1, 0xBDD2A7E0},  /* in several groups of planes, and several teams */
+        {"bf16", 4, 16, 70, 100, 81, 1, 1, 0x06A274AD}, /* several blocks in a line */
+        {"bf16x3", 4, 77, 33, 6, 13, 3, 2, 0x3263C20F}, {"bf16x3", 2, 1000, 5, 1, 3, 0, 1, 0x6B138A64}, /* a Gemm */
+        {"tf32", 4, 50, 1100, 1, 2, 0, 1, 0x736A0F04}, /* more slabs than a team has at once */
 },
   *layer;
 
@@ -122,7 +152,19 @@ static void draw_layer(sketch *s) {
     tc_value *x = spread_input(s, TC_SHAPE(1, layer->channels, layer->height, layer->width));
     tc_value *y = conv(s, x, layer->filters, layer->size, layer->stride);
     if (layer->stride == 1) y = APPLY(s, TC_OP_RELU, APPLY(s, TC_OP_ADD, y, APPLY(s, TC_OP_NEG, input(s, y->shape))));
+    /* A second layer has the first's result stored in 16 bits, as its source and its residual. */
+    if (layer->filters < 50) y = APPLY(s, TC_OP_ADD, y, conv(s, y, layer->filters, 1, 1));
     output(s, y);
+}
+
+/* The model rounds a convolution's result to 16 bits even where the chip has no need to, as for an output. */
+static tc_tensor result_of(tc_engine *engine, const tc_device *device) {
+    const tc_tensor got = tc_engine_read(engine, 0);
+    const tc_precision precision = device->target.policy.whole;
+    float *numbers = got.data;
+    for (int64_t i = 0; layer->size && tc_is_16_bit(precision) && i < tc_shape_count(&got.shape); i++)
+        numbers[i] = tc_rounded_input(numbers[i], precision, 0);
+    return got;
 }
 
 static void gives_the_known_bits(void **state) {
@@ -131,8 +173,8 @@ static void gives_the_known_bits(void **state) {
         test_device device = *state ? open_chip(layer->precision, layer->fidelity)
                                     : open_named("blackhole_model", layer->precision, layer->fidelity);
         tc_engine *engine = sketch_run(draw_layer, 0, device.device);
-        assert_int_equal(count_kernel(engine, "matrix_unit"), 1);
-        const tc_tensor got = tc_engine_read(engine, 0);
+        assert_int_not_equal(count_kernel(engine, "matrix_unit"), 0);
+        const tc_tensor got = result_of(engine, device.device);
         assert_int_equal(crc32_z(0, got.data, tc_tensor_bytes(&got)), layer->checksum);
         tc_engine_free(engine);
         close_test_device(&device);
@@ -147,24 +189,43 @@ static void draw_any_layer(sketch *s) {
     draw_layer(s);
 }
 
+static void check_equal_bits(sketch_fn *draw, const char *precision, int fidelity, int first_seed, int seeds) {
+    test_device chip = open_chip(precision, fidelity), model = open_named("blackhole_model", precision, fidelity);
+    for (int seed = first_seed; seed < first_seed + seeds; seed++) {
+        check_context("%s, fidelity %d, seed %d", precision, fidelity, seed);
+        tc_engine *real = sketch_run(draw, seed, chip.device), *modelled = sketch_run(draw, seed, model.device);
+        const tc_tensor got = result_of(real, chip.device), want = result_of(modelled, model.device);
+        assert_memory_equal(got.data, want.data, tc_tensor_bytes(&want));
+        tc_engine_free(real);
+        tc_engine_free(modelled);
+    }
+    close_test_device(&chip);
+    close_test_device(&model);
+}
+
 static void gemms_equal_the_model(void **state) {
     (void)state;
-    for (int kind = 0; kind < 3 * 4; kind++) {
-        const char *precision = arithmetics[1 + kind / 4].precision;
-        test_device chip = open_chip(precision, 1 + kind % 4),
-                    model = open_named("blackhole_model", precision, 1 + kind % 4);
-        for (int seed = 4 * kind; seed < 4 * kind + 4; seed++) {
-            check_context("%s, fidelity %d, seed %d", precision, 1 + kind % 4, seed);
-            tc_engine *real = sketch_run(draw_any_layer, seed, chip.device),
-                      *modelled = sketch_run(draw_any_layer, seed, model.device);
-            const tc_tensor got = tc_engine_read(real, 0), want = tc_engine_read(modelled, 0);
-            assert_memory_equal(got.data, want.data, tc_tensor_bytes(&want));
-            tc_engine_free(real);
-            tc_engine_free(modelled);
-        }
-        close_test_device(&chip);
-        close_test_device(&model);
-    }
+    for (int kind = 0; kind < 4 * 4; kind++)
+        check_equal_bits(draw_any_layer, arithmetics[1 + kind / 4].precision, 1 + kind % 4, 4 * kind, 4);
+}
+
+/* The maps are NHWC at the ports, since the chip is slow to transpose them. */
+static void draw_full_layer(sketch *s) {
+    const tc_shape pixels = TC_SHAPE(1, layer->height, layer->width, layer->channels);
+    tc_value *x = APPLY_WITH(s, TC_OP_TRANSPOSE, TC_ATTRS(TC_INTS_ATTR("perm", 0, 3, 1, 2)), spread_input(s, pixels));
+    x = APPLY(s, TC_OP_RELU, conv(s, x, layer->filters, layer->size, layer->stride));
+    output(s, APPLY_WITH(s, TC_OP_TRANSPOSE, TC_ATTRS(TC_INTS_ATTR("perm", 0, 2, 3, 1)), x));
+}
+
+/* Of BEVDet, with its six images one above the other, and of METEOR. Each keeps all the Tensix cores busy. */
+static void full_size_layers_equal_the_model(void **state) {
+    static const struct layer full[] = {
+        {.channels = 64, 64, 6 * 64, 176, 3, 1},  {.channels = 1024, 256, 6 * 16, 44, 1, 1},
+        {.channels = 512, 512, 6 * 16, 44, 3, 2}, {.channels = 720, 160, 128, 128, 3, 2},
+        {.channels = 640, 640, 16, 16, 3, 1},     {.channels = 64, 9, 800, 500, 1, 1}};
+    (void)state;
+    for (layer = full; layer < full + TC_COUNT(full); layer++)
+        check_equal_bits(draw_full_layer, "fp16", 3, (int)(layer - full), 1);
 }
 
 /* ---- The audit, which a card has at every first load */
@@ -183,13 +244,13 @@ static void load(sketch_fn *draw, int seed, tc_device *device) {
 
 static void the_audit_passes_what_is_right(void **state) {
     (void)state;
-    test_device chip = open_audited("tf32", 4);
+    test_device chip = open_audited("fp16", 3);
     for (const suite_case *row = suite_cases; row->name; row++) {
         check_context("%s", row->name);
         if (strstr(row->name, filter)) load(row->draw, 1, chip.device);
     }
     close_test_device(&chip);
-    for (int kind = 0; kind < 3 * 4; kind++) {
+    for (int kind = 0; kind < 4 * 4; kind++) {
         check_context("%s, fidelity %d", arithmetics[1 + kind / 4].precision, 1 + kind % 4);
         chip = open_audited(arithmetics[1 + kind / 4].precision, 1 + kind % 4);
         load(draw_any_layer, kind, chip.device);
@@ -215,7 +276,7 @@ static void run_and_check_gathered(tc_engine *engine) {
 static void an_index_out_of_range_is_refused(void **state) {
     (void)state;
     const int64_t bad[] = {3, -4, INT64_MAX, INT64_MIN, 1LL << 32, INT32_MIN};
-    test_device chip = open_chip("tf32", 4);
+    test_device chip = open_chip("fp16", 3);
     tc_engine *engine = sketch_run(gathered, 0, chip.device);
     for (int i = 0; i < TC_COUNT(bad); i++) {
         memcpy(tc_engine_write(engine, 0).data, (int64_t[]){2, bad[i]}, sizeof(int64_t[2]));
@@ -223,6 +284,26 @@ static void an_index_out_of_range_is_refused(void **state) {
                     "node 'pick' (Gather): an index is out of range");
     }
     run_and_check_gathered(engine);
+    tc_engine_free(engine);
+    close_test_device(&chip);
+}
+
+/* The packer would store such a sum as fp16's largest number. */
+static void overflowing(sketch *s) {
+    tc_value *x = APPLY(s, TC_OP_CONV, input(s, TC_SHAPE(1, 16, 3, 21)), constant(s, TC_SHAPE(20, 16, 1, 1), 1, 2));
+    output(s, conv(s, x, 8, 3, 1));
+}
+
+static void one_sum_past_fp16_is_an_error(void **state) {
+    (void)state;
+    test_device chip = open_chip("fp16", 3);
+    tc_engine *engine = sketch_run(overflowing, 0, chip.device);
+    for (int turn = 0; turn < 4; turn++) {
+        float *numbers = tc_engine_write(engine, 0).data;
+        for (int c = 0; c < 16; c++) numbers[(c + 1) * 3 * 21 - 1] = turn % 2 ? 1 : (float)(turn - 1) * 5000;
+        if (turn % 2) check_ok(tc_engine_run(engine, &test_error));
+        if (!(turn % 2)) check_fails(tc_engine_run(engine, &test_error), TIERCEL_DEVICE_FAULT, "fp16");
+    }
     tc_engine_free(engine);
     close_test_device(&chip);
 }
@@ -236,12 +317,12 @@ static tc_status write_soft_reset(tc_bh_chip *chip, uint32_t tensix, uint32_t va
 static void a_stopped_core_is_named_and_the_next_run_works(void **state) {
     (void)state;
     if (!getenv("TIERCEL_TTSIM")) skip(); /* A card would have to be reset. */
-    test_device chip = open_chip("tf32", 4);
+    test_device chip = open_chip("fp16", 3);
     tc_engine *engine = sketch_run(gathered, 0, chip.device);
     tc_bh_chip *cores = &((tc_blackhole *)chip.device)->chip;
     cores->transport->patience_ms = 500;
     check_ok(write_soft_reset(cores, 31, 0x47800));
-    check_fails(tc_engine_run(engine, &test_error), TIERCEL_DEVICE_FAULT, "0.5 s: T0 of Tensix core (10, 4) stopped");
+    check_fails(tc_engine_run(engine, &test_error), TIERCEL_DEVICE_FAULT, "0.5 s: B of Tensix core (10, 4) stopped");
     cores->transport->patience_ms = 60e3;
     run_and_check_gathered(engine);
     tc_engine_free(engine);
@@ -251,7 +332,7 @@ static void a_stopped_core_is_named_and_the_next_run_works(void **state) {
 static void the_end_of_the_simulator_is_an_error(void **state) {
     (void)state;
     if (!getenv("TIERCEL_TTSIM")) skip();
-    test_device chip = open_chip("tf32", 4);
+    test_device chip = open_chip("fp16", 3);
     tc_engine *engine = sketch_run(gathered, 0, chip.device);
     check_ok(write_soft_reset(&((tc_blackhole *)chip.device)->chip, 0, 1)); /* a bit that it refuses */
     for (int tries = 0; tries < 2; tries++)
@@ -263,10 +344,6 @@ static void the_end_of_the_simulator_is_an_error(void **state) {
 static void what_is_missing_is_named(void **state) {
     (void)state;
     tc_device *device;
-    test_device cpu = open_test_cpu(1, NULL);
-    check_fails(tc_device_open(&(tc_device_options){"blackhole_model", "fp16", .pool = cpu.pool}, &device, &test_error),
-                TIERCEL_UNSUPPORTED, "device blackhole_model cannot compute in fp16");
-    close_test_device(&cpu);
     choose_module();
     unsetenv("TIERCEL_TTSIM");
     check_fails(tc_device_open(&(tc_device_options){"blackhole:99"}, &device, &test_error), TIERCEL_UNSUPPORTED,
@@ -284,18 +361,22 @@ static void what_is_missing_is_named(void **state) {
 
 int main(int count, char **words) {
     if (count > 1) filter = words[1];
+    if (count > 2) cmocka_set_test_filter(words[2]);
     const struct CMUnitTest tests[] = {
         {"the_model_gives_the_known_bits", gives_the_known_bits},
         {"the_chip_gives_the_known_bits", gives_the_known_bits, .initial_state = &layer},
         cmocka_unit_test(gemms_equal_the_model),
+        cmocka_unit_test(full_size_layers_equal_the_model),
         cmocka_unit_test(the_audit_passes_what_is_right),
         cmocka_unit_test(an_index_out_of_range_is_refused),
+        cmocka_unit_test(one_sum_past_fp16_is_an_error),
         cmocka_unit_test(a_stopped_core_is_named_and_the_next_run_works),
         cmocka_unit_test(the_end_of_the_simulator_is_an_error),
         SUITE_IN(0),
         SUITE_IN(1),
         SUITE_IN(2),
         SUITE_IN(3),
+        SUITE_IN(4),
         cmocka_unit_test(every_kernel_was_tried),
         cmocka_unit_test(what_is_missing_is_named), /* last, as it changes the environment */
     };

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "devices/blackhole/arithmetic/model.h"
-#include "devices/blackhole/op_kernel.h"
+#include "devices/blackhole/kernels/build.h"
 #include "devices/module.h"
 
 enum { ALIGNMENT = 256 };
@@ -46,11 +46,12 @@ static void close_blackhole(tc_device *device) {
     tc_blackhole *b = (tc_blackhole *)device;
     if (b->chip.transport) tc_bh_leave(&b->chip);
     tc_bh_space_close(&b->space);
+    tc_free(b->workshop);
     tc_free(b);
 }
 
-static const tc_device_ops blackhole_ops = {close_blackhole, alloc,        release,        copy,
-                                            tc_bh_compile,   &tc_bh_queue, alloc_transient};
+static const tc_device_ops blackhole_ops = {close_blackhole, alloc,        release,         copy,
+                                            tc_bh_compile,   &tc_bh_queue, alloc_transient, tc_bh_estimate_transfer};
 
 static tc_status connect_chip(tc_blackhole *b, int ordinal, tc_error *err) {
     const char *simulator = secure_getenv("TIERCEL_TTSIM");
@@ -63,16 +64,20 @@ static tc_status open_blackhole(int ordinal, const tc_log *log, tc_device **out,
     tc_blackhole *b = tc_alloc(1, sizeof *b);
     if (!b) return tc_out_of_memory(err);
     b->base = (tc_device){&blackhole_ops,
-                          {tc_bh_op_kernels, ALIGNMENT, .part_alignment = 1, .streams = 1, TC_BLACKHOLE_PRECISIONS},
+                          {tc_bh_op_kernels, ALIGNMENT, .part_alignment = 1, .streams = 1, TC_BLACKHOLE_PRECISIONS,
+                           .launch_flop = TC_BLACKHOLE_LAUNCH_FLOP, .low_is_faster = true, .lower = tc_bh_lower},
                           "blackhole",
                           .log = log ? *log : (tc_log){0}};
-    tc_status status = connect_chip(b, ordinal, err);
+    tc_status status = ordinal == TC_NO_HARDWARE ? TIERCEL_OK : connect_chip(b, ordinal, err);
     if (!status) status = tc_bh_space_open(&b->space, err);
     if (status) return close_blackhole(&b->base), status;
     snprintf(b->base.description, sizeof b->base.description, "Blackhole, %d Tensix cores, on %s", TC_BH_TENSIX_CORES,
-             b->chip.transport->name);
+             b->chip.transport ? b->chip.transport->name : "paper: it plans and estimates, and runs nothing");
+    b->base.only_plans = !b->chip.transport;
+    if (b->base.only_plans) snprintf(b->base.name, sizeof b->base.name, TC_BLACKHOLE_PLANNER);
+    if (b->chip.transport && !b->chip.transport->is_card) b->base.estimator = TC_BLACKHOLE_PLANNER;
     /* The simulator gets no identity, and so no audit: the kernels were tested on it, and an audit would take hours. */
-    if (b->chip.transport->is_card) {
+    if (b->chip.transport && b->chip.transport->is_card) {
         snprintf(b->base.identity, sizeof b->base.identity, "Blackhole, firmware %" PRIx32 ", Tiercel %s",
                  b->chip.transport->firmware, TIERCEL_VERSION_TEXT);
     }

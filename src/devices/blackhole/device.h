@@ -2,7 +2,8 @@
 #pragma once
 
 #include "devices/blackhole/dma.h"
-#include "devices/blackhole/firmware/commands.h"
+#include "devices/blackhole/estimate.h"
+#include "devices/blackhole/firmware/jobs.h"
 #include "devices/blackhole/space.h"
 #include "engine/capture.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     tc_bh_chip chip;
     tc_bh_space space;
     struct tc_bh_trace *recording;
+    void *workshop; /* the assembler's memory, from a node's compilation until the next trace begins */
 } tc_blackhole;
 
 /* Work is a part of a program: a command for the chip or, with `on_host`, work for the host. It outlives the traces. */
@@ -19,6 +21,7 @@ typedef struct tc_bh_work {
     const tc_node *node;
     tc_status (*on_host)(tc_blackhole *device, const struct tc_bh_work *work, tc_error *err);
     const void *host_args;
+    uint32_t *overflow; /* the node's flag */
     const struct tc_bh_work *next;
 } tc_bh_work;
 

@@ -9,6 +9,7 @@
 /* Whole lines come down, so that PCIe sees only aligned writes. */
 tc_status tc_bh_read(tc_bh_chip *chip, uint64_t address, void *to, size_t bytes, tc_error *err) {
     const tc_bh_transport *t = chip->transport;
+    if (!t) return tc_bh_refuse_to_run(err);
     for (size_t done = 0, count; done < bytes; done += count) {
         const uint64_t from = address + done, offset = from % TC_BH_PAGE, lead = from % TC_BH_LINE;
         count = tc_min(bytes - done, TC_BH_PINNED_BYTES - offset);
@@ -22,7 +23,7 @@ tc_status tc_bh_read(tc_bh_chip *chip, uint64_t address, void *to, size_t bytes,
 
 tc_status tc_bh_write(tc_bh_chip *chip, uint64_t address, const void *from, size_t bytes, tc_error *err) {
     const tc_bh_transport *t = chip->transport;
-    for (size_t done = 0, count; done < bytes; done += count) {
+    for (size_t done = 0, count; t && done < bytes; done += count) {
         const uint64_t to = address + done, offset = to % TC_BH_PAGE;
         count = tc_min(bytes - done, TC_BH_PINNED_BYTES - offset);
         if (from) {

@@ -40,8 +40,11 @@ void tc_bh_trace_free(tc_blackhole *device, trace *t) {
 }
 
 static tc_status begin_trace(tc_device *device, tc_error *err) {
-    ((tc_blackhole *)device)->recording = tc_alloc(1, sizeof(trace));
-    return ((tc_blackhole *)device)->recording ? TIERCEL_OK : tc_out_of_memory(err);
+    tc_blackhole *b = (tc_blackhole *)device;
+    tc_free(b->workshop);
+    b->workshop = NULL;
+    b->recording = tc_alloc(1, sizeof(trace));
+    return b->recording ? TIERCEL_OK : tc_out_of_memory(err);
 }
 
 static tc_status load_commands(tc_blackhole *b, trace *t, tc_error *err) {
@@ -89,6 +92,17 @@ static void time_events(const entry *first, const entry *end, const uint32_t *cl
     }
 }
 
+static tc_status take_outcomes(const entry *first, const entry *end, const uint8_t *outcomes, tc_error *err) {
+    for (const entry *e = first; e < end; e++) {
+        const uint8_t outcome = e->work ? *outcomes++ : 0;
+        if (outcome == TC_BH_OVERFLOWED) *e->work->overflow = 1;
+        if (outcome != TC_BH_REFUSED) continue;
+        tc_error_set(err, TIERCEL_BAD_INPUT, "an index is out of range");
+        return blame(e, end, 0, err);
+    }
+    return TIERCEL_OK;
+}
+
 /* Runs the entries from `*next` on, up to any work for the host. */
 static tc_status run_on_chip(tc_blackhole *b, const entry **next, const entry *end, tc_bh_order *order, tc_error *err) {
     const entry *first = *next;
@@ -96,12 +110,12 @@ static tc_status run_on_chip(tc_blackhole *b, const entry **next, const entry *e
         if ((*next)->work && (*next)->work->on_host) break;
         order->count += (*next)->work != NULL;
     }
-    uint32_t clocks[TC_BH_MOST_COMMANDS + 1] = {0}, culprit = UINT32_MAX;
+    tc_bh_report report = {.culprit = UINT32_MAX};
     const double start_ms = tc_now_ms();
-    if (order->count && tc_bh_run(&b->chip, *order, clocks, &culprit, err)) return blame(first, *next, culprit, err);
-    time_events(first, *next, clocks, order->count, start_ms);
+    if (order->count && tc_bh_run(&b->chip, *order, &report, err)) return blame(first, *next, report.culprit, err);
+    time_events(first, *next, report.clocks, order->count, start_ms);
     order->commands += order->count * sizeof(tc_bh_command);
-    return TIERCEL_OK;
+    return take_outcomes(first, *next, report.outcomes, err);
 }
 
 static tc_status replay(tc_device *device, void *recording, tc_error *err) {

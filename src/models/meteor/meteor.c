@@ -80,7 +80,6 @@ static tc_status open_meteor(tiercel_model *model, tc_error *err) {
     if (!m) return tc_out_of_memory(err);
     TC_TRY(build_graph(m, model, err));
     const tc_engine_options options = {.rig_slots = TC_RIG_SLOTS, .ahead_input = TC_METEOR_PIXELS};
-    runtime->sensitive_region = "image"; /* Its depth bins are near ties. */
     TC_TRY(tc_runtime_compile(runtime, &options, err));
 
     m->parity = tc_model_parity(model);

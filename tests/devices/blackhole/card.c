@@ -242,7 +242,7 @@ static void data_moves_only_by_orders_to_the_cores(void **state) {
     assert_null(chip.buffer);
 }
 
-static void only_t0_starts_on_a_clean_tensix_and_a_fault_asks_for_a_reset(void **state) {
+static void only_b_starts_on_a_clean_tensix_and_a_fault_asks_for_a_reset(void **state) {
     (void)state;
     static const uint32_t leftovers[] = {0xFFB12068, 0xFFB12234, 0xFFB12240};
     for (uint32_t i = 0; i < 3 * TC_BH_TENSIX_CORES; i++) poke(tc_bh_tensix_node(i / 3), leftovers[i % 3], ~0U);
@@ -250,18 +250,20 @@ static void only_t0_starts_on_a_clean_tensix_and_a_fault_asks_for_a_reset(void *
     check_ok(tc_bh_open_card(0, &cores.transport, &test_error));
     assert_memory_equal(chip.cleanup, ((uint32_t[]){1 + 64 * 2, 0xFFB121B0, 0x47800}), sizeof chip.cleanup);
 
-    uint32_t clock, culprit;
+    static tc_bh_report report;
+    uint32_t clock;
     cores.transport->patience_ms = 0;
     check_fails(tc_bh_read(&cores, 0, &clock, sizeof clock, &test_error), TIERCEL_DEVICE_FAULT,
                 "stopped before it started; reset the card");
     for (uint32_t tensix = 0; tensix < TC_BH_TENSIX_CORES; tensix++) {
         const uint32_t node = tc_bh_tensix_node(tensix);
-        assert_int_equal(peek(node, 0xFFB121B0), 0x47800 & ~(1 << 12));
-        assert_true(peek(node, 0x6000) && peek(node, TC_BH_MAILBOX + offsetof(tc_bh_mailbox, on_card)));
+        assert_int_equal(peek(node, 0xFFB121B0), 0x47800 & ~(1 << 11));
+        assert_true(peek(node, 0) && peek(node, 0x6000) &&
+                    peek(node, TC_BH_MAILBOX + offsetof(tc_bh_mailbox, on_card)));
         for (int i = 0; i < 3; i++) assert_int_equal(peek(node, leftovers[i]), 0);
     }
     const int accesses = chip.accesses_beyond_the_arc;
-    check_fails(tc_bh_run(&cores, (tc_bh_order){0}, &clock, &culprit, &test_error), TIERCEL_DEVICE_FAULT,
+    check_fails(tc_bh_run(&cores, (tc_bh_order){0}, &report, &test_error), TIERCEL_DEVICE_FAULT,
                 "the chip has failed; close the model, and reset the card");
     assert_int_equal(chip.accesses_beyond_the_arc, accesses);
     tc_bh_leave(&cores);
@@ -293,7 +295,7 @@ int main(void) {
         cmocka_unit_test_setup(a_busy_card_and_an_idle_clock_are_errors, plug_in_a_p150),
         cmocka_unit_test_setup(without_an_iommu_the_buffer_is_a_huge_page, plug_in_a_p150),
         cmocka_unit_test_setup(data_moves_only_by_orders_to_the_cores, plug_in_a_p150),
-        cmocka_unit_test_setup(only_t0_starts_on_a_clean_tensix_and_a_fault_asks_for_a_reset, plug_in_a_p150),
+        cmocka_unit_test_setup(only_b_starts_on_a_clean_tensix_and_a_fault_asks_for_a_reset, plug_in_a_p150),
         cmocka_unit_test_setup(auto_mentions_a_card_and_leaves_it_alone, plug_in_a_p150),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,8 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "devices/blackhole/dma.h"
-#include "support/check.h"
+#include "chip.h"
 
 enum { MARGIN = 100, MOST_BYTES = (9 << 20) + 5 };
 
@@ -13,10 +12,7 @@ static char want[MOST_BYTES + 2 * MARGIN], got[sizeof want];
 
 static void open_chip(void) {
     const char *simulator = getenv("TIERCEL_TTSIM");
-    if (!simulator && !getenv("TIERCEL_TEST_BLACKHOLE")) {
-        print_message("TIERCEL_TTSIM does not name Tenstorrent's simulator\n");
-        skip();
-    }
+    skip_without_chip();
     check_ok(simulator ? tc_bh_open_simulator(simulator, &chip.transport, &test_error)
                        : tc_bh_open_card(0, &chip.transport, &test_error));
 }
@@ -44,7 +40,7 @@ static void check_round_trip(uint64_t to, uint64_t from, size_t bytes) {
 
 static void bytes_of_any_alignment_come_back(void **state) {
     (void)state;
-    static const int offsets[] = {0, -1, -48, -4095};
+    static const int offsets[] = {0, -1, -48, 1 - TC_BH_PAGE};
     open_chip();
     for (int i = 0; i < 4 * 4; i++) {
         check_round_trip(end_of_l1 + offsets[i % 4], weights + offsets[i / 4], 2 * TC_BH_PAGE + i);

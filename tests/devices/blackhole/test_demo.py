@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.accuracy.subjects import REDUCED_METEOR, demo, meteor
+from tests.accuracy.subjects import demo, meteor
 
 SLOW = {"timeout": 1800}  # The simulator takes minutes over a frame.
 
@@ -36,31 +36,14 @@ def test_three_frames_give_the_cpus_objects_with_nothing_left_to_the_host(tierce
 
 def test_it_passes_verify(tiercel, device):
     report = json.loads(tiercel("verify", *demo(3), "--device", device, "--json", **SLOW).stdout)
-    assert (report["passed"], report["precision"], report["emulated"]) == (True, "tf32", device == "blackhole_model")
+    assert (report["passed"], report["precision"], report["emulated"]) == (True, "fp16", device == "blackhole_model")
 
 
-def test_meteor_passes_verify_by_default(tiercel):
-    report = json.loads(tiercel("verify", *meteor(), "--device", "blackhole_model", "--json", **SLOW).stdout)
-    assert (report["passed"], report["precision"]) == (True, "tf32,image=bf16x3")
-
-
-@pytest.mark.parametrize(
-    ("given", "policy"),
-    [("bev=bf16", "tf32,bev=bf16,image=bf16x3"), ("image=fp32", "tf32,image=fp32"), ("tf32", "tf32")],
-)
-def test_what_the_user_sets_prevails_over_that_default(tiercel, given, policy):
-    flags = ["--weights", REDUCED_METEOR, "--device", "blackhole_model", "--precision", given, "--json"]
-    assert json.loads(tiercel("info", "meteor", *flags).stdout)["precision"] == policy
+def test_meteor_passes_verify_by_default(tiercel, device):
+    report = json.loads(tiercel("verify", *meteor(), "--device", device, "--json", **SLOW).stdout)
+    assert (report["passed"], report["precision"]) == (True, "fp16")
 
 
 def test_the_model_shows_what_the_lowest_fidelity_does(tiercel):
     flags = ["--device", "blackhole_model", "--precision", "bf16", "--set", "fidelity=1", "--json"]
     assert not json.loads(tiercel("verify", *demo(), *flags, code=1).stdout)["passed"]
-
-
-@pytest.mark.full
-def test_tune_tries_only_what_a_blackhole_has(tiercel, tmp_path):
-    flags = ["--device", "blackhole_model", "--gates", "center_error_m=0.002", "--policy", tmp_path / "policy.json"]
-    report = json.loads(tiercel("tune", *demo(2), *flags, "--json", **SLOW).stdout)
-    assert len(report["trials"]) > 1
-    assert "fp16" not in json.dumps(report["trials"])

@@ -13,7 +13,6 @@
 #define NOC_0 0xFFB20000
 #define PINNED 0x13FFFFFFFFE00000
 
-enum { SCALAR = 1, UNPACKERS = 6, PACKER = 8, MATRIX = 16, VECTOR = 0x800 };
 enum { START = 0x40, KIND = 0x1C, LENGTH = 0x20, DONE = 0x200, MULTICASTS = 0x20 };
 enum { TARGET = 0x00, RETURN = 0x0C, PCIE = 19 + 64 * 24, PINNED_BYTES = 2 << 20 };
 
@@ -35,51 +34,34 @@ static uint8_t pinned[PINNED_BYTES];
 static struct {
     tc_bh_place place;
     uint8_t bytes[TC_BH_PAGE];
-} pages[4400];
+} pages[2600];
 
 static struct {
     tc_bh_mailbox mailbox;
     uint32_t last_address, word, noc[0x400 / 4];
-    unsigned busy;      /* units that have had a word since the last wait for them */
-    bool unpacking_dst; /* The unpackers' last word went to Dst. */
+    bool sets_value;
     uint32_t value, configuration[256];
     uint32_t in_flight[3]; /* atomics, writes and reads that have not been acknowledged */
     bool multicasting;
-    int words, multicasts;
+    int multicasts;
     bool holds_registers; /* The last request may still need them. */
     bool moves_data, has_posted_writes;
     movement waiting[3][2 * DMA_SLOTS]; /* Bytes move only as they are acknowledged. */
     int page_count, requests;
 } core;
 
-static void start_unit(unsigned unit, unsigned must_be_idle, uint32_t word) {
-    check(!(core.busy & must_be_idle), "word %08x starts while units %x may be busy", word, core.busy & must_be_idle);
-    core.busy |= unit;
-}
-
-/* SrcA and SrcB are handed over by the hardware. Dst and the configuration are not. */
 static void take_word(uint32_t word) {
-    const uint32_t opcode = word >> 24, filling_dst = core.unpacking_dst ? UNPACKERS : 0;
-    core.words++;
-    switch (opcode) {
-    case 0x04: check(false, "REPLAY needs bit 18 of CSR 0x7C0");
-    case 0x10: return start_unit(MATRIX, PACKER | VECTOR, word);
-    case 0x26: return start_unit(MATRIX, 0, word);
-    case 0x41: return start_unit(PACKER, VECTOR, word);
-    case 0x42:
-        core.unpacking_dst = !(word >> 23 & 1) && core.configuration[73] >> 4 & 1;
-        return start_unit(UNPACKERS, core.unpacking_dst ? PACKER | VECTOR : 0, word);
+    switch (word >> 24) {
     case 0x45:
         core.value = word & 1 ? core.value | (word >> 8 & 0xFFFF) << 16 : word >> 8 & 0xFFFF;
-        return start_unit(SCALAR, 0, word);
-    case 0x70:
-        return start_unit(VECTOR, filling_dst | ((word & 0x3FF) < 256 ? MATRIX : 0), word); /* The sums lie below. */
-    case 0x72: return start_unit(VECTOR, filling_dst, word);
-    case 0xA2: core.busy &= ~word; break;
+        core.sets_value = true;
+        break;
+    case 0xA2: core.sets_value &= !(word & 1); break;
     case 0xB0:
+        check(!core.sets_value, "WRCFG starts while the scalar unit may be busy");
         core.configuration[word & 0xFF] = core.value;
         for (int i = 0; (word & 0xFF) == 4 && i < 180; i++) core.configuration[i] = 0;
-        return start_unit(0, SCALAR | UNPACKERS | PACKER, word);
+        break;
     default: break;
     }
 }
@@ -145,9 +127,9 @@ volatile void *reach(uint32_t address) {
     settle();
     core.last_address = address;
     if (address == TC_BH_MAILBOX) return &core.mailbox;
+    if (address - TC_BH_ZEROS < TC_BH_ZERO_BYTES) return &core.word;
     if (address == WORDS || address == 0xFFE80004) return &core.word;
-    check(address - NOC_0 < sizeof core.noc, "%08x is no register of NoC 0, by which alone DRAM may be reached",
-          address);
+    check(address - NOC_0 < sizeof core.noc, "%08x is no register of NoC 0, which is B's", address);
     const uint32_t index = (address - NOC_0) / 4, counter = index - DONE / 4;
     check(index >= START / 4 || !core.holds_registers, "register %08x is written before START reads 0", address);
     core.holds_registers &= index != START / 4;
@@ -172,46 +154,33 @@ static int power_on(void **state) {
 
 static void no_configuration_of_an_earlier_program_is_left(void **state) {
     (void)state;
-    coprocessor_start();
+    coprocessor_start(TC_BH_T0);
     for (int i = 0; i < 180; i++) check(core.configuration[i] != ~0U, "word %d is left", i);
     assert_int_equal(core.configuration[220], 0);
-    assert_int_equal(core.configuration[1], 3 << 29);
 }
 
-/* In every order, so that none relies on what came before it. */
-static void no_unit_starts_on_what_another_still_uses(void **state) {
-    (void)state;
-    static face faces[3];
-    coprocessor_start();
-    for (int sequence = 0; sequence < 4 * 4 * 4; sequence++) {
-        for (int left = sequence, step = 0; step < 3; step++, left /= 4) {
-            check_context("sequence %d, step %d", sequence, step);
-            if (left % 4 == 0) round_face(faces, 1 + step % 2, 13, 7);
-            if (left % 4 == 1) clear_sums();
-            if (left % 4 == 2) multiply(&(tc_bh_gemm){.weight_bytes = 2, .phases = 2}, faces, &faces[1], 9, 2);
-            if (left % 4 == 3)
-                face_epilogue(1, faces->at[0], step ? &faces[2] : NULL, (tc_bh_clamp_range){0, 6}, 5, &faces[2]);
-        }
-        await_coprocessor();
-        assert_int_equal(core.busy & ~SCALAR, 0);
-    }
-    assert_true(core.words > 5000);
-}
-
-static void only_the_leader_multicasts_and_one_at_a_time(void **state) {
-    static char chunk[40 << 10];
-    network_start();
-    multicast(chunk, sizeof chunk);
+static void only_the_leader_multicasts_at_a_barrier_and_one_at_a_time(void **state) {
+    network_start(&noc_0, TC_BH_B);
+    broadcast(TC_BH_MAILBOX, 64);
     core.mailbox.arrivals.value = TC_BH_TENSIX_CORES - 1;
-    barrier();
-    assert_true(core.multicasts == 4 && !core.multicasting);
+    arrive();
+    depart();
+    assert_true(core.multicasts == 2 && !core.multicasting);
 
     power_on(state);
     core.mailbox.tensix.value = core.mailbox.released.value = 1;
-    network_start();
-    start_write((tc_bh_place){0}, chunk, 64);
-    barrier();
-    assert_true(!core.multicasts && !core.in_flight[1]);
+    network_start(&noc_0, TC_BH_B);
+    start_write(&noc_0, (tc_bh_place){0}, 0, 64);
+    arrive();
+    assert_int_equal(core.in_flight[1], 0);
+    depart();
+    assert_true(!core.multicasts && !core.in_flight[0]);
+}
+
+static void no_port_of_a_bank_serves_both_networks(void **state) {
+    (void)state;
+    for (uint32_t i = 0; i < TC_BH_BANKS * TC_BH_BANKS; i++)
+        assert_int_not_equal(tc_bh_bank_node(i / TC_BH_BANKS, 0), tc_bh_bank_node(i % TC_BH_BANKS, 1));
 }
 
 /* Copies between a range of the pinned buffer, or of the chip's address space, and `bytes`. */
@@ -219,8 +188,7 @@ static void access_range(uint64_t address, uint8_t *bytes, size_t size, bool wri
     for (size_t done = 0, count; done < size; done += count) {
         const uint64_t at = address + done;
         count = least(size - done, TC_BH_PAGE - at % TC_BH_PAGE);
-        uint8_t *there =
-            at >= PINNED ? pinned + (at - PINNED) : byte_at(tc_bh_place_of(at / TC_BH_PAGE, at % TC_BH_PAGE));
+        uint8_t *there = at >= PINNED ? pinned + (at - PINNED) : byte_at(tc_bh_place_of(at, 0));
         memcpy(writes ? there : bytes + done, writes ? bytes + done : there, count);
     }
 }
@@ -241,7 +209,7 @@ static int check_transfer(tc_bh_transfer t) {
     for (uint32_t tensix = 0; tensix < TC_BH_TENSIX_CORES; tensix++) {
         core.mailbox.tensix.value = tensix;
         core.holds_registers = false;
-        network_start();
+        network_start(&noc_0, TC_BH_B);
         run_transfer(&t, slots);
         settle();
         check(!core.in_flight[1] && !core.in_flight[2], "a request is still in flight");
@@ -256,7 +224,8 @@ static int check_transfer(tc_bh_transfer t) {
 
 static void transfers_of_any_alignment_move_their_bytes_and_no_others(void **state) {
     (void)state;
-    static const uint32_t offsets[] = {0, 1, 16, 63, 4036, 4095}, sizes[] = {1, 61, 4096, 3 * 4096 + 5};
+    static const uint32_t offsets[] = {0, 1, 16, 63, TC_BH_PAGE - 60, TC_BH_PAGE - 1},
+                          sizes[] = {1, 61, TC_BH_PAGE, 3 * TC_BH_PAGE + 5};
     const uint64_t end_of_l1 = (TC_BH_L1_PAGES - 2ULL) * TC_BH_PAGE, weights = 29ULL << 30, host = PINNED + TC_BH_PAGE;
     for (int i = 0; i < 6 * 6 * 4; i++) {
         const uint32_t to = offsets[i % 6], from = offsets[i / 6 % 6], bytes = sizes[i / 36];
@@ -270,14 +239,15 @@ static void a_page_takes_one_read_and_one_write(void **state) {
     (void)state;
     const uint64_t count = DMA_SLOTS * TC_BH_TENSIX_CORES + 130, bytes = count * TC_BH_PAGE; /* more than one batch */
     assert_int_equal(check_transfer((tc_bh_transfer){1ULL << 30, 2ULL << 30, bytes, TC_BH_ON_CHIP}), 2 * count);
-    assert_int_equal(check_transfer((tc_bh_transfer){TC_BH_PAGE, PINNED, PINNED_BYTES, TC_BH_UPLOAD}), 2 * 512);
+    assert_int_equal(check_transfer((tc_bh_transfer){TC_BH_PAGE, PINNED, PINNED_BYTES, TC_BH_UPLOAD}),
+                     2 * PINNED_BYTES / TC_BH_PAGE);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(no_configuration_of_an_earlier_program_is_left, power_on),
-        cmocka_unit_test_setup(no_unit_starts_on_what_another_still_uses, power_on),
-        cmocka_unit_test_setup(only_the_leader_multicasts_and_one_at_a_time, power_on),
+        cmocka_unit_test_setup(only_the_leader_multicasts_at_a_barrier_and_one_at_a_time, power_on),
+        cmocka_unit_test(no_port_of_a_bank_serves_both_networks),
         cmocka_unit_test(transfers_of_any_alignment_move_their_bytes_and_no_others),
         cmocka_unit_test(a_page_takes_one_read_and_one_write),
     };

@@ -29,11 +29,11 @@ def test_streams_and_rigs_that_take_turns_equal_the_streams_alone(run, frame, bl
 
 def test_a_profile_accounts_for_the_host(tiercel, blackhole, tmp_path):
     np.save(tmp_path / "x.npy", np.ones((4, 300), np.float32))
-    nodes = [helper.make_node("Exp", ["x"], ["y"]), helper.make_node("CumSum", ["y", "axis"], ["z"], "running")]
+    nodes = [helper.make_node("Exp", ["x"], ["y"]), helper.make_node("Trilu", ["y"], ["z"], "upper")]
     ports = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, (4, 300))] for name in "xz"]
-    graph = helper.make_graph(nodes, "mixed", *ports, [helper.make_tensor("axis", TensorProto.INT64, [], [1])])
+    graph = helper.make_graph(nodes, "mixed", *ports)
     save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), tmp_path / "mixed.onnx")
     words = [tmp_path / "mixed.onnx", "--input", f"x={tmp_path / 'x.npy'}", "--device", "blackhole", "--runs", 1]
     done = tiercel("profile", *words, "--json")
-    assert "run on the host: 1 CumSum" in done.stderr
+    assert "run on the host: 1 Trilu" in done.stderr
     assert json.loads(done.stdout)["host_fallbacks"] == 1

@@ -2,117 +2,119 @@
  * one pair of parts. Eight products are rounded to ten bits below the largest, and added. Two such sums and the running
  * sum are rounded to 23 bits below the largest, added, and rounded again.
  *
- * Each lane of a vector is one filter. Exponents are biased as in float32. */
+ * The loops over filters are written so that the compiler makes vectors of them. Exponents are biased as in float32. */
 #include "devices/blackhole/arithmetic/matrix_unit.h"
-
-#include <string.h>
 
 #include "graph/half.h"
 
-/* GCC keeps a vector that is wider than the processor's in memory, which is several times slower. */
-enum { LANES = 8 };
-
-typedef int32_t lanes __attribute__((vector_size(LANES * sizeof(int32_t))));
-typedef float float_lanes __attribute__((vector_size(LANES * sizeof(float))));
-
-/* These are macros, since a function that takes such a vector would have no one calling convention. */
-#define CHOOSE(mask, yes, no) (((mask) & (yes)) | (~(mask) & (no)))
-#define BELOW(a, b) (((a) - (b)) >> 31) /* GCC would compare vectors this wide lane by lane. */
-#define GREATER(a, b) CHOOSE(BELOW(b, a), a, b)
-#define SHIFT_FOR(gap) CHOOSE(BELOW(gap, FAR), gap, FAR)
-#define SIGNED(x, negative) (((x) ^ (negative)) - (negative))
-#define HALF_OF_SHIFT(shift) (((lanes){0} + 1) << (shift) >> 1)
 #define INLINE static inline __attribute__((always_inline))
 
-enum {
-    GROUP = 8,
-    BIAS = 127,
-    FRACTION_BITS = 23,
-    PRODUCT_FRACTION_BITS = 10,
-    HIDDEN_BIT = 1 << FRACTION_BITS,
-    FAR = 29
-};
+enum { SIDE = TC_UNIT_SIDE, GROUP = 8, BIAS = 127, FRACTION = 23, PRODUCT_FRACTION = 10, HIDDEN = 1 << FRACTION };
+enum { WEIGHT_BITS = 5, INPUT_BITS = 7, OF_ZERO = -1000, FAR = 29 };
 
-/* value x 2^(exponent - BIAS - FRACTION_BITS) */
-typedef struct {
-    lanes value, exponent;
-} term;
+INLINE int32_t bits_of(float x) { return (int32_t)(tc_f32_bits){x}.bits; }
+INLINE float float_of(int32_t bits) { return (tc_f32_bits){.bits = bits}.value; }
+INLINE int32_t greater(int32_t a, int32_t b) { return a > b ? a : b; }
 
-INLINE void sum_group(const float *in, const float (*weights)[TC_UNIT_SIDE], int filter, int phase, term *sum) {
-    const int lower = BIAS + (phase & 1 ? 5 : 0) + (phase & 2 ? 7 : 0);
-    lanes products[GROUP], exponents[GROUP], negative[GROUP], largest = {0}, total = {0};
-    for (int k = 0; k < GROUP; k++) {
-        lanes w;
-        memcpy(&w, weights[k] + filter, sizeof w);
-        const int32_t x = (int32_t)(tc_f32_bits){in[k]}.bits, x_exponent = x >> FRACTION_BITS & 255;
-        const int32_t x_part = phase & 2 ? (x >> 13 & 15) << 3 : (x >> 17 & 63) | 64;
-        const lanes w_exponent = w >> FRACTION_BITS & 255, counts = BELOW(0, w_exponent) & -(x_exponent != 0);
-        products[k] = (phase & 1 ? w >> 14 & 31 : (w >> 19 & 15) | 16) * x_part & counts;
-        exponents[k] = (w_exponent + x_exponent - lower) & counts;
-        negative[k] = (w ^ x) >> 31;
-        largest = GREATER(largest, exponents[k]);
+/* The lower part is scaled up to the upper's exponent, so that all phases round to the same unit. */
+INLINE void split(const float *restrict in, int upper_bits, float gain, tc_unit_row *restrict row) {
+    for (int i = 0; i < SIDE; i++) {
+        const int32_t exponent = bits_of(in[i]) >> FRACTION & 255, kept = exponent ? bits_of(in[i]) : 0;
+        const float upper = float_of(kept & -(2 * HIDDEN >> upper_bits));
+        row->parts[0][i] = upper * gain;
+        row->parts[1][i] = (float_of(kept) - upper) * (float)(1 << upper_bits) * gain;
+        row->exponent[i] = exponent ? exponent : OF_ZERO;
     }
-    for (int k = 0; k < GROUP; k++) {
-        const lanes shift = SHIFT_FOR(largest - exponents[k]);
-        total += SIGNED((products[k] + HALF_OF_SHIFT(shift)) >> shift, negative[k]);
-    }
-    *sum = (term){total * (1 << (FRACTION_BITS - PRODUCT_FRACTION_BITS)) & BELOW(0, largest), largest};
 }
 
-INLINE void add_groups(const term *groups, lanes *bits) {
-    const lanes own_exponent = *bits >> FRACTION_BITS & 255;
-    const lanes own = ((*bits & (HIDDEN_BIT - 1)) | HIDDEN_BIT) & BELOW(0, own_exponent);
-    lanes exponent = GREATER(groups[0].exponent, groups[1].exponent);
-    exponent = GREATER(exponent, own_exponent);
+void tc_unit_split_inputs(const float in[SIDE], tc_unit_row *row) { split(in, INPUT_BITS, 1, row); }
 
-    /* The running sum's ties go away from zero, and the groups' upward. */
-    lanes shift = SHIFT_FOR(exponent - own_exponent);
-    lanes total = SIGNED((own + HALF_OF_SHIFT(shift)) >> shift, *bits >> 31);
+/* Ties go upward. */
+INLINE int32_t shifted_down(int32_t value, int32_t gap) {
+    const int32_t shift = gap < FAR ? gap : FAR;
+    return (value + (1 << shift >> 1)) >> shift;
+}
+
+/* A term is its value x 2^(its exponent - BIAS - FRACTION). The running sum's ties go away from zero. */
+INLINE float add_terms(float sum, int32_t first, int32_t first_exponent, int32_t second, int32_t second_exponent) {
+    const int32_t bits = bits_of(sum), own_exponent = bits >> FRACTION & 255;
+    const int32_t exponent = greater(greater(first_exponent, second_exponent), own_exponent);
+    const int32_t own = shifted_down(own_exponent ? (bits & (HIDDEN - 1)) | HIDDEN : 0, exponent - own_exponent);
+    const int32_t total = (bits < 0 ? -own : own) + shifted_down(first, exponent - first_exponent) +
+                          shifted_down(second, exponent - second_exponent);
+    /* A last bit of 1 turns the conversion's ties to even into ties away from zero. */
+    const int32_t size = total < 0 ? -total : total, normal = bits_of((float)(2 * size + (size >= 2 * HIDDEN)));
+    const int32_t field = (normal >> FRACTION) + exponent - BIAS - FRACTION - 1;
+    const int32_t finite = (field & 255) << FRACTION | (normal & (HIDDEN - 1));
+    return float_of(((field < 255 ? finite : 255 << FRACTION) | (total & INT32_MIN)) & -((size > 0) & (field > 0)));
+}
+
+float tc_unit_add(float sum, float term) {
+    const int32_t bits = bits_of(term), exponent = bits >> FRACTION & 255;
+    const int32_t size = exponent ? (bits & (HIDDEN - 1)) | HIDDEN : 0;
+    return add_terms(sum, bits < 0 ? -size : size, exponent, 0, 0);
+}
+
+/* Each product is rounded as it is added to a number whose last bit is the group's unit. */
+INLINE int32_t sum_group(const float *in, const tc_unit_row *weights, int part, int filter, int32_t exponent) {
+    const int32_t start = ((exponent + FRACTION - PRODUCT_FRACTION) & 255) << FRACTION | HIDDEN / 2;
+    float sum = float_of(start);
+#pragma GCC unroll 8
+    for (int k = 0; k < GROUP; k++) sum += in[k] * weights[k].parts[part][filter];
+    return (int32_t)((uint32_t)bits_of(sum) - start) * (1 << (FRACTION - PRODUCT_FRACTION));
+}
+
+INLINE void multiply_row(const tc_unit_row *restrict in, const tc_unit_row *restrict weights, int phases,
+                         float *restrict sums) {
+    int32_t largest[2][SIDE];
     for (int g = 0; g < 2; g++) {
-        shift = SHIFT_FOR(exponent - groups[g].exponent);
-        total += (groups[g].value + HALF_OF_SHIFT(shift)) >> shift;
+        for (int filter = 0; filter < SIDE; filter++) {
+            int32_t most = BIAS;
+#pragma GCC unroll 8
+            for (int k = 0; k < GROUP; k++)
+                most = greater(most, in->exponent[g * GROUP + k] + weights[g * GROUP + k].exponent[filter]);
+            largest[g][filter] = most - BIAS;
+        }
     }
-
-    /* The sum is rounded to 24 bits, with ties away from zero. The conversion then is exact, and normalises. */
-    const lanes size = SIGNED(total, total >> 31);
-    shift = (lanes){0};
-    for (int extra = 1; extra <= 7; extra++) shift -= BELOW((HIDDEN_BIT << extra) - 1, size);
-    const lanes rounded = (size + HALF_OF_SHIFT(shift)) >> shift;
-    const lanes normal = (lanes) __builtin_convertvector(rounded, float_lanes);
-    exponent += shift + (normal >> FRACTION_BITS) - BIAS - FRACTION_BITS;
-    const lanes finite = (exponent & 255) << FRACTION_BITS | (normal & (HIDDEN_BIT - 1));
-    *bits = (CHOOSE(BELOW(exponent, 255), finite, 255 << FRACTION_BITS) | (total & INT32_MIN)) & BELOW(0, size) &
-            BELOW(0, exponent);
+    for (int phase = 0; phase < phases; phase++) {
+        const int lower = (phase & 1) * WEIGHT_BITS + (phase >> 1) * INPUT_BITS;
+        const float *x = in->parts[phase >> 1];
+        for (int filter = 0; filter < SIDE; filter++) {
+            const int32_t first = largest[0][filter], second = largest[1][filter];
+            sums[filter] = add_terms(sums[filter], sum_group(x, weights, phase & 1, filter, first), first - lower,
+                                     sum_group(x + GROUP, weights + GROUP, phase & 1, filter, second), second - lower);
+        }
+    }
 }
 
-INLINE void multiply(const float *in, const float (*weights)[TC_UNIT_SIDE], int phases, float *sums) {
-    for (int filter = 0; filter < TC_UNIT_SIDE; filter += LANES) {
-        lanes bits;
-        memcpy(&bits, sums + filter, sizeof bits);
-        for (int phase = 0; phase < phases; phase++) {
-            term groups[2];
-            for (int g = 0; g < 2; g++) sum_group(in + g * GROUP, weights + g * GROUP, filter, phase, &groups[g]);
-            add_groups(groups, &bits);
-        }
-        memcpy(sums + filter, &bits, sizeof bits);
-    }
+/* The weights' gain is too small to change any product's rounding but a tie's, which it sends away from zero. */
+INLINE void multiply(const tc_unit_row *in, int64_t step, int64_t count, const float (*weights)[SIDE], int phases,
+                     float (*sums)[SIDE]) {
+    tc_unit_row face[SIDE];
+    for (int k = 0; k < SIDE; k++) split(weights[k], WEIGHT_BITS, 1 + 0x1p-14F, &face[k]);
+    for (int64_t i = 0; i < count; i++) multiply_row(in + i * step, face, phases, sums[i]);
 }
 
 #ifdef __x86_64__
 /* Older instructions cannot shift each lane by its own count. */
-__attribute__((target("avx2"))) static void multiply_in_avx2(const float *in, const float (*weights)[TC_UNIT_SIDE],
-                                                             int phases, float *sums) {
-    multiply(in, weights, phases, sums);
-}
+#define MULTIPLY_IN(isa)                                                                                               \
+    __attribute__((target(#isa))) static void multiply_in_##isa(const tc_unit_row *in, int64_t step, int64_t count,    \
+                                                                const float(*weights)[SIDE], int phases,               \
+                                                                float(*sums)[SIDE]) {                                  \
+        multiply(in, step, count, weights, phases, sums);                                                              \
+    }
+MULTIPLY_IN(avx2)
+MULTIPLY_IN(avx512f)
 #endif
 
-void tc_matrix_unit_multiply(const float in[TC_UNIT_SIDE], const float weights[TC_UNIT_SIDE][TC_UNIT_SIDE], int phases,
-                             float sums[TC_UNIT_SIDE]) {
+void tc_unit_multiply(const tc_unit_row *in, int64_t step, int64_t count, const float weights[SIDE][SIDE], int phases,
+                      float (*sums)[SIDE]) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2")) {
-        multiply_in_avx2(in, weights, phases, sums);
+        (__builtin_cpu_supports("avx512f") ? multiply_in_avx512f : multiply_in_avx2)(in, step, count, weights, phases,
+                                                                                     sums);
         return;
     }
 #endif
-    multiply(in, weights, phases, sums);
+    multiply(in, step, count, weights, phases, sums);
 }

@@ -1,99 +1,124 @@
 #include "devices/blackhole/arithmetic/model.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "devices/blackhole/arithmetic/layer.h"
 #include "devices/blackhole/arithmetic/matrix_unit.h"
 #include "devices/cpu/gemm.h"
+#include "graph/convert.h"
 
-enum { SIDE = TC_UNIT_SIDE, TASK_PIXELS = 8 };
+enum { TASK_PIXELS = 64 };
 
-typedef float weight_face[SIDE][SIDE];
-
+/* A task is a run of pixels in one line. */
 typedef struct {
     tc_cpu_job job;
-    tc_captured_gemm layer;
-    tc_rounding rounding;
-    int phases;
-    int64_t pixels, steps;
-    weight_face *weights; /* [face][step][part] */
-    float *bias;
+    tc_captured_gemm maps;
+    tc_layer layer;
+    bool unit_adds_residual;
+    tc_precision stored;
+    uint32_t *overflow;
+    int64_t runs, span; /* in a line; and the columns of the source that one reads */
 } layer_job;
 
-static float *pixel_at(const tc_nhwc *map, int64_t pixel) { return map->data + pixel * map->pitch; }
+typedef struct {
+    int64_t line, first, count;
+} run;
 
-/* The layout is [step][part][16]. */
-static void im2col_pixel(const layer_job *job, int64_t pixel, float *im2col) {
-    const tc_captured_gemm *l = &job->layer;
+typedef float sums_row[TC_PLANE];
+
+static float *pixel_at(const tc_nhwc *map, int64_t line, int64_t x) {
+    return map->data + (line * map->width + x) * map->pitch;
+}
+
+static float rounded(const layer_job *job, float x, tc_precision precision, int part) {
+    if (precision == TC_FP16 && !(fabsf(x) < TC_LEAST_FP16_OVERFLOW))
+        __atomic_store_n(job->overflow, 1, __ATOMIC_RELAXED);
+    return tc_rounded_input(x, precision, part);
+}
+
+static void split_plane(const layer_job *job, const run *r, int64_t line, int64_t plane, int part, tc_unit_row *rows) {
+    const tc_nhwc *source = &job->maps.source;
+    const tc_window *w = &job->layer.gemm.window;
+    const int64_t channels = tc_min(TC_PLANE, source->channels - plane * TC_PLANE);
+    for (int64_t i = 0, x = r->first * w->stride[1] - w->pad_before[1]; i < job->span; i++, x++) {
+        float in[TC_PLANE] = {0};
+        for (int64_t c = 0; x >= 0 && x < source->width && c < channels; c++)
+            in[c] = rounded(job, pixel_at(source, line, x)[plane * TC_PLANE + c], job->layer.precision, part);
+        tc_unit_split_inputs(in, &rows[i]);
+    }
+}
+
+static void take_step(const layer_job *job, const run *r, const tc_unit_row *in, int64_t in_step, int64_t step,
+                      sums_row *sums) {
+    const tc_layer *l = &job->layer;
+    for (int64_t face = 0; face < l->faces; face++) {
+        tc_unit_multiply(in, in_step, r->count, (const sums_row *)l->weights[face * l->steps + step], l->phases,
+                         sums + face * TASK_PIXELS);
+    }
+}
+
+static void sum_line(const layer_job *job, const run *r, int64_t group, int64_t row, tc_unit_row *rows,
+                     sums_row *sums) {
+    const tc_layer *l = &job->layer;
     const tc_window *w = &l->gemm.window;
-    const int64_t line = pixel / l->out.width, top = line % l->out.height * w->stride[0] - w->pad_before[0],
-                  left = pixel % l->out.width * w->stride[1] - w->pad_before[1];
-    for (int64_t tap = 0, k = 0; k < job->steps * SIDE; tap++) {
-        const int64_t y = top + tap / w->size[1] * w->dilation[0], x = left + tap % w->size[1] * w->dilation[1];
-        const bool real =
-            k < tc_layer_depth(&l->gemm) && y >= 0 && y < l->source.height && x >= 0 && x < l->source.width;
-        const float *in =
-            real ? pixel_at(&l->source, (line / l->out.height * l->source.height + y) * l->source.width + x) : NULL;
-        for (int64_t c = 0; c < l->source.channels && k < job->steps * SIDE; c++, k++) {
-            for (int part = 0; part < job->rounding.parts; part++) {
-                im2col[(k / SIDE * job->rounding.parts + part) * SIDE + k % SIDE] =
-                    in ? tc_rounded_part(in[c], job->rounding.input_drops, part) : 0;
-            }
+    const int64_t height = job->maps.source.height, planes = tc_group_size(l, group);
+    const int64_t y = r->line % job->maps.out.height * w->stride[0] - w->pad_before[0] + row * w->dilation[0];
+    if (y < 0 || y >= height) return;
+    for (int64_t i = 0; i < planes * (l->terms > 2 ? 2 : 1); i++) {
+        split_plane(job, r, r->line / job->maps.out.height * height + y, group * l->group_planes + i % planes,
+                    i >= planes, rows + i * job->span);
+    }
+    for (int64_t column = 0; column < w->size[1]; column++) {
+        for (int term = 0; term < l->terms; term++) {
+            const int64_t first = tc_layer_step(l, group, row * w->size[1] + column, term);
+            const tc_unit_row *in = rows + (term == 2) * planes * job->span + column * w->dilation[1];
+            for (int64_t plane = 0; plane < planes; plane++)
+                take_step(job, r, in + plane * job->span, w->stride[1], first + plane, sums);
         }
     }
 }
 
-/* The sums run in the order of the firmware's gemm.c. */
-static void compute_face(const layer_job *job, const float *im2col, int64_t face, int64_t pixel) {
-    const tc_captured_gemm *l = &job->layer;
-    const int parts = job->rounding.parts;
-    const weight_face *weights = (const weight_face *)job->weights + face * job->steps * parts;
-    const tc_clamp_range clamp = l->gemm.epilogue.clamp;
-    float sums[SIDE] = {0};
-    for (int64_t step = 0; step < job->steps; step++, im2col += parts * SIDE, weights += parts) {
-        tc_matrix_unit_multiply(im2col, weights[0], job->phases, sums);
-        if (parts == 1) continue;
-        tc_matrix_unit_multiply(im2col, weights[1], job->phases, sums);
-        tc_matrix_unit_multiply(im2col + SIDE, weights[0], job->phases, sums);
+static void finish(const layer_job *job, const tc_cpu_microkernels *kernels, const run *r, sums_row *sums) {
+    const tc_captured_gemm *maps = &job->maps;
+    const tc_clamp_range clamp = maps->gemm.epilogue.clamp;
+    const float gain = ldexpf(1, -job->layer.scale);
+    for (int64_t i = 0; i < r->count; i++) {
+        for (int64_t filter = 0; filter < maps->out.channels; filter++) {
+            float sum = sums[filter / TC_PLANE * TASK_PIXELS + i][filter % TC_PLANE] * gain;
+            if (maps->residual.data) {
+                const float term = pixel_at(&maps->residual, r->line, r->first + i)[filter];
+                sum = job->unit_adds_residual ? tc_unit_add(sum, term) : sum + term;
+            }
+            pixel_at(&maps->out, r->line, r->first + i)[filter] = sum < clamp.low    ? clamp.low
+                                                                  : sum > clamp.high ? clamp.high
+                                                                                     : sum;
+        }
     }
-    for (int64_t filter = face * SIDE; filter < tc_min((face + 1) * SIDE, l->out.channels); filter++) {
-        float sum = sums[filter % SIDE] + job->bias[filter];
-        if (l->residual.data) sum += pixel_at(&l->residual, pixel)[filter];
-        pixel_at(&l->out, pixel)[filter] = sum < clamp.low ? clamp.low : sum > clamp.high ? clamp.high : sum;
+    const tc_block block = {r->line * maps->out.width + r->first, r->count, 0, maps->out.channels};
+    tc_cpu_finish_block(kernels, maps, &block, 0, 0);
+    for (int64_t i = 0; job->stored != TC_FP32 && i < r->count; i++) {
+        float *out = pixel_at(&maps->out, r->line, r->first + i);
+        for (int64_t filter = 0; filter < maps->out.channels; filter++)
+            out[filter] = rounded(job, out[filter], job->stored, 0);
     }
 }
 
-static int64_t im2col_floats(const layer_job *job) { return job->steps * job->rounding.parts * SIDE; }
+static size_t sums_bytes(const layer_job *job) { return job->layer.faces * TASK_PIXELS * sizeof(sums_row); }
 
 static void run_pixels(const void *args, const tc_cpu_task *task) {
     const layer_job *job = args;
-    const tc_nhwc *out = &job->layer.out;
-    const int64_t first = task->index * TASK_PIXELS, count = tc_min(TASK_PIXELS, job->pixels - first);
-    float *im2col = task->scratch;
-    for (int64_t i = 0; i < count; i++) im2col_pixel(job, first + i, im2col + i * im2col_floats(job));
-    for (int64_t face = 0; face * SIDE < out->channels; face++) {
-        for (int64_t i = 0; i < count; i++) compute_face(job, im2col + i * im2col_floats(job), face, first + i);
+    const int64_t first = task->index % job->runs * TASK_PIXELS;
+    const run r = {task->index / job->runs, first, tc_min(TASK_PIXELS, job->maps.out.width - first)};
+    sums_row *sums = memset(task->scratch, 0, sums_bytes(job)), ones;
+    tc_unit_row *rows = (tc_unit_row *)((char *)task->scratch + sums_bytes(job));
+    tc_layer_bias_inputs(&job->layer, ones);
+    tc_unit_split_inputs(ones, rows);
+    if (job->layer.gemm.epilogue.bias) take_step(job, &r, rows, 0, 0, sums);
+    for (int64_t group = 0; group < job->layer.groups; group++) {
+        for (int64_t row = 0; row < job->layer.gemm.window.size[0]; row++) sum_line(job, &r, group, row, rows, sums);
     }
-    tc_cpu_finish_block(task->kernels, &job->layer, &(tc_block){first, count, 0, out->channels}, 0, 0);
-}
-
-static tc_status round_constants(tc_capture *capture, layer_job *job, tc_error *err) {
-    const int64_t filters = tc_round_up(job->layer.out.channels, SIDE), count = filters * im2col_floats(job);
-    void *memory;
-    TC_TRY(tc_capture_weights(capture, (count + filters) * sizeof(float), &memory, err));
-    job->weights = memory;
-    job->bias = (float *)memory + count;
-    for (int64_t filter = 0; filter < filters; filter++) {
-        job->bias[filter] = tc_layer_bias(&job->layer.gemm, filter);
-        for (int64_t k = 0; k < tc_layer_depth(&job->layer.gemm); k++) {
-            weight_face *parts = job->weights + (filter / SIDE * job->steps + k / SIDE) * job->rounding.parts;
-            for (int part = 0; part < job->rounding.parts; part++) {
-                parts[part][k % SIDE][filter % SIDE] =
-                    tc_rounded_part(tc_layer_weight(&job->layer.gemm, filter, k), job->rounding.weight_drops, part);
-            }
-        }
-    }
-    return TIERCEL_OK;
+    finish(job, task->kernels, &r, sums);
 }
 
 static bool accepts(const tc_node *node) { return node->precision != TC_FP32 && tc_matrix_unit_takes(node); }
@@ -102,26 +127,41 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
                          tc_error *err) {
     layer_job *job = TC_CAPTURE_NEW(capture, layer_job, 1);
     if (!job) return tc_out_of_memory(err);
-    TC_TRY(tc_capture_gemm(capture, node, &job->layer, err));
-    job->rounding = tc_rounding_for(node->precision);
-    job->phases = cpu->base.target.fidelity;
-    job->pixels = job->layer.out.images * job->layer.out.height * job->layer.out.width;
-    job->steps = tc_ceil_div(tc_layer_depth(&job->layer.gemm), SIDE);
-    TC_TRY(round_constants(capture, job, err));
-    job->job = (tc_cpu_job){tc_ceil_div(job->pixels, TASK_PIXELS), TASK_PIXELS * im2col_floats(job) * sizeof(float),
-                            run_pixels};
+    TC_TRY(tc_capture_gemm(capture, node, &job->maps, err));
+    job->layer = tc_layer_of(node, cpu->base.target.fidelity);
+    TC_TRY(tc_round_layer(&job->layer, &capture->graph->arena, err));
+    const tc_layer *l = &job->layer;
+    const tc_window *w = &l->gemm.window;
+    const tc_value *residual = l->gemm.epilogue.residual;
+    capture->weight_bytes += l->faces * l->steps * sizeof(tc_face);
+    job->unit_adds_residual =
+        residual && tc_unit_adds_residual(l, residual->producer && tc_is_16_bit(tc_rounding_of(residual->producer)));
+    job->stored = node->outputs[0]->precision;
+    job->overflow = &capture->overflows[node->position];
+    job->runs = tc_ceil_div(job->maps.out.width, TASK_PIXELS);
+    job->span = (tc_min(job->maps.out.width, TASK_PIXELS) - 1) * w->stride[1] + (w->size[1] - 1) * w->dilation[1] + 1;
+    job->job = (tc_cpu_job){job->maps.out.images * job->maps.out.height * job->runs,
+                            sums_bytes(job) + 2 * l->group_planes * job->span * sizeof(tc_unit_row), run_pixels};
     *program = tc_cpu_job_program(cpu, &job->job);
     return TIERCEL_OK;
 }
 
+static bool chip_lacks(const tc_node *node) {
+    if (!tc_is_gemm(node)) return tc_is_row_chain(node);
+    const tc_gemm gemm = tc_gemm_of(node);
+    return gemm.epilogue.resized_count || gemm.epilogue.operands[0];
+}
+
 void tc_model_blackhole(tc_device *cpu) {
     static const tc_cpu_op_kernel matrix_unit = {{"matrix_unit", tc_takes_gemm, accepts}, compile};
-    /* The chip has no kernel for a RowChain. As a fallback none is made, and its layers go to the matrix unit. */
-    static const tc_op_kernel row_chain = {"host", tc_takes_nchw, tc_is_row_chain, .is_fallback = true};
-    static const tc_op_kernel *const preferred[] = {&matrix_unit.base, &row_chain, NULL};
+    /* No pass makes a node that only a fallback takes, so the model has the chip's layers. */
+    static const tc_op_kernel unfused = {"host", tc_takes_nchw, chip_lacks, .is_fallback = true};
+    static const tc_op_kernel *const preferred[] = {&matrix_unit.base, &unfused, NULL};
     cpu->target.preferred = preferred;
     cpu->target.precisions = TC_BLACKHOLE_PRECISIONS;
-    cpu->target.emulates = true;
+    cpu->target.launch_flop = TC_BLACKHOLE_LAUNCH_FLOP;
+    cpu->target.emulates = cpu->target.rounds_operands = true;
+    cpu->estimator = TC_BLACKHOLE_PLANNER;
     snprintf(cpu->name, sizeof cpu->name, "blackhole_model");
     snprintf(cpu->description, sizeof cpu->description, "the CPU, with the arithmetic of a Blackhole's matrix unit");
 }

@@ -49,8 +49,8 @@ static void attend(const tc_bh_attention *p, place at) {
               p->value_depth);
 }
 
-void attention(const tc_bh_command *command, uint32_t first, uint32_t end) {
-    const tc_bh_attention *p = &command->attention;
+void attention(const tc_bh_job *job, uint32_t first, uint32_t end) {
+    const tc_bh_attention *p = &job->attention;
     for (uint32_t item = first; item < end; item++) {
         uint32_t batch = item;
         const uint32_t query = take(&batch, p->query_count), head = take(&batch, p->heads);

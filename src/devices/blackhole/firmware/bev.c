@@ -1,160 +1,155 @@
-/* These kernels pool or lift into the bird's-eye view, and keep its history. An item is a cell. */
-#include "devices/blackhole/firmware/kernels.h"
+/* These kernels sample maps at places that the data gives: they lift into the bird's-eye view, and move its history.
+ * Unless they say otherwise, an item is a cell. */
+#include "devices/blackhole/firmware/sampling.h"
 
-enum { WARP_FRACTION_BITS = 10 };
-
-/* A point has four neighbours. One that lies outside the map has weight 0. */
-typedef struct {
-    tc_bh_address pixel[4];
-    float weight[4];
-} sample;
-
-static void sample_at(const tc_bh_nhwc *map, uint32_t image, float y, float x, sample *s) {
-    const bool near = x >= -1 && x < (float)map->width && y >= -1 && y < (float)map->height;
-    const float top = rounded_down(y), left = rounded_down(x), down = y - top, across = x - left;
-    for (uint32_t corner = 0; corner < 4; corner++) {
-        const uint32_t row = nearest(top) + corner / 2, column = nearest(left) + corner % 2;
-        const bool inside = near && row < map->height && column < map->width;
-        s->pixel[corner] = pixel_in(map, image, row, column);
-        s->weight[corner] = inside ? (corner % 2 ? across : 1 - across) * (corner / 2 ? down : 1 - down) : 0;
-    }
+static bool is_entry(uint32_t entry, uint32_t entries) {
+    if (entry >= entries) report_failure(&noc_0, TC_BH_REFUSED);
+    return entry < entries;
 }
 
-static void add_sample(float *sums, float weight, const sample *s, uint32_t channel, uint32_t count) {
-    for (uint32_t corner = 0; corner < 4; corner++) {
-        if (s->weight[corner] != 0) add_scaled(sums, weight * s->weight[corner], s->pixel[corner] + 4 * channel, count);
-    }
+/* There is an item for each Tensix core. */
+void store_entry(const tc_bh_job *job, uint32_t first, uint32_t end) {
+    const tc_bh_store *p = &job->store;
+    const uint32_t entry = load_word(p->entry, 0);
+    (void)first, (void)end;
+    if (is_entry(entry, p->entries))
+        run_transfer(&(tc_bh_transfer){p->state + entry * p->bytes, p->value, p->bytes, TC_BH_ON_CHIP},
+                     workspace.slots);
 }
 
-/* A rank of the depths counts as if they were stored channels first. */
-static bool pool_interval(const tc_bh_bev_pool *p, uint32_t start, uint32_t length, uint32_t cell) {
-    const uint32_t area = p->depth.height * p->depth.width, bins = p->depth.channels;
-    float *sums = zeroed_row(p->out.channels);
-    for (uint32_t point = start; point < start + length; point++) {
-        const uint32_t rank = load_word(p->depth_ranks, point), pixel = load_word(p->feature_ranks, point);
-        if (rank >= pixels_in(&p->depth) * bins || pixel >= pixels_in(&p->features)) return false;
-        const uint32_t plane = rank / area;
-        const float depth = load(pixel_at(&p->depth, plane / bins * area + rank % area), plane % bins);
-        add_scaled(sums, depth, pixel_at(&p->features, pixel), p->out.channels);
+/* The slots' entries and transforms lie here, so that the loop need not look them up. */
+static bool load_slots(const tc_bh_warp *p) {
+    for (uint32_t slot = 0; slot < p->slots; slot++) {
+        workspace.warps[slot].entry =
+            p->entries == TC_BH_ABSENT ? slot : load_index(p->entries, slot, 4, p->history.images);
+        if (!is_entry(workspace.warps[slot].entry, p->history.images)) return false;
+        load_words(workspace.warps[slot].transform, p->transforms, slot, sizeof workspace.warps->transform);
     }
-    store_row(pixel_at(&p->out, cell), sums, p->out.channels);
     return true;
 }
 
-/* Each Tensix core scans all the intervals for those of its own cells, so of two with one cell the later wins. */
-void bev_pool(const tc_bh_command *command, uint32_t first, uint32_t end) {
-    const tc_bh_bev_pool *p = &command->bev_pool;
-    const float *zeros = zeroed_row(p->out.channels);
-    for (uint32_t cell = first; cell < end; cell++) store_row(pixel_at(&p->out, cell), zeros, p->out.channels);
-    for (uint32_t k = 0; first < end && k < p->intervals; k++) {
-        const uint32_t length = load_word(p->lengths, k);
-        if (!length) continue;
-        const uint32_t start = load_word(p->starts, k);
-        const bool listed = start < p->points && length <= p->points - start;
-        const uint32_t cell = listed ? load_word(p->cell_ranks, start) : TC_BH_ABSENT;
-        if (cell >= pixels_in(&p->out) || (cell >= first && cell < end && !pool_interval(p, start, length, cell))) {
-            refuse();
-            return;
-        }
-    }
-}
-
-static bool find_entry(const tc_bh_history *p, uint32_t *entry) {
-    *entry = load_word(p->entries, 0);
-    if (*entry >= p->history.images) refuse();
-    return *entry < p->history.images;
-}
-
-void store_entry(const tc_bh_command *command, uint32_t first, uint32_t end) {
-    const tc_bh_history *p = &command->history;
-    uint32_t entry;
-    if (!find_entry(p, &entry)) return;
-    for (uint32_t cell = first; cell < end; cell++) {
-        move_element(pixel_at(&p->history, entry * pixels_in(&p->current) + cell), pixel_at(&p->current, cell),
-                     4 * p->current.channels);
-    }
-}
-
-void warp_history(const tc_bh_command *command, uint32_t first, uint32_t end) {
-    const tc_bh_history *p = &command->history;
-    const uint32_t channels = p->current.channels, moves = load_word(p->flag, 0);
-    for (uint32_t cell = first; cell < end; cell++) {
-        const uint32_t row = cell / p->out.width;
-        const float y = (float)row, x = (float)(cell % p->out.width);
-        tc_bh_address out = pixel_at(&p->out, cell);
-        move_element(out, pixel_at(&p->current, cell), 4 * channels);
-        for (uint32_t slot = 0; slot < p->slots; slot++) {
-            const uint32_t entry =
-                p->entries == TC_BH_ABSENT ? slot : load_index(p->entries, slot, 4, p->history.images);
-            if (entry >= p->history.images) {
-                refuse();
-                return;
+/* The current map comes first, and stands for every slot until there is a history. */
+void warp_history(const tc_bh_job *job, uint32_t first, uint32_t end) {
+    const tc_bh_warp *p = &job->warp;
+    const uint32_t channels = p->current.channels, height = p->out.height, width = p->out.width, slots = p->slots;
+    const uint32_t copies = load_word(p->flag, 0) ? 1 : slots + 1;
+    sampler c;
+    if (!load_slots(p)) return;
+    for (uint32_t channel = 0; channel < channels; channel += TC_BH_BLEND_CHANNELS) {
+        samples_begin(&c, channels, channel);
+        const blend_source sources[] = {blend_source_of(&c.blender, &p->current, TC_BH_GRANULE),
+                                        blend_source_of(&c.blender, &p->history, TC_BH_GRANULE)},
+                           history = sources[1];
+        for (uint32_t cell = first; cell < end; cell++) {
+            const uint32_t row = cell / width, own = find_pixel(&c, sources, SETS - 1, 0, cell);
+            const float y = (float)row, x = (float)(cell - row * width);
+            tc_bh_address to = pixel_at(&p->out, cell);
+            await_pixels(&c);
+            for (uint32_t copy = 0; copy < copies; copy++, to += 4 * channels)
+                blend_out(&c.blender, blend_in(&c.blender, c.blender.weights, own, 1), to, 1);
+            for (uint32_t slot = copies - 1; slot < slots; slot++, to += 4 * channels) {
+                const float *t = workspace.warps[slot].transform;
+                const sample s = sample_at(height, width, t[3] * x + t[4] * y + t[5], t[0] * x + t[1] * y + t[2]);
+                const uint32_t first_pixel = workspace.warps[slot].entry * height * width;
+                blend_out(&c.blender,
+                          blend_sample(&c, c.blender.weights, &history, slot % (SETS - 1), first_pixel, width, &s), to,
+                          1);
             }
-            float t[6], *sums = zeroed_row(channels);
-            sample s;
-            load_words(t, p->transforms, slot, sizeof t);
-            sample_at(&p->history, entry, t[3] * x + t[4] * y + t[5], t[0] * x + t[1] * y + t[2], &s);
-            moves ? add_sample(sums, 1, &s, 0, channels) : add_scaled(sums, 1, pixel_at(&p->current, cell), channels);
-            store_row(out += 4 * channels, sums, channels);
         }
+        blends_end(&c.blender);
     }
 }
 
-static uint32_t source_along(const tc_bh_history *p, uint32_t axis, uint32_t row, uint32_t column) {
-    const int32_t of_row = (int32_t)load_word(p->warp, 2 * row + axis);
-    const int32_t of_column = (int32_t)load_word(p->warp, 2 * (p->out.height + column) + axis);
-    return (uint32_t)(((int64_t)of_row + of_column) >> WARP_FRACTION_BITS);
-}
-
-void accumulate(const tc_bh_command *command, uint32_t first, uint32_t end) {
-    const tc_bh_history *p = &command->history;
-    const uint32_t channels = p->out.channels;
-    const float decay = load(p->decay, 0);
-    uint32_t entry;
-    if (!find_entry(p, &entry)) return;
-    for (uint32_t cell = first; cell < end; cell++) {
-        float *row = zeroed_row(channels);
-        add_scaled(row, 1, pixel_at(&p->current, cell), channels);
-        const float peak = greatest(row, channels),
-                    rest = logarithm(exponentiate(row, channels, peak, workspace.rows[1]));
-        for (uint32_t c = 0; c < channels; c++) row[c] = row[c] - peak - rest;
-        const uint32_t y = source_along(p, 0, cell / p->out.width, cell % p->out.width),
-                       x = source_along(p, 1, cell / p->out.width, cell % p->out.width);
-        if (decay != 0 && y < p->out.height && x < p->out.width)
-            add_scaled(row, decay, pixel_in(&p->history, entry, y, x), channels);
-        store_row(pixel_at(&p->out, cell), row, channels);
+/* A run is cells whose sources are neighbours in one line, or that all have none. */
+static void read_run(const tc_bh_shift *p, tc_bh_address source, uint32_t x, uint32_t count) {
+    char *to = (char *)workspace.rows + 64 * x;
+    for (uint32_t plane = 0; plane < parts_of(p->out.channels, 16); plane++, to += p->out.plane_step) {
+        if (source != TC_BH_ABSENT) read_range(to, source + plane * p->history.plane_step, 64 * count);
+        for (uint32_t i = 0; source == TC_BH_ABSENT && i < 16 * count; i++) ((volatile uint32_t *)to)[i] = 0;
     }
 }
 
-static float grid_to_pixels(const tc_bh_lift *p, uint32_t pair, uint32_t axis, uint32_t size) {
-    return ((load(p->grid, 2 * pair + axis) + 1) * (float)size - 1) * 0.5F;
+static tc_bh_address source_of(const tc_bh_shift *p, uint32_t entry, const int32_t of_line[2], uint32_t x) {
+    enum { FRACTION_BITS = 10 };
+    const uint32_t at = 2 * (p->out.height + x);
+    const uint32_t row = ((int64_t)of_line[0] + (int32_t)load_word(p->warp, at)) >> FRACTION_BITS,
+                   column = ((int64_t)of_line[1] + (int32_t)load_word(p->warp, at + 1)) >> FRACTION_BITS;
+    if (row >= p->out.height || column >= p->out.width) return TC_BH_ABSENT;
+    return number_at(&p->history, entry * p->out.height + row, column, 0);
 }
 
-/* Adds what one camera sees of a cell, and returns its weight. */
-static float lift_pair(const tc_bh_lift *p, uint32_t camera, uint32_t pair, float *sums) {
-    const float seen = load(p->seen, pair);
-    if (seen == 0) return 0;
-    const float x = grid_to_pixels(p, pair, 0, p->depth.width), y = grid_to_pixels(p, pair, 1, p->depth.height);
+/* An item is a line. */
+void shift_history(const tc_bh_job *job, uint32_t first, uint32_t end) {
+    const tc_bh_shift *p = &job->shift;
+    const uint32_t entry = load_word(p->entry, 0), width = p->out.width;
+    const bool remembers = load(p->decay, 0) != 0;
+    if (!is_entry(entry, p->history.images)) return;
+    for (uint32_t line = first; line < end; line++) {
+        const int32_t of_line[] = {(int32_t)load_word(p->warp, 2 * line), (int32_t)load_word(p->warp, 2 * line + 1)};
+        for (uint32_t x = 0, count; x < width; x += count) {
+            const tc_bh_address source = remembers ? source_of(p, entry, of_line, x) : TC_BH_ABSENT;
+            for (count = 1; x + count < width; count++) {
+                const tc_bh_address wanted = source == TC_BH_ABSENT ? source : source + 64 * count;
+                if (remembers && source_of(p, entry, of_line, x + count) != wanted) break;
+            }
+            read_run(p, source, x, count);
+        }
+        await_network(&noc_0);
+        publish();
+        write_range(number_at(&p->out, line, 0, 0), workspace.rows, parts_of(p->out.channels, 16) * p->out.plane_step);
+        await_network(&noc_0);
+    }
+}
+
+static float grid_to_pixels(float at, uint32_t size) { return ((at + 1) * (float)size - 1) * 0.5F; }
+
+/* Blends in what one camera sees of a cell, and returns its weight. */
+static float lift_pair(sampler *c, const tc_bh_lift *p, const blend_source *features, uint32_t camera, uint32_t pair) {
+    const uint32_t height = p->depth.height, width = p->depth.width, first_pixel = camera * height * width;
     float weight = 0;
-    sample s;
-    sample_at(&p->depth, camera, y, x, &s);
+    sample s = sample_at(height, width, grid_to_pixels(load(p->grid, 2 * pair + 1), height),
+                         grid_to_pixels(load(p->grid, 2 * pair), width));
     for (uint32_t side = 0; side < 2; side++) {
         const uint32_t bin = load_index(p->bins[side], pair, 8, p->depth.channels);
-        bin < p->depth.channels ? add_sample(&weight, load(p->bin_weights[side], pair), &s, bin, 1) : refuse();
+        if (!is_entry(bin, p->depth.channels)) return 0;
+        weight += load(p->bin_weights[side], pair) *
+                  number_sampled(pixel_at(&p->depth, first_pixel) + 4 * bin, 4 * p->depth.pitch, width, &s);
     }
-    weight = (weight + p->base_weight) * seen;
-    sample_at(&p->features, camera, y, x, &s);
-    add_sample(sums, weight, &s, 0, p->out.channels);
+    weight = (weight + p->base_weight) * load(p->seen, pair);
+    for (uint32_t corner = 0; corner < 4; corner++) s.weight[corner] *= s.weight[corner] != 0 ? weight : 0;
+    add_terms(&c->blender, blend_sample(c, c->blender.weights, features, camera % SETS, first_pixel, width, &s));
     return weight;
 }
 
-void lift(const tc_bh_command *command, uint32_t first, uint32_t end) {
-    const tc_bh_lift *p = &command->lift;
-    for (uint32_t cell = first; cell < end; cell++) {
-        float total = 0, *sums = zeroed_row(p->out.channels);
-        for (uint32_t camera = 0; camera < p->features.images; camera++)
-            total += lift_pair(p, camera, camera * p->out.width + cell, sums);
-        const float share = 1 / greater(total, p->least_total);
-        for (uint32_t c = 0; c < p->out.channels; c++) store(pixel_at(&p->out, cell), c, sums[c] * share);
+void lift(const tc_bh_job *job, uint32_t first, uint32_t end) {
+    const tc_bh_lift *p = &job->lift;
+    sampler c;
+    for (uint32_t channel = 0; channel < p->out.channels; channel += TC_BH_BLEND_CHANNELS) {
+        samples_begin(&c, p->out.channels, channel);
+        const blend_source features = blend_source_of(&c.blender, &p->features, TC_BH_GRANULE);
+        for (uint32_t cell = first; cell < end; cell++) {
+            float total = 0;
+            for (uint32_t camera = 0, pair = cell; camera < p->features.images; camera++, pair += p->out.width) {
+                if (load(p->seen, pair) != 0) total += lift_pair(&c, p, &features, camera, pair);
+            }
+            blend_out(&c.blender, c.blender.weights, pixel_at(&p->out, cell), 1 / greater(total, p->least_total));
+        }
+        blends_end(&c.blender);
+    }
+}
+
+static float grid_position(const tc_bh_grid_sample *p, float at, uint32_t size) {
+    const float last = (float)(size - 1), place = p->aligns_corners ? (at + 1) * 0.5F * last : grid_to_pixels(at, size);
+    return !p->repeats_border ? place : place > last ? last : place > 0 ? place : 0;
+}
+
+/* An item is an element of the output. */
+void grid_sample(const tc_bh_job *job, uint32_t first, uint32_t end) {
+    const tc_bh_grid_sample *p = &job->grid_sample;
+    for (uint32_t item = first; item < end; item++) {
+        const uint32_t plane = item / p->points, point = plane / p->channels * p->points + item % p->points;
+        const sample s = sample_at(p->height, p->width, grid_position(p, load(p->grid, 2 * point + 1), p->height),
+                                   grid_position(p, load(p->grid, 2 * point), p->width));
+        store(p->out, item, number_sampled(p->in + 4 * plane * p->height * p->width, 4, p->width, &s));
     }
 }

@@ -1,31 +1,27 @@
-/* These functions drive the Tensix coprocessor in whole operations. T0 alone feeds its unpackers, matrix unit, vector
- * unit and packer.
- *
- * A face is 64 rows of 16 numbers. The sums of a block of 64 x 64 are four faces of float32 in the lower half of Dst.
- */
+/* T0, T1 and T2 each feed one thread of the coprocessor. */
 #pragma once
 
 #include "devices/blackhole/firmware/core.h"
+#include "devices/blackhole/firmware/isa.h"
+#include "devices/blackhole/firmware/program.h"
 
-typedef struct ALIGNED {
-    float at[TC_BH_BLOCK][TC_BH_FACE];
-} face;
+static inline void push(uint32_t word) { AT(uint32_t, 0xFFE40000) = word; }
 
-void coprocessor_start(void);
+#ifdef __riscv
+#define PUSH_INLINE(word) __asm__ volatile(".word %0" ::"i"(TC_BH_AS_CODE(word)) : "memory")
 
-/* These queue their work. What they read must be published, and left alone until await_coprocessor(). */
+/* The core would fuse neighbouring words in its code, which spoils a recording for REPLAY. Bit 18 of this CSR stops it.
+ */
+static inline void keep_words_apart(void) { __asm__ volatile(".insn i 0x73, 2, x0, %0, 0x7C0" ::"r"(1 << 18)); }
+#else
+#define PUSH_INLINE(word) push(word)
+#endif
 
-/* Rounds the first of `parts` faces in place, ties away from zero. A second gets what that leaves over, rounded. */
-void round_face(face *parts, uint32_t part_count, uint32_t dropped_bits, uint32_t rows);
+void configure(uint32_t word, uint32_t value);
+void configure_mop(const uint32_t *words);
 
-void clear_sums(void);
+/* Each of the three calls this. T0's call also sets up what the threads share. */
+void coprocessor_start(tc_bh_core core);
 
-/* sums += in x weights, for `faces` of 16 x 16 weights, with the GEMM's types and fidelity. */
-void multiply(const tc_bh_gemm *gemm, const face *in, const void *weights, uint32_t rows, uint32_t faces);
-
-/* out = clamp(sums + bias + residual), for one face of the sums. `residual` may be NULL, or `out`. */
-void face_epilogue(uint32_t index, const float *bias, const face *residual, tc_bh_clamp_range clamp, uint32_t rows,
-                   face *out);
-
-/* On return all that was queued is done, and T0 can see what was packed. */
-void await_coprocessor(void);
+/* On return all of the core's words are done, and it can see what was packed. */
+void await_coprocessor(tc_bh_core core);

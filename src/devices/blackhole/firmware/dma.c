@@ -14,8 +14,6 @@ static piece piece_in(const tc_bh_transfer *t, uint64_t page_start) {
     return (piece){to, t->from + (to - t->to), left < room ? left : room};
 }
 
-static tc_bh_place on_chip(uint64_t address) { return tc_bh_place_of(address / TC_BH_PAGE, address % TC_BH_PAGE); }
-
 /* Whole lines are read, which suits every kind of memory. They may lie in two pages. */
 static void start_fetch(const tc_bh_transfer *t, piece p, uint8_t *slot) {
     const uint32_t lead = p.from % TC_BH_LINE, all = parts_of(lead + p.bytes, TC_BH_LINE) * TC_BH_LINE;
@@ -25,12 +23,12 @@ static void start_fetch(const tc_bh_transfer *t, piece p, uint8_t *slot) {
         if (t->direction == TC_BH_UPLOAD) {
             start_host_read(slot + done, from, count);
         } else {
-            start_read(slot + done, on_chip(from), count);
+            read_range(slot + done, from, count);
         }
     }
 }
 
-/* A write needs addresses that agree modulo 16. Where they do not, T0 shifts the bytes itself. */
+/* A write needs addresses that agree modulo 16. Where they do not, the core shifts the bytes itself. */
 static void start_delivery(const tc_bh_transfer *t, piece p, uint8_t *slot) {
     uint8_t *data = slot + p.from % TC_BH_LINE;
     const uint32_t shift = (p.to - p.from) % 16;
@@ -42,7 +40,7 @@ static void start_delivery(const tc_bh_transfer *t, piece p, uint8_t *slot) {
     if (t->direction == TC_BH_DOWNLOAD) {
         start_host_write(p.to, data + shift, p.bytes);
     } else {
-        start_write(on_chip(p.to), data + shift, p.bytes);
+        write_range(p.to, data + shift, p.bytes);
     }
 }
 
@@ -58,12 +56,12 @@ void run_transfer(const tc_bh_transfer *transfer, dma_slot slots[DMA_SLOTS]) {
             batch[count] = piece_in(transfer, next);
             start_fetch(transfer, batch[count], slots[count]);
         }
-        await_network();
+        await_network(&noc_0);
         for (uint32_t i = 0; i < count; i++) start_delivery(transfer, batch[i], slots[i]);
-        await_network();
+        await_network(&noc_0);
     }
     /* PCIe posts writes, so they are acknowledged before the host has them. A later read cannot overtake them. */
     if (transfer->direction != TC_BH_DOWNLOAD) return;
     start_host_read(slots[0], first, TC_BH_LINE);
-    await_network();
+    await_network(&noc_0);
 }

@@ -3,7 +3,7 @@
 
 #include "devices/blackhole/firmware/network.h"
 
-enum { DMA_SLOTS = 16 };
+enum { DMA_SLOTS = 8 };
 
 /* A slot is the L1 that one page passes through. It has room to start anywhere in a line, and to be shifted. */
 typedef uint8_t dma_slot[TC_BH_PAGE + 2 * TC_BH_LINE];

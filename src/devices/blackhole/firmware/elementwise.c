@@ -22,11 +22,11 @@ static inline void advance(const tc_bh_iterator *iterator, cursor *c, uint32_t i
     }
 }
 
-void copy(const tc_bh_command *command, uint32_t first, uint32_t end) {
+void copy(const tc_bh_job *job, uint32_t first, uint32_t end) {
     cursor c = {{0}, 0};
     for (uint32_t item = first; item < end; item++) {
-        advance(&command->iterator, &c, item);
-        move_element(c.at[0], c.at[1], command->iterator.element_bytes);
+        advance(&job->iterator, &c, item);
+        move_element(c.at[0], c.at[1], job->iterator.element_bytes);
     }
 }
 
@@ -45,6 +45,8 @@ static float apply(const tc_bh_step *step, float x, float y) {
     case TC_BH_FLOOR: return rounded_down(x);
     case TC_BH_EXP: return exponential(x);
     case TC_BH_LOG: return logarithm(x);
+    case TC_BH_SIN: return sine(x, 0);
+    case TC_BH_COS: return sine(x, 1);
     case TC_BH_TANH: return hyperbolic_tangent(x);
     case TC_BH_SIGMOID: return 1 / (1 + exponential(-x));
     case TC_BH_ERF: return error_function(x);
@@ -54,14 +56,14 @@ static float apply(const tc_bh_step *step, float x, float y) {
     }
 }
 
-void chain(const tc_bh_command *command, uint32_t first, uint32_t end) {
-    const tc_bh_iterator *iterator = &command->iterator;
+void chain(const tc_bh_job *job, uint32_t first, uint32_t end) {
+    const tc_bh_iterator *iterator = &job->iterator;
     tc_bh_step steps[TC_BH_MOST_STEPS];
     cursor c = {{0}, 0};
     if (first < end) load_words(steps, iterator->steps, 0, iterator->step_count * sizeof *steps);
     for (uint32_t item = first; item < end; item++) {
         advance(iterator, &c, item);
-        float x = iterator->element_bytes == 1 ? (float)load_byte(c.at[1]) : load(c.at[1], 0);
+        float x = load(c.at[1], 0);
         for (const tc_bh_step *step = steps; step < steps + iterator->step_count; step++) {
             const float y = step->operand == TC_BH_CONSTANT ? step->constant : load(c.at[1 + step->operand], 0);
             x = step->swapped ? apply(step, y, x) : apply(step, x, y);

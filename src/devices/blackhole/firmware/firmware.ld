@@ -1,10 +1,14 @@
-/* From TC_BH_CODE to TC_BH_POOL of chip.h. */
-MEMORY { l1 (rwx) : ORIGIN = 0x6000, LENGTH = 0xA0000 - 0x6000 }
-PHDRS { image PT_LOAD; variables PT_LOAD; }
+/* The addresses are those of chip.h. */
+MEMORY {
+    code (rwx) : ORIGIN = 0x12000, LENGTH = 0x20000 - 0x12000
+    work (rw) : ORIGIN = 0x38000, LENGTH = 0xD8000 - 0x38000
+}
+PHDRS { image PT_LOAD; variables PT_LOAD; workspace PT_LOAD; }
 SECTIONS {
-    .image : { KEEP(*(.start)) *(.text* .rodata* .srodata*) } > l1 : image
-    .variables (NOLOAD) : { *(.sbss* .bss*) } > l1 : variables
-    .initialised : { *(.data* .sdata*) } > l1 : variables
+    .image : { KEEP(*(.start)) *(.text* .rodata* .srodata*) } > code : image
+    .variables (NOLOAD) : { *(.sbss* .bss*) } > code : variables
+    .initialised : { *(.data* .sdata*) } > code : variables
+    .workspace (NOLOAD) : { *(.workspace) } > work : workspace
     /DISCARD/ : { *(.eh_frame .comment) }
 }
 ASSERT(SIZEOF(.initialised) == 0, "a variable has an initial value, which nothing would load")

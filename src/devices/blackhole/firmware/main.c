@@ -1,87 +1,119 @@
-/* Each Tensix core waits for an order, and carries it out in step with the others. */
-#include "devices/blackhole/firmware/dma.h"
+/* B of each Tensix core waits for an order, and carries it out in step with the other Tensix cores. It fetches each
+ * program, and starts those of the other four cores that have a part in it. */
+#include <stddef.h>
+
+#include "devices/blackhole/firmware/coprocessor.h"
 #include "devices/blackhole/firmware/kernels.h"
+#include "devices/blackhole/firmware/stream.h"
 
 #define CLOCK AT(uint32_t, 0xFFB121F0)
+#define SOFT_RESET AT(uint32_t, TC_BH_SOFT_RESET)
 #define STAMP(index) AT(uint32_t, TC_BH_STAMPS + 4 * (index))
+#define PROGRAM ((uint32_t *)&AT(uint32_t, TC_BH_PROGRAM))
 
-union workspace workspace;
-_Static_assert(sizeof workspace >= DMA_SLOTS * sizeof(dma_slot), "a transfer borrows the kernels' L1");
-
-static kernel *const kernels[] = {
-    [TC_BH_MATRIX_GEMM] = matrix_gemm,
-    [TC_BH_FLOAT_GEMM] = float_gemm,
-    [TC_BH_COPY] = copy,
-    [TC_BH_CHAIN] = chain,
-    [TC_BH_POOLING] = pool,
-    [TC_BH_RESIZE] = resize,
-    [TC_BH_SOFTMAX] = softmax,
-    [TC_BH_CHANNEL_ARG_MAX] = channel_arg_max,
-    [TC_BH_NORMALIZE] = normalize,
-    [TC_BH_BEV_POOL] = bev_pool,
-    [TC_BH_STORE] = store_entry,
-    [TC_BH_WARP] = warp_history,
-    [TC_BH_ACCUMULATE] = accumulate,
-    [TC_BH_LIFT] = lift,
-    [TC_BH_PEAKS] = peaks,
-    [TC_BH_CENTER_LOOKUP] = center_lookup,
-    [TC_BH_SOFT_ARG_MAX] = soft_arg_max,
-    [TC_BH_REDUCE] = reduce,
-    [TC_BH_ARG] = arg,
-    [TC_BH_TOP_K] = top_k,
-    [TC_BH_GATHER] = gather,
-    [TC_BH_ATTENTION] = attention,
-};
-
-static void run_command(tc_bh_address address) {
-    static tc_bh_command command ALIGNED;
-    start_read(&command, place_of(address), sizeof command);
-    await_network();
-    forget_loads();
-    const uint32_t tensix = MAILBOX.tensix.value, share = command.items / TC_BH_TENSIX_CORES,
-                   more = command.items % TC_BH_TENSIX_CORES;
-    const uint32_t first = tensix * share + least(tensix, more);
-    kernels[command.kernel](&command, first, first + share + (tensix < more));
-    finish_stores();
+/* The other cores are let out of reset for one task, which also empties their instruction caches. */
+static void release(uint32_t cores) {
+    uint32_t held = TC_BH_ALL_RISCV & ~tc_bh_reset_bit(TC_BH_B);
+    for (tc_bh_core core = TC_BH_T0; core <= TC_BH_NC; core++) {
+        MAILBOX.done[core].value = !(cores >> core & 1);
+        if (cores >> core & 1) held &= ~tc_bh_reset_bit(core);
+    }
+    publish();
+    SOFT_RESET = held;
 }
 
-/* The host writes the order before it counts the run, through one strictly ordered window. */
-static void await_order(uint32_t runs) {
-    report(TC_BH_IDLE);
-    if (!MAILBOX.tensix.value) {
-        while (MAILBOX.started.value == runs) fence();
-        multicast(&MAILBOX.order, sizeof MAILBOX.order);
-    }
-    barrier();
+static void collect(void) {
+    for (tc_bh_core core = TC_BH_T0; core <= TC_BH_NC; core++) await_count(TC_BH_B, &MAILBOX.done[core], 1);
+    SOFT_RESET = TC_BH_ALL_RISCV & ~tc_bh_reset_bit(TC_BH_B);
+}
+
+/* The program has awaited all that was sent to these counters, and nothing more comes before the barrier. */
+static void run_together(void) {
+    uint32_t cores = 0;
+    for (tc_bh_core core = TC_BH_T0; core <= TC_BH_NC; core++) cores |= (PROGRAM[PROGRAM[core]] != TC_BH_END) << core;
+    release(cores);
+    run_program(TC_BH_B, PROGRAM);
+    collect();
+    for (uint32_t i = 0; i < TC_BH_COUNTERS; i++) MAILBOX.counters[i].value = 0;
+    publish();
+}
+
+static void start_fetch(tc_bh_address commands, uint32_t index) {
+    static tc_bh_command line[TC_BH_LINE / sizeof(tc_bh_command)] ALIGNED;
+    const tc_bh_address address = commands + index * sizeof *line;
+    read_range(line, address - address % TC_BH_LINE, sizeof line);
+    await_network(&noc_0);
+    const tc_bh_command *command = &line[address % TC_BH_LINE / sizeof *line];
+    read_range(PROGRAM, command->programs + MAILBOX.tensix.value * command->stride, command->bytes);
 }
 
 static void run_commands(tc_bh_address commands, uint32_t count) {
     STAMP(0) = CLOCK;
+    start_fetch(commands, 0);
+    await_network(&noc_0);
     for (uint32_t i = 0; i < count; i++) {
         MAILBOX.command.value = i;
-        run_command(commands + i * sizeof(tc_bh_command));
-        barrier();
+        run_together();
+        arrive();
+        if (i + 1 < count) start_fetch(commands, i + 1);
+        depart();
         STAMP(i + 1) = CLOCK;
     }
 }
 
-_Noreturn void serve(void);
+/* The host writes the order before it counts the run, through one strictly ordered window. */
+static void await_order(uint32_t runs) {
+    if (!MAILBOX.tensix.value) {
+        report(TC_BH_B, TC_BH_IDLE);
+        while (MAILBOX.started.value == runs) fence();
+        broadcast(TC_BH_MAILBOX + offsetof(tc_bh_mailbox, order), sizeof MAILBOX.order);
+    }
+    arrive();
+    depart();
+}
 
-_Noreturn void serve(void) {
-    network_start();
-    coprocessor_start();
+static _Noreturn void lead(void) {
+    network_start(&noc_0, TC_BH_B);
+    for (tc_bh_core core = TC_BH_B; core <= TC_BH_NC; core++) clear_tally(core, 0);
+    release(~0U);
+    collect();
+    MAILBOX.is_set_up.value = 1;
     for (uint32_t runs = 0;;) {
         await_order(runs);
         const tc_bh_order order = MAILBOX.order; /* The next may come as soon as the last barrier has opened. */
         if (order.count) {
             run_commands(order.commands, order.count);
         } else {
-            run_transfer(&order.transfer, (dma_slot *)&workspace);
-            barrier();
+            run_transfer(&order.transfer, workspace.slots);
+            arrive();
+            depart();
         }
         MAILBOX.finished.value = ++runs; /* Stores to L1 keep their order, so the stamps are there. */
     }
 }
 
-/* The stack is T0's private RAM. Nothing clears the variables: each is set before it is read. */
-__asm__(".section .start, \"ax\"\n li sp, 0xFFB01000\n j serve");
+static _Noreturn void follow(tc_bh_core core) {
+    report(core, TC_BH_WORKING);
+    if (core != TC_BH_NC) keep_words_apart();
+    if (MAILBOX.is_set_up.value) {
+        run_program(core, PROGRAM);
+    } else {
+        core == TC_BH_NC ? network_start(&noc_1, core) : coprocessor_start(core);
+    }
+    report(core, TC_BH_AWAITS_CORE);
+    MAILBOX.done[core].value = 1;
+    for (;;) fence();
+}
+
+_Noreturn void serve(tc_bh_core core);
+
+_Noreturn void serve(tc_bh_core core) {
+    if (core == TC_BH_B) lead();
+    follow(core);
+}
+
+/* NC starts here, and the host points each other core at its pair of instructions. The stack is the core's private RAM.
+ * Nothing clears the variables: each is set before it is read. */
+__asm__(".section .start, \"ax\"\n"
+        ".irp core, 4, 3, 2, 1, 0\n li a0, \\core\n j 1f\n .endr\n"
+        "1: li sp, 0xFFB01000\n j serve");

@@ -41,6 +41,32 @@ float logarithm(float x) {
     return series + (float)n * LN_2_LOW + (float)n * LN_2_HIGH;
 }
 
+/* Returns the fraction of x / (2 pi), in units of 2^-32. Integers keep it exact for any size of x. */
+static uint32_t turns_of(float x) {
+    static const uint32_t inverse[] = {0, 0, 0x28BE60DB, 0x9391054A, 0x7F09D5F4, 0x7D4D3770, 0x36D8A566, 0x4F10E410};
+    const uint32_t at = (bits_of(x) >> 23 & 255) - 150 + 64, significand = (bits_of(x) & 0x7FFFFF) | 0x800000;
+    const uint32_t *words = inverse + at / 32, shift = at % 32;
+    const uint32_t high = words[0] << shift | words[1] >> 1 >> (31 - shift),
+                   low = words[1] << shift | words[2] >> 1 >> (31 - shift);
+    const uint32_t turns = significand * high + (uint32_t)((uint64_t)significand * low >> 32);
+    return x < 0 ? -turns : turns;
+}
+
+/* This sums Taylor's series within an eighth of a turn of the nearest axis. */
+float sine(float x, uint32_t quarter_turns) {
+    if (!(__builtin_fabsf(x) < INFINITE)) return x - x;
+    if (__builtin_fabsf(x) > 0.75F) {
+        const uint32_t turns = turns_of(x), axis = (turns + (1U << 29)) >> 30;
+        x = (float)(int32_t)(turns - (axis << 30)) * (6.28318531F * 0x1p-32F);
+        quarter_turns += axis;
+    }
+    const float q = x * x;
+    const float size = quarter_turns % 2
+                           ? 1 + q * (-1 / 2.F + q * (1 / 24.F + q * (-1 / 720.F + q * (1 / 40320.F))))
+                           : x * (1 + q * (-1 / 6.F + q * (1 / 120.F + q * (-1 / 5040.F + q * (1 / 362880.F)))));
+    return quarter_turns & 2 ? -size : size;
+}
+
 float hyperbolic_tangent(float x) {
     const float q = x * x;
     if (q < 0.04F) return x * (1 + q * (-1 / 3.F + q * (2 / 15.F + q * (-17 / 315.F))));

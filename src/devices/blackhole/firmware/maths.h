@@ -26,6 +26,7 @@ float rounded_down(float x);
 float square_root(float x);
 float exponential(float x);
 float logarithm(float x);
+float sine(float x, uint32_t quarter_turns); /* of x plus so many */
 float hyperbolic_tangent(float x);
 float error_function(float x);
 

@@ -2,20 +2,20 @@
 
 #include "devices/blackhole/firmware/maths.h"
 
-cache_line cache[LINES] ALIGNED;
+cache_line cache[LINES] ALIGNED IN_WORKSPACE;
 uint32_t cached[LINES];
 
 /* The stores that have not left are one run within a page, and lie here at the same offset. */
 static union {
     uint8_t bytes[TC_BH_PAGE];
     uint32_t words[TC_BH_PAGE / 4];
-} draft ALIGNED;
+} draft ALIGNED IN_WORKSPACE;
 static tc_bh_address run_start, run_end;
 
 void fill_line(uint32_t slot, uint32_t line) {
     fence(); /* Loads of the line that is replaced must be over. */
-    start_read(&cache[slot], place_of(line * LINE_BYTES), LINE_BYTES);
-    await_network();
+    read_range(&cache[slot], line * LINE_BYTES, LINE_BYTES);
+    await_network(&noc_0);
     cached[slot] = line;
 }
 
@@ -38,8 +38,8 @@ uint32_t load_index(tc_bh_address first, uint32_t index, uint32_t bytes, uint32_
 void finish_stores(void) {
     if (run_start == run_end) return;
     publish();
-    start_write(place_of(run_start), &draft.bytes[run_start % TC_BH_PAGE], run_end - run_start);
-    await_network();
+    write_range(run_start, &draft.bytes[run_start % TC_BH_PAGE], run_end - run_start);
+    await_network(&noc_0);
     run_start = run_end;
 }
 

@@ -4,7 +4,7 @@
 
 #include "devices/blackhole/firmware/network.h"
 
-enum { LINE_BYTES = 256, LINES = 256 };
+enum { LINE_BYTES = TC_BH_CACHE_LINE, LINES = TC_BH_CACHE_LINES };
 
 typedef union {
     uint8_t bytes[LINE_BYTES];
@@ -48,11 +48,19 @@ void store_word(tc_bh_address first, uint32_t index, uint32_t value);
 void store(tc_bh_address first, uint32_t index, float value);
 void move_element(tc_bh_address to, tc_bh_address from, uint32_t bytes);
 
-/* The first is called before each command, and the second after it. */
+/* The first is called before each job, and the second after it. */
 void forget_loads(void);
 void finish_stores(void);
 
-static inline tc_bh_place place_of(tc_bh_address at) { return tc_bh_place_of(at / TC_BH_PAGE, at % TC_BH_PAGE); }
+static inline void store_int64(tc_bh_address first, uint32_t index, int32_t value) {
+    store_word(first, 2 * index, value);
+    store_word(first, 2 * index + 1, value >> 31);
+}
+
+/* Lines count on from image to image. */
+static inline tc_bh_address number_at(const tc_bh_planes *map, uint32_t line, uint32_t x, uint32_t channel) {
+    return map->data + line * map->line_step + channel / 16 * map->plane_step + 4 * (16 * x + channel % 16);
+}
 
 static inline uint32_t pixels_in(const tc_bh_nhwc *map) { return map->images * map->height * map->width; }
 static inline tc_bh_address pixel_at(const tc_bh_nhwc *map, uint32_t pixel) {

@@ -1,6 +1,9 @@
 #include "devices/blackhole/firmware/network.h"
 
-#define NOC(offset) AT(uint32_t, 0xFFB20000 + (offset))
+#include <stddef.h>
+
+#define NOC(offset) AT(uint32_t, n->registers + (offset))
+#define IN_MAILBOX(member) (TC_BH_MAILBOX + offsetof(tc_bh_mailbox, member))
 
 enum {
     TARGET = 0x00,
@@ -21,31 +24,33 @@ enum {
 };
 
 enum { READ = 0x10, ATOMIC = 0x11, WRITE = 0x12, TO_MANY_ON_A_RESERVED_PATH = 0x120, ADD_TO_WORD = 0x107C };
-enum { LONGEST_TRANSFER = 16 << 10, PCIE_NODE = 19 + 64 * 24 };
+enum { PCIE_NODE = 19 + 64 * 24 };
 
-static uint32_t own_node, reads, writes, atomics, barriers;
+noc noc_0, noc_1;
 
 /* The counters run on from whatever used the chip before. */
-void network_start(void) {
-    own_node = tc_bh_tensix_node(MAILBOX.tensix.value);
-    reads = NOC(READS_DONE);
-    writes = NOC(WRITES_DONE);
-    atomics = NOC(ATOMICS_DONE);
-    barriers = 0;
+void network_start(noc *n, tc_bh_core user) {
+    n->registers = n == &noc_0 ? 0xFFB20000 : 0xFFB30000;
+    n->own_node = tc_bh_tensix_node(MAILBOX.tensix.value);
+    n->user = user;
+    n->reads = NOC(READS_DONE);
+    n->writes = NOC(WRITES_DONE);
+    n->atomics = NOC(ATOMICS_DONE);
     NOC(TARGET_HIGH) = NOC(RETURN_HIGH) = NOC(TAG) = NOC(EXCLUDED) = 0;
     NOC(OPERAND) = 1;
 }
 
 /* The registers belong to the last request until START reads 0. That load follows the store to START, as it has the
  * same address, and stores to one unit keep their order. */
-static inline void await_registers(void) {
-    report(TC_BH_AWAITS_NETWORK);
+static inline void await_registers(const noc *n) {
+    if (!NOC(START)) return;
+    report(n->user, TC_BH_AWAITS_NETWORK);
     while (NOC(START)) continue;
-    report(TC_BH_WORKING);
+    report(n->user, TC_BH_WORKING);
 }
 
-static void request(uint32_t kind, tc_bh_place target, tc_bh_place back, uint32_t length) {
-    await_registers();
+static inline void request(const noc *n, uint32_t kind, tc_bh_place target, tc_bh_place back, uint32_t length) {
+    await_registers(n);
     NOC(TARGET) = target.offset;
     NOC(TARGET_NODE) = target.node;
     NOC(RETURN) = back.offset;
@@ -55,85 +60,102 @@ static void request(uint32_t kind, tc_bh_place target, tc_bh_place back, uint32_
     NOC(START) = 1;
 }
 
-static tc_bh_place here(const volatile void *data) { return (tc_bh_place){own_node, (uintptr_t)data}; }
-static tc_bh_place at_leader(const volatile void *data) { return (tc_bh_place){tc_bh_tensix_node(0), (uintptr_t)data}; }
+static tc_bh_place at_leader(uint32_t address) { return (tc_bh_place){tc_bh_tensix_node(0), address}; }
 
-void start_read(void *to, tc_bh_place from, uint32_t bytes) {
-    request(READ, from, here(to), bytes);
-    reads++;
+void start_read(noc *n, uint32_t to, tc_bh_place from, uint32_t bytes) {
+    request(n, READ, from, (tc_bh_place){n->own_node, to}, bytes);
+    n->reads++;
 }
 
-void start_write(tc_bh_place to, const void *from, uint32_t bytes) {
-    request(WRITE, here(from), to, bytes);
-    writes++;
+void start_write(noc *n, tc_bh_place to, uint32_t from, uint32_t bytes) {
+    request(n, WRITE, (tc_bh_place){n->own_node, from}, to, bytes);
+    n->writes++;
+}
+
+void start_increment(noc *n, tc_bh_place word) {
+    static tc_bh_word ignored;
+    request(n, ATOMIC, word, (tc_bh_place){n->own_node, (uintptr_t)&ignored}, ADD_TO_WORD);
+    n->atomics++;
+}
+
+void read_range(void *to, uint64_t from, uint32_t bytes) {
+    for (uint32_t done = 0, count; done < bytes; done += count) {
+        count = least(bytes - done, TC_BH_PAGE - (from + done) % TC_BH_PAGE);
+        start_read(&noc_0, (uintptr_t)to + done, tc_bh_place_of(from + done, 0), count);
+    }
+}
+
+void write_range(uint64_t to, const void *from, uint32_t bytes) {
+    for (uint32_t done = 0, count; done < bytes; done += count) {
+        count = least(bytes - done, TC_BH_PAGE - (to + done) % TC_BH_PAGE);
+        start_write(&noc_0, tc_bh_place_of(to + done, 0), (uintptr_t)from + done, count);
+    }
 }
 
 /* Only the host's addresses have a high word, so it is 0 between their requests. */
-static void set_high_word(uint32_t word, uint64_t address) {
-    await_registers();
+static void set_high_word(const noc *n, uint32_t word, uint64_t address) {
+    await_registers(n);
     NOC(word) = address >> 32;
 }
 
 void start_host_read(void *to, uint64_t from, uint32_t bytes) {
-    set_high_word(TARGET_HIGH, from);
-    start_read(to, (tc_bh_place){PCIE_NODE, (uint32_t)from}, bytes);
-    set_high_word(TARGET_HIGH, 0);
+    set_high_word(&noc_0, TARGET_HIGH, from);
+    start_read(&noc_0, (uintptr_t)to, (tc_bh_place){PCIE_NODE, (uint32_t)from}, bytes);
+    set_high_word(&noc_0, TARGET_HIGH, 0);
 }
 
 void start_host_write(uint64_t to, const void *from, uint32_t bytes) {
-    set_high_word(RETURN_HIGH, to);
-    start_write((tc_bh_place){PCIE_NODE, (uint32_t)to}, from, bytes);
-    set_high_word(RETURN_HIGH, 0);
+    set_high_word(&noc_0, RETURN_HIGH, to);
+    start_write(&noc_0, (tc_bh_place){PCIE_NODE, (uint32_t)to}, (uintptr_t)from, bytes);
+    set_high_word(&noc_0, RETURN_HIGH, 0);
 }
 
-void await_network(void) {
-    report(TC_BH_AWAITS_NETWORK);
-    while (NOC(READS_DONE) != reads || NOC(WRITES_DONE) != writes || NOC(ATOMICS_DONE) != atomics) continue;
+void await_network(noc *n) {
+    report(n->user, TC_BH_AWAITS_NETWORK);
+    while (NOC(READS_DONE) != n->reads || NOC(WRITES_DONE) != n->writes || NOC(ATOMICS_DONE) != n->atomics) continue;
     fence();
-    report(TC_BH_WORKING);
+    report(n->user, TC_BH_WORKING);
 }
 
-/* A multicast on a reserved path can hang the network if it meets another, so each is acknowledged before the next. */
-void multicast(const volatile void *data, uint32_t bytes) {
-    const uint32_t rectangle = tc_bh_tensix_node(0) << 12 | tc_bh_tensix_node(TC_BH_TENSIX_CORES - 1);
+void start_multicast(noc *n, uint32_t rectangle, uint32_t receivers, uint32_t address, uint32_t bytes) {
     publish();
-    for (uint32_t sent = 0; sent < bytes; sent += LONGEST_TRANSFER) {
-        const tc_bh_place from = here((const volatile char *)data + sent);
-        request(WRITE | TO_MANY_ON_A_RESERVED_PATH, from, (tc_bh_place){rectangle, from.offset},
-                least(bytes - sent, LONGEST_TRANSFER));
-        writes += TC_BH_TENSIX_CORES - 1;
-        await_network();
-    }
+    request(n, WRITE | TO_MANY_ON_A_RESERVED_PATH, (tc_bh_place){n->own_node, address},
+            (tc_bh_place){rectangle, address}, bytes);
+    n->writes += receivers;
 }
 
-static void await_value(const volatile tc_bh_word *word, uint32_t value) {
-    report(TC_BH_AWAITS_BARRIER);
-    while (word->value != value) fence();
-    fence(); /* What the others wrote before must not come from the cache either. */
-    report(TC_BH_WORKING);
+/* It has NoC 0 to itself, since weights go over NoC 1. */
+void broadcast(uint32_t address, uint32_t bytes) {
+    start_multicast(&noc_0, tc_bh_tensix_node(0) << 12 | tc_bh_tensix_node(TC_BH_TENSIX_CORES - 1),
+                    TC_BH_TENSIX_CORES - 1, address, bytes);
+    await_network(&noc_0);
 }
 
-/* No count can pass the value that is awaited: the next barrier needs this Tensix core too. */
-void barrier(void) {
-    static tc_bh_word ignored;
-    await_network();
-    barriers++;
+void arrive(void) {
+    await_network(&noc_0);
+    MAILBOX.arrived.value++;
+    if (MAILBOX.tensix.value) start_increment(&noc_0, at_leader(IN_MAILBOX(arrivals)));
+}
+
+void depart(void) {
+    const uint32_t barriers = MAILBOX.arrived.value;
     if (MAILBOX.tensix.value) {
-        request(ATOMIC, at_leader(&MAILBOX.arrivals), here(&ignored), ADD_TO_WORD);
-        atomics++;
-        await_value(&MAILBOX.released, barriers);
+        await_count(TC_BH_B, &MAILBOX.released, barriers);
     } else {
-        await_value(&MAILBOX.arrivals, barriers * (TC_BH_TENSIX_CORES - 1));
+        await_count(TC_BH_B, &MAILBOX.arrivals, barriers * (TC_BH_TENSIX_CORES - 1));
         MAILBOX.released.value = barriers;
-        multicast(&MAILBOX.released, sizeof(uint32_t));
+        broadcast(IN_MAILBOX(released), sizeof(uint32_t));
     }
+    await_network(&noc_0);
     MAILBOX.passed.value = barriers;
 }
 
-void refuse(void) {
-    static tc_bh_word number;
-    number.value = MAILBOX.command.value + 1;
+void report_failure(noc *n, tc_bh_outcome outcome) {
+    static volatile uint8_t bytes[16] __attribute__((aligned(16)));
+    const uint32_t command = MAILBOX.command.value;
+    bytes[0] = bytes[command % 16] = outcome;
     publish();
-    start_write(at_leader(&MAILBOX.refused), &number, sizeof number.value);
-    await_network();
+    start_write(n, at_leader(TC_BH_OUTCOMES + command), (uintptr_t)&bytes[command % 16], 1);
+    start_write(n, at_leader(IN_MAILBOX(failed)), (uintptr_t)bytes, 1);
+    await_network(n);
 }

@@ -1,27 +1,13 @@
 /* These kernels work along a pixel's channels. */
 #include "devices/blackhole/firmware/kernels.h"
 
-void softmax(const tc_bh_command *command, uint32_t first, uint32_t end) {
-    const tc_bh_rows *p = &command->rows;
+void softmax(const tc_bh_job *job, uint32_t first, uint32_t end) {
+    const tc_bh_rows *p = &job->rows;
     float *row = workspace.rows[0];
     for (uint32_t pixel = first; pixel < end; pixel++) {
         for (uint32_t c = 0; c < p->in.channels; c++) row[c] = load(pixel_at(&p->in, pixel), c);
         const float share = 1 / exponentiate(row, p->in.channels, greatest(row, p->in.channels), row);
         for (uint32_t c = 0; c < p->in.channels; c++) store(pixel_at(&p->out, pixel), c, row[c] * share);
-    }
-}
-
-/* The output is bytes. The first of equals wins, and NaN ranks above every number. */
-void channel_arg_max(const tc_bh_command *command, uint32_t first, uint32_t end) {
-    const tc_bh_rows *p = &command->rows;
-    for (uint32_t pixel = first; pixel < end; pixel++) {
-        uint32_t label = 0;
-        float best = -INFINITE;
-        for (uint32_t c = 0; c < p->in.channels && !is_nan(best); c++) {
-            const float score = within(p->clamp, load(pixel_at(&p->in, pixel), c));
-            if (!(score <= best)) best = score, label = c;
-        }
-        store_byte(p->out.data + pixel * p->out.pitch, (uint8_t)label);
     }
 }
 
@@ -40,8 +26,8 @@ static float mean_around(const tc_bh_nhwc *in, uint32_t image, uint32_t channel,
 }
 
 /* An item is one group of one image. */
-void normalize(const tc_bh_command *command, uint32_t first, uint32_t end) {
-    const tc_bh_rows *p = &command->rows;
+void normalize(const tc_bh_job *job, uint32_t first, uint32_t end) {
+    const tc_bh_rows *p = &job->rows;
     const uint32_t area = p->in.height * p->in.width, count = p->in.channels / p->groups;
     for (uint32_t item = first; item < end; item++) {
         const uint32_t image = item / p->groups, channel = item % p->groups * count;

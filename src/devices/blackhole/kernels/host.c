@@ -1,7 +1,7 @@
 /* An operator without a kernel runs its reference on the host. Its operands come down, and its results go back. */
 #include <string.h>
 
-#include "devices/blackhole/op_kernel.h"
+#include "devices/blackhole/kernels/build.h"
 
 typedef struct {
     tc_tensor *tensors; /* the inputs, and then the outputs */
@@ -36,13 +36,11 @@ static tc_status mirror(tc_bh_build *build, const tc_value *value, tc_tensor *te
     }
     tc_view view;
     TC_TRY(tc_capture_view(build->capture, value, &view, err));
-    tc_bh_count_view(build, &view);
     *on_chip = view.data;
     return TIERCEL_OK;
 }
 
-static tc_status compile(tc_bh_build *build, tc_error *err) {
-    const tc_node *node = build->node;
+tc_status tc_bh_add_host_work(tc_bh_build *build, const tc_node *node, tc_error *err) {
     const int count = node->input_count + node->output_count;
     host_call *call = TC_CAPTURE_NEW(build->capture, host_call, 1);
     if (!call) return tc_out_of_memory(err);
@@ -54,8 +52,10 @@ static tc_status compile(tc_bh_build *build, tc_error *err) {
         TC_TRY(mirror(build, value, &call->tensors[i], &call->on_chip[i], err));
     }
     build->program->on_host = true;
-    return tc_bh_add_work(build, &(tc_bh_work){.on_host = run, .host_args = call}, err);
+    return tc_bh_add_work(build, &(tc_bh_work){.node = node, .on_host = run, .host_args = call}, err);
 }
+
+static tc_status compile(tc_bh_build *build, tc_error *err) { return tc_bh_add_host_work(build, build->node, err); }
 
 static bool accepts(const tc_node *node) { return node->op->reference; }
 

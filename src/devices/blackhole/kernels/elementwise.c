@@ -1,8 +1,9 @@
-/* Copies, chains, and the normalisations that come to a chain. */
+/* Copies, chains and batch norm, of tensors that are not in planes. These are jobs. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "devices/blackhole/op_kernel.h"
+#include "devices/blackhole/kernels/build.h"
 #include "engine/iterator.h"
 #include "graph/chain.h"
 
@@ -16,7 +17,6 @@ static tc_bh_iterator iterator_over(const tc_bh_build *build, const tc_view *out
     for (int k = 0; k < wide.operands; k++) {
         const tc_view *view = k ? &in[k - 1] : out;
         iterator.data[k] = tc_bh_address_of(build, view->data);
-        tc_bh_count_view(build, view);
         for (int axis = 0; axis < wide.rank; axis++) {
             iterator.dim[axis] = wide.dim[axis];
             iterator.step[k][axis] = (int32_t)(wide.step[k][axis] * (int64_t)tc_dtype_size(view->dtype));
@@ -25,27 +25,83 @@ static tc_bh_iterator iterator_over(const tc_bh_build *build, const tc_view *out
     return iterator;
 }
 
+/* An input whose innermost step is long costs a round trip for each of its numbers, until its lines of the cache recur.
+ */
+static tc_status add_iteration(tc_bh_build *build, tc_bh_job job, double instructions, tc_error *err) {
+    const tc_bh_iterator *it = &job.iterator;
+    const uint32_t last = it->rank - 1, size = it->element_bytes;
+    int64_t items = 1;
+    for (uint32_t axis = 0; axis < it->rank; axis++) items *= it->dim[axis];
+    const double run = it->dim[last], share = (double)tc_ceil_div(items, TC_BH_TENSIX_CORES);
+    tc_bh_item_cost cost = {instructions + (30 + 25.0 * it->rank) / fmin(run, share), 0, size};
+    for (uint32_t k = 1; k < it->operands; k++) {
+        const double step = fmin(abs(it->step[k][last]), TC_BH_CACHE_LINE);
+        cost.read_bytes += run < TC_BH_CACHE_LINES / 2.0 ? fmax(step * fmin(run / share, 1), fmin(step, size)) : step;
+    }
+    const bool is_one_run =
+        it->step[0][last] == (int32_t)size && (!last || it->step[0][last - 1] == (int32_t)(size * it->dim[last]));
+    if (!is_one_run) cost.round_trips = it->step[0][last] == (int32_t)size ? 1 / run : 1;
+    return tc_bh_add_job(build, items, job, cost, err);
+}
+
+static tc_status add_copy(tc_bh_build *build, const tc_view *to, const tc_view *from, tc_error *err) {
+    if (!tc_shape_count(&to->shape)) return TIERCEL_OK;
+    return add_iteration(build, (tc_bh_job){TC_BH_COPY, .iterator = iterator_over(build, to, from, 1)}, 65, err);
+}
+
+/* The same view with its channels as two axes: so many planes from `plane` on, of so many channels each. */
+static tc_view split_channels(const tc_view *view, int64_t plane, int64_t planes, int64_t channels) {
+    const int c = view->shape.rank - 3;
+    tc_view split = *view;
+    for (int axis = split.shape.rank++; axis > c; axis--)
+        split.shape.dim[axis] = view->shape.dim[axis - 1], split.stride[axis] = view->stride[axis - 1];
+    split.shape.dim[c] = planes;
+    split.shape.dim[c + 1] = channels;
+    split.stride[c] = view->stride[c] * (view->in_planes ? 1 : TC_PLANE);
+    split.stride[c + 1] = view->in_planes ? 1 : view->stride[c];
+    split.data = (float *)view->data + plane * split.stride[c];
+    return split;
+}
+
+static tc_status add_copy_with_planes(tc_bh_build *build, const tc_view *to, const tc_view *from, tc_error *err) {
+    const int64_t channels = to->shape.dim[to->shape.rank - 3], whole = channels / TC_PLANE;
+    const tc_view views[] = {split_channels(to, 0, whole, TC_PLANE), split_channels(from, 0, whole, TC_PLANE),
+                             split_channels(to, whole, 1, channels % TC_PLANE),
+                             split_channels(from, whole, 1, channels % TC_PLANE)};
+    TC_TRY(add_copy(build, &views[0], &views[1], err));
+    return add_copy(build, &views[2], &views[3], err);
+}
+
 static tc_status compile_copy(tc_bh_build *build, tc_error *err) {
+    if (tc_bh_move_suits_planes(build->node)) return tc_bh_compile_planes_move(build, err);
+    build->program->kernel = "scalar_copy";
     for (int i = 0; i < tc_moved_inputs(build->node); i++) {
         tc_view from, to;
         TC_TRY(tc_capture_move(build->capture, build->node, i, &from, &to, err));
-        if (!from.dtype) continue;
-        const tc_bh_command copy = {TC_BH_COPY, .iterator = iterator_over(build, &to, &from, 1)};
-        TC_TRY(tc_bh_add(build, tc_shape_count(&to.shape), copy, err));
+        if (from.dtype)
+            TC_TRY((from.in_planes || to.in_planes ? add_copy_with_planes : add_copy)(build, &to, &from, err));
     }
     return TIERCEL_OK;
 }
 
-static tc_status add_chain(tc_bh_build *build, const tc_view *out, const tc_view *in, int in_count,
-                           const tc_bh_step *steps, int step_count, tc_error *err) {
-    tc_bh_command chain = {TC_BH_CHAIN, .iterator = iterator_over(build, out, in, in_count)};
-    chain.iterator.step_count = step_count;
-    TC_TRY(tc_bh_table(build, steps, step_count * sizeof *steps, &chain.iterator.steps, err));
-    return tc_bh_add(build, tc_shape_count(&out->shape), chain, err);
+static tc_storage copy_storage(const tc_node *node, int operand) {
+    const bool suits = tc_bh_move_suits_planes(node);
+    if (suits && node->op->code == TC_OP_CONCAT) return tc_bh_in_planes;
+    if (node->op->code != TC_OP_CONVERT) return (suits ? tc_bh_takes_planes : tc_takes_any)(node, operand);
+    if (tc_bh_is_in_planes(operand == TC_RESULTS ? node->outputs[0] : node->inputs[0]))
+        return suits ? tc_bh_in_planes : tc_bh_in_float_planes;
+    return (tc_storage){TC_F32, suits ? TC_LAYOUT_NHWC : TC_LAYOUT_ANY};
 }
 
-tc_status tc_bh_add_gelu(tc_bh_build *build, const tc_view *view, tc_error *err) {
-    return add_chain(build, view, view, 1, &(tc_bh_step){TC_BH_GELU, TC_BH_CONSTANT}, 1, err);
+static tc_status add_chain(tc_bh_build *build, const tc_view *out, const tc_view *in, int in_count,
+                           const tc_bh_step *steps, int step_count, tc_error *err) {
+    tc_bh_job chain = {TC_BH_CHAIN, .iterator = iterator_over(build, out, in, in_count)};
+    chain.iterator.step_count = step_count;
+    TC_TRY(tc_bh_table(build, steps, step_count * sizeof *steps, &chain.iterator.steps, err));
+    double instructions = 70;
+    for (int i = 0; i < step_count; i++)
+        instructions += steps[i].function == TC_BH_DIV || steps[i].function >= TC_BH_RECIPROCAL ? 200 : 45;
+    return add_iteration(build, chain, instructions, err);
 }
 
 /* False if the firmware lacks one of the functions. */
@@ -57,7 +113,7 @@ static bool translate(const tc_chain_params *chain, tc_bh_step *steps) {
         [TC_BH_SQRT] = TC_OP_SQRT,   [TC_BH_FLOOR] = TC_OP_FLOOR, [TC_BH_EXP] = TC_OP_EXP,
         [TC_BH_LOG] = TC_OP_LOG,     [TC_BH_TANH] = TC_OP_TANH,   [TC_BH_SIGMOID] = TC_OP_SIGMOID,
         [TC_BH_ERF] = TC_OP_ERF,     [TC_BH_GELU] = TC_OP_GELU,   [TC_BH_REPLACE] = TC_OP_REPLACE,
-        [TC_BH_PRELU] = TC_OP_PRELU,
+        [TC_BH_PRELU] = TC_OP_PRELU, [TC_BH_SIN] = TC_OP_SIN,     [TC_BH_COS] = TC_OP_COS,
     };
     for (int i = 0; i < chain->count; i++) {
         const tc_chain_step *step = &chain->steps[i];
@@ -74,6 +130,20 @@ static bool translate(const tc_chain_params *chain, tc_bh_step *steps) {
     return true;
 }
 
+tc_status tc_bh_add_chain_job(tc_bh_build *build, const tc_view *view, const tc_chain_params *chain, tc_error *err) {
+    tc_bh_step steps[TC_BH_MOST_STEPS];
+    translate(chain, steps);
+    return add_chain(build, view, view, 1, steps, chain->count, err);
+}
+
+/* A few numbers for all pixels are read where they lie. */
+static tc_storage chain_storage(const tc_node *node, int operand) {
+    if (!tc_bh_chain_suits_planes(node)) return tc_takes_any(node, operand);
+    const tc_value *value = operand == TC_RESULTS ? NULL : node->inputs[operand];
+    return value && !tc_bh_is_in_planes(value) && tc_bh_has_one_pixel(&value->shape) ? tc_takes_nchw(node, operand)
+                                                                                     : tc_bh_in_planes;
+}
+
 static bool is_chain(const tc_node *node) {
     tc_chain chain;
     tc_bh_step steps[TC_BH_MOST_STEPS];
@@ -81,6 +151,8 @@ static bool is_chain(const tc_node *node) {
 }
 
 static tc_status compile_chain(tc_bh_build *build, tc_error *err) {
+    if (tc_bh_chain_suits_planes(build->node)) return tc_bh_compile_planes_chain(build, err);
+    build->program->kernel = "scalar_chain";
     tc_chain chain;
     tc_bh_step steps[TC_BH_MOST_STEPS];
     tc_chain_of(build->node, &chain);
@@ -99,15 +171,6 @@ static tc_view per_channel(const tc_view *tensor, void *data) {
         view.stride[axis] = 1;
     }
     return view;
-}
-
-static tc_status compile_image(tc_bh_build *build, tc_error *err) {
-    tc_view in[3], out;
-    TC_TRY(tc_capture_operands(build->capture, build->node, TC_COUNT(in), in, &out, err));
-    const int64_t *dim = out.shape.dim, line = dim[3] * dim[1];
-    in[0] = (tc_view){TC_U8, out.shape, {dim[2] * line, 1, line, dim[1]}, in[0].data};
-    for (int i = 1; i < TC_COUNT(in); i++) in[i] = per_channel(&out, in[i].data);
-    return add_chain(build, &out, in, TC_COUNT(in), (tc_bh_step[]){{TC_BH_SUB, 1}, {TC_BH_DIV, 2}}, 2, err);
 }
 
 enum { SCALE = 1, BIAS, MEAN, VARIANCE };
@@ -143,7 +206,6 @@ static tc_status compile_batch_norm(tc_bh_build *build, tc_error *err) {
     return add_chain(build, &out, in, TC_COUNT(in), (tc_bh_step[]){{TC_BH_MUL, 1}, {TC_BH_ADD, 2}}, 2, err);
 }
 
-const tc_bh_op_kernel tc_bh_copy_kernel = {{"copy", tc_takes_any, tc_node_only_moves}, compile_copy};
-const tc_bh_op_kernel tc_bh_chain_kernel = {{"elementwise", tc_takes_any, is_chain}, compile_chain};
-const tc_bh_op_kernel tc_bh_image_kernel = {{"normalize", tc_takes_nhwc, tc_is_normalize_image}, compile_image};
+const tc_bh_op_kernel tc_bh_copy_kernel = {{"copy", copy_storage, tc_node_only_moves}, compile_copy};
+const tc_bh_op_kernel tc_bh_chain_kernel = {{"elementwise", chain_storage, is_chain}, compile_chain};
 const tc_bh_op_kernel tc_bh_batch_norm_kernel = {{"batch_norm", tc_takes_any, is_batch_norm}, compile_batch_norm};

@@ -1,4 +1,4 @@
-#include "devices/blackhole/op_kernel.h"
+#include "devices/blackhole/kernels/build.h"
 
 static bool accepts(const tc_node *node) {
     const tc_attention_params *p = node->params;
@@ -7,8 +7,6 @@ static bool accepts(const tc_node *node) {
 
 static tc_status compile(tc_bh_build *build, tc_error *err) {
     TC_TRY(tc_capture_attention(build->capture, build->node, build->in, &build->out, err));
-    for (int i = 0; i < TC_ATTENTION_INPUTS; i++) tc_bh_count_view(build, &build->in[i]);
-    tc_bh_count_view(build, &build->out);
     const tc_attention_params *params = build->node->params;
     const tc_view *in = build->in, bias = in[TC_ATTENTION_BIAS];
     const tc_bh_attention p = {tc_bh_input(build, TC_ATTENTION_QUERIES),
@@ -32,8 +30,10 @@ static tc_status compile(tc_bh_build *build, tc_error *err) {
                                params->guarded,
                                params->causal,
                                params->scale};
-    return tc_bh_add(build, params->batch * params->heads * params->queries,
-                     (tc_bh_command){TC_BH_ATTENTION, .attention = p}, err);
+    const double keys = (double)params->keys, numbers = keys * (double)(params->depth + params->value_depth);
+    return tc_bh_add_job(build, params->batch * params->heads * params->queries,
+                         (tc_bh_job){TC_BH_ATTENTION, .attention = p},
+                         (tc_bh_item_cost){20 * numbers + 150 * keys, 0, 4.0 * p.value_depth, 2 * keys}, err);
 }
 
 const tc_bh_op_kernel tc_bh_attention_kernel = {{"attention", tc_takes_nchw, accepts}, compile};

@@ -1,0 +1,204 @@
+#include "devices/blackhole/assembler/assembler.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#include "base/numbers.h"
+
+/* The simulator's queue holds 512 words, and it expands a MOP all at once. */
+enum { MOST_EXPANDED = 400, MOST_MOP_TURNS = 32, SHORTEST_ROUTINE = 5 };
+
+static void clear(tc_bh_list *list) { list->count = list->pushed = 0; }
+
+void tc_bh_begin_program(tc_bh_assembler *a, uint32_t tensix, uint32_t workspace_end) {
+    memset(a, 0, offsetof(tc_bh_assembler, routines));
+    a->tensix = tensix;
+    a->free = TC_BH_WORKSPACE;
+    a->end = workspace_end;
+    a->state.vector_core = TC_BH_T1;
+    clear(&a->routines);
+    for (int core = 0; core < TC_BH_CORES; core++) clear(&a->operations[core]), clear(&a->pending[core]);
+}
+
+static void append(tc_bh_assembler *a, tc_bh_list *list, const uint32_t *words, int count) {
+    list->pushed = 0;
+    a->is_full |= list->count + count > TC_BH_LIST_WORDS;
+    if (a->is_full || !words) return;
+    memcpy(list->words + list->count, words, count * sizeof *words);
+    list->count += count;
+}
+
+static void push_into(tc_bh_assembler *a, tc_bh_list *list, uint32_t word) {
+    const int before = list->pushed;
+    if (!before) append(a, list, (uint32_t[]){TC_BH_PUSH, TC_BH_RETURN}, 2);
+    append(a, list, &(uint32_t){TC_BH_RETURN}, 1);
+    if (a->is_full) return;
+    list->pushed = before + 1;
+    list->words[list->count - 2] = TC_BH_AS_CODE(word);
+    list->words[list->count - 2 - list->pushed] = tc_bh_encode(TC_BH_PUSH, 0, list->pushed);
+}
+
+static void push_all(tc_bh_assembler *a, tc_bh_list *list, const uint32_t *words, int count) {
+    for (int i = 0; i < count; i++) push_into(a, list, words[i]);
+}
+
+/* Makes the list a routine, unless it is one already, and returns its offset. */
+static uint32_t routine_of(tc_bh_assembler *a, tc_bh_list *list) {
+    append(a, list, &(uint32_t){TC_BH_END}, 1);
+    uint32_t hash = 0;
+    for (int i = 0; i < list->count; i++) hash = (hash ^ list->words[i] ^ hash >> 15) * 0x9E3779B1U;
+    uint32_t bucket = (hash ^ hash >> 16) % TC_BH_ROUTINE_BUCKETS;
+    for (; a->buckets[bucket].count; bucket = (bucket + 1) % TC_BH_ROUTINE_BUCKETS) {
+        const int at = a->buckets[bucket].at;
+        if (a->buckets[bucket].count == list->count &&
+            !memcmp(a->routines.words + at, list->words, list->count * sizeof *list->words))
+            return TC_BH_CORES + at;
+    }
+    const int at = a->routines.count;
+    a->is_full |= ++a->routine_count == TC_BH_ROUTINE_BUCKETS;
+    append(a, &a->routines, list->words, list->count);
+    if (!a->is_full) a->buckets[bucket].at = at, a->buckets[bucket].count = list->count;
+    return TC_BH_CORES + at;
+}
+
+static void call(tc_bh_assembler *a, tc_bh_list *from, tc_bh_list *routine, int64_t times) {
+    const uint32_t offset = routine_of(a, routine);
+    for (; times > 0; times -= TC_BH_MOST_SMALL)
+        append(a, from, &(uint32_t){tc_bh_encode(TC_BH_CALL, tc_min(times, TC_BH_MOST_SMALL), offset)}, 1);
+}
+
+void tc_bh_cut(tc_bh_assembler *a, tc_bh_core core) {
+    tc_bh_list *pending = &a->pending[core];
+    if (pending->count < SHORTEST_ROUTINE) {
+        append(a, &a->operations[core], pending->words, pending->count);
+    } else {
+        call(a, &a->operations[core], pending, 1);
+    }
+    clear(pending);
+}
+
+void tc_bh_operate(tc_bh_assembler *a, tc_bh_core core, uint32_t word, const uint32_t *more) {
+    tc_bh_cut(a, core);
+    append(a, &a->operations[core], &word, 1);
+    append(a, &a->operations[core], more, (int)tc_bh_operands_of(word));
+}
+
+/* A multiply-add takes two cycles, and these do not wait for it by themselves. */
+static bool misses_stall(uint32_t opcode) {
+    return opcode == SFPIADD || opcode == SFPSHFT || opcode == SFPSHFT2 || opcode == SFPSWAP;
+}
+
+void tc_bh_push(tc_bh_assembler *a, tc_bh_core core, uint32_t word) {
+    if (a->streams[core].last_word >> 24 == SFPMAD && misses_stall(word >> 24))
+        tc_bh_push(a, core, TC_BH_WORD(SFPNOP, 0));
+    a->streams[core].last_word = word;
+    a->is_looping ? append(a, &a->body, &word, 1) : push_into(a, &a->pending[core], word);
+}
+
+static uint32_t replay_of(int count) { return TC_BH_WORD(REPLAY, count << 4); }
+
+uint32_t tc_bh_record(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count) {
+    push_into(a, &a->pending[core], replay_of(count) | 1);
+    push_all(a, &a->pending[core], words, count);
+    return replay_of(count);
+}
+
+void tc_bh_begin_loop(tc_bh_assembler *a) {
+    clear(&a->body);
+    a->is_looping = true;
+}
+
+/* The buffer takes as many copies of the body as fit. */
+void tc_bh_end_loop(tc_bh_assembler *a, tc_bh_core core, int64_t times) {
+    const int count = a->body.count;
+    a->is_looping = false;
+    if (!times || a->is_full) return;
+    if (count > TC_BH_REPLAY_WORDS) {
+        clear(&a->callee);
+        push_all(a, &a->callee, a->body.words, count);
+        return call(a, &a->pending[core], &a->callee, times);
+    }
+    const int copies = (int)tc_min(TC_BH_REPLAY_WORDS / count, times);
+    uint32_t words[TC_BH_REPLAY_WORDS];
+    for (int i = 0; i < copies * count; i++) words[i] = a->body.words[i % count];
+    if (copies == times) return push_all(a, &a->pending[core], words, copies * count);
+    /* The first turn is run as it is recorded. */
+    push_into(a, &a->pending[core], replay_of(copies * count) | 3);
+    push_all(a, &a->pending[core], words, copies * count);
+    while ((times -= copies) > 0) push_into(a, &a->pending[core], replay_of((int)tc_min(times, copies) * count));
+}
+
+/* MOP's first template gives word 3 of its configuration, then with flag 2 words 4 to 6, and then with flag 1 word 2.
+ */
+static void set_mop(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count) {
+    const uint32_t nop = TC_BH_WORD(NOP, 0);
+    const bool ends_apart = count == 2 || count == 5;
+    uint32_t mop[TC_BH_MOP_WORDS] = {0, (count > 2) << 1 | ends_apart, words[count - 1], nop, nop, nop, nop, nop, nop};
+    memcpy(mop + 3, words, (count - ends_apart) * sizeof *words);
+    if (!memcmp(mop, a->streams[core].mop, sizeof mop)) return;
+    memcpy(a->streams[core].mop, mop, sizeof mop);
+    append(a, &a->pending[core], &(uint32_t){TC_BH_CONFIGURE_MOP}, 1);
+    append(a, &a->pending[core], mop, TC_BH_MOP_WORDS);
+}
+
+void tc_bh_repeat(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count, int64_t times) {
+    if (!times) return;
+    int turn = 0;
+    for (int i = 0; i < count; i++) turn += words[i] >> 24 == REPLAY ? (int)(words[i] >> 4 & 63) : 1;
+    const int most = (int)tc_clamp(MOST_EXPANDED / tc_max(turn, 1), 1, MOST_MOP_TURNS);
+    set_mop(a, core, words, count);
+    for (; times > 0; times -= most) push_into(a, &a->pending[core], TC_BH_WORD(MOP, (tc_min(times, most) - 1) << 16));
+}
+
+void tc_bh_configure(tc_bh_assembler *a, tc_bh_core core, uint32_t word, uint32_t value) {
+    if (a->state.is_set[word] && a->state.configuration[word] == value) return;
+    a->state.is_set[word] = true;
+    a->state.configuration[word] = value;
+    const uint32_t words[] = TC_BH_CONFIGURE(word, value, core == TC_BH_T0 ? UNIT_UNPACKERS : UNIT_PACKER);
+    for (int i = 0; i < TC_COUNT(words); i++) tc_bh_push(a, core, words[i]);
+}
+
+static void set_mark(tc_bh_assembler *a, tc_bh_core core) {
+    tc_bh_stream *s = &a->streams[core];
+    if (a->is_full) return;
+    a->is_awaited[core][++s->marks] = false;
+    tc_bh_operate(a, core, tc_bh_encode(TC_BH_SIGNAL, 0, s->marks), NULL);
+    s->marked_at = a->operations[core].count;
+}
+
+int tc_bh_next_mark(tc_bh_assembler *a, tc_bh_core core) {
+    if (a->pending[core].count || a->operations[core].count > a->streams[core].marked_at) set_mark(a, core);
+    return a->streams[core].marks + 1;
+}
+
+void tc_bh_await(tc_bh_assembler *a, tc_bh_core core, int counter, int value) {
+    tc_bh_stream *s = &a->streams[core];
+    if (counter == (int)core || value <= s->awaited[counter]) return;
+    s->awaited[counter] = value;
+    if (counter < TC_BH_CORES && value > a->streams[counter].marks) set_mark(a, (tc_bh_core)counter);
+    if (counter < TC_BH_CORES && !a->is_full) a->is_awaited[counter][value] = true;
+    tc_bh_next_mark(a, core); /* What is done already must not wait to be signalled. */
+    tc_bh_operate(a, core, tc_bh_encode(TC_BH_AWAIT, counter, 0), &(uint32_t){value});
+    s->marked_at = a->operations[core].count;
+}
+
+/* A signal makes its core wait until its work is done, so only those that are awaited stay. */
+int tc_bh_link(tc_bh_assembler *a, uint32_t *program) {
+    for (int core = 0; core < TC_BH_CORES; core++) tc_bh_operate(a, (tc_bh_core)core, TC_BH_END, NULL);
+    int length = TC_BH_CORES + a->routines.count;
+    if (a->is_full || length > TC_BH_PROGRAM_WORDS) return 0;
+    memcpy(program + TC_BH_CORES, a->routines.words, a->routines.count * sizeof *program);
+    for (int core = 0; core < TC_BH_CORES; core++) {
+        const tc_bh_list *list = &a->operations[core];
+        program[core] = length;
+        for (int at = 0, count; at < list->count; at += count) {
+            const uint32_t word = list->words[at];
+            count = 1 + (int)tc_bh_operands_of(word);
+            if (tc_bh_code_of(word) == TC_BH_SIGNAL && !a->is_awaited[core][tc_bh_large_of(word)]) continue;
+            if (length + count > TC_BH_PROGRAM_WORDS) return 0;
+            memcpy(program + length, list->words + at, count * sizeof *program);
+            length += count;
+        }
+    }
+    return length;
+}

@@ -1,0 +1,119 @@
+/* Element-wise work on maps in planes, and the normalisation of an image. */
+#include "graph/chain.h"
+
+#include "devices/blackhole/kernels/sweep.h"
+
+typedef struct {
+    tc_bh_sweep base;
+    tc_bh_map inputs[TC_CHAIN_INPUTS];
+    int input_count;
+    tc_chain_params params;
+} chain_sweep;
+
+static int64_t source_bytes(const tc_bh_sweep *sweep, int64_t pixels, int64_t planes) {
+    const chain_sweep *s = (const chain_sweep *)sweep;
+    int64_t most = 0;
+    for (const tc_bh_map *map = s->inputs; map < s->inputs + s->input_count; map++)
+        most = tc_max(most, tc_bh_slot_bytes(map, tc_min(pixels, map->width), tc_min(planes, tc_bh_planes_in(map))));
+    return most;
+}
+
+static void fill(const tc_bh_sweep *sweep, const tc_bh_turn *t) {
+    const chain_sweep *s = (const chain_sweep *)sweep;
+    const int64_t rows = tc_bh_rows_of(&t->faces);
+    for (int i = 0; i < s->input_count; i++) {
+        tc_bh_load_like(t, &s->inputs[i], i * rows);
+        if (s->inputs[i].channels == sweep->out.channels) continue;
+        tc_bh_begin_loop(t->a);
+        tc_bh_get(t->a, 0, i * rows);
+        tc_bh_spread(t->a, 0, 1);
+        tc_bh_put(t->a, 0, i * rows);
+        tc_bh_put(t->a, 0, i * rows + TC_BH_ODD);
+        tc_bh_for_quads(t->a, rows);
+    }
+    /* The first input is read again by later steps, so the result replaces it only at the end. */
+    tc_bh_begin_loop(t->a);
+    tc_bh_get(t->a, 0, 0);
+    tc_bh_apply_chain(t->a, &s->params, rows);
+    tc_bh_put(t->a, 0, 0);
+    tc_bh_for_vectors(t->a, rows);
+}
+
+/* Each input must be a map, or have one pixel. With more than one axis of images, none may be broadcast alone. */
+bool tc_bh_chain_suits_planes(const tc_node *node) {
+    const tc_shape *out = &node->outputs[0]->shape;
+    tc_chain chain;
+    if (out->rank < 4 || !tc_chain_of(node, &chain) || !tc_bh_has_functions_for(&chain.params)) return false;
+    bool follows = false;
+    for (int i = 0; i < chain.input_count; i++) {
+        const tc_shape *in = &chain.inputs[i]->shape;
+        const int64_t images = tc_shape_product(in, 0, (int)tc_max(in->rank - 3, 0));
+        if ((in->rank != out->rank && !tc_bh_has_one_pixel(in)) ||
+            (images > 1 && images != tc_shape_product(out, 0, out->rank - 3)))
+            return false;
+        follows |= tc_bh_is_in_planes(chain.inputs[i]) && tc_shape_equal(in, out);
+    }
+    return follows;
+}
+
+tc_status tc_bh_compile_planes_chain(tc_bh_build *build, tc_error *err) {
+    tc_chain chain;
+    tc_chain_of(build->node, &chain);
+    TC_TRY(tc_bh_view_operands(build, 0, err));
+    chain_sweep s = {{tc_bh_map_of(build, &build->out), .source_bytes = source_bytes, fill, .may_overflow = true},
+                     .input_count = chain.input_count,
+                     chain.params};
+    for (int i = 0; i < chain.input_count; i++) {
+        TC_TRY(tc_capture_view(build->capture, chain.inputs[i], &build->in[i], err));
+        s.inputs[i] = tc_bh_map_of(build, &build->in[i]);
+    }
+    const int64_t most_rows = tc_bh_pixels_for(chain.input_count), line = tc_round_up(s.base.out.width, TC_BH_OCTET);
+    s.base.block_planes = tc_max(most_rows / line, 1);
+    s.base.block_pixels = tc_min(most_rows, line);
+    return tc_bh_add_sweep(build, &s.base, err);
+}
+
+/* ---- NormalizeImage. Its inputs are the pixels, the mean and the deviation. */
+
+enum { IMAGE_ROWS = TC_BH_BLOCK_ROWS - 2 * TC_BH_OCTET, MEAN_ROW = IMAGE_ROWS, DEVIATION_ROW = MEAN_ROW + TC_BH_OCTET };
+
+static void fill_image(const tc_bh_sweep *sweep, const tc_bh_turn *t) {
+    enum { X, GAIN, OFFSET, SPARE, OTHER_SPARE };
+    const chain_sweep *s = (const chain_sweep *)sweep;
+    tc_bh_assembler *a = t->a;
+    tc_bh_turn quad = *t;
+    quad.block.pixels = TC_BH_QUAD;
+    tc_bh_load_like(t, &s->inputs[0], 0);
+    tc_bh_load_like(&quad, &s->inputs[1], MEAN_ROW);
+    tc_bh_load_like(&quad, &s->inputs[2], DEVIATION_ROW);
+    for (int64_t at = 0; at <= TC_BH_ODD; at += TC_BH_ODD) {
+        tc_bh_get(a, X, DEVIATION_ROW + at);
+        tc_bh_reciprocal(a, GAIN, X, SPARE, OTHER_SPARE);
+        tc_bh_get(a, OFFSET, MEAN_ROW + at);
+        tc_bh_times(a, OFFSET, OFFSET, GAIN);
+        tc_bh_begin_loop(a);
+        tc_bh_get(a, X, at);
+        tc_bh_vector(a, SFPCAST, X, X, 0, 0);
+        tc_bh_multiply_add(a, X, X, GAIN, OFFSET, TC_BH_MINUS_TERM);
+        tc_bh_put(a, X, at);
+        tc_bh_for_quads(a, t->block.pixels);
+    }
+}
+
+static tc_status compile_image(tc_bh_build *build, tc_error *err) {
+    TC_TRY(tc_bh_view_operands(build, 3, err));
+    chain_sweep s = {{tc_bh_map_of(build, &build->out), IMAGE_ROWS, 1, source_bytes, fill_image, true, true},
+                     .input_count = 3};
+    const int64_t *dim = build->out.shape.dim, line = dim[3] * dim[1];
+    s.inputs[0] =
+        tc_bh_map_of(build, &(tc_view){TC_U8, build->out.shape, {dim[2] * line, 1, line, dim[1]}, build->in->data});
+    for (int i = 1; i < s.input_count; i++)
+        s.inputs[i] = tc_bh_map_of(build, &(tc_view){TC_F32, TC_SHAPE(dim[1], 1, 1), {1}, build->in[i].data});
+    return tc_bh_add_sweep(build, &s.base, err);
+}
+
+static tc_storage image_storage(const tc_node *node, int operand) {
+    return operand == TC_RESULTS ? tc_bh_in_planes : tc_takes_nchw(node, operand);
+}
+
+const tc_bh_op_kernel tc_bh_image_kernel = {{"normalize", image_storage, tc_is_normalize_image}, compile_image};

@@ -1,0 +1,223 @@
+/* This file writes the streams of a GEMM on the matrix unit: see gemm.h. */
+#include "devices/blackhole/kernels/gemm.h"
+
+typedef struct {
+    tc_bh_assembler *a;
+    const tc_bh_gemm *g;
+    tc_bh_delivery weights;
+    tc_bh_sources sources;
+    tc_bh_ring results, residuals;
+    tc_bh_patch window[TC_BH_MOST_SLOTS]; /* the item's source for each chunk; without a slot in the padding */
+} member;
+
+/* Lines are innermost, so that each needs only one new line of the source. */
+static tc_bh_piece item_at(const tc_bh_gemm *g, int64_t item) {
+    const int64_t lines = g->out.images * g->out.height, x = item / lines * g->segment;
+    return (tc_bh_piece){item % lines / g->out.height, item % g->out.height, x, tc_min(g->segment, g->out.width - x)};
+}
+
+/* Line by line, so that the pieces which the next item no longer needs are those used longest ago. */
+static void get_window(member *m, const tc_bh_piece *item) {
+    const tc_layer *l = &m->g->layer;
+    const tc_window *w = &l->gemm.window;
+    for (int64_t row = 0; row < w->size[0]; row++) {
+        const int64_t y = item->y * w->stride[0] - w->pad_before[0] + row * w->dilation[0];
+        for (int64_t group = 0; group < l->groups; group++) {
+            const tc_bh_piece piece = {item->image,
+                                       y,
+                                       item->x * w->stride[1] - w->pad_before[1],
+                                       tc_bh_columns_read(m->g, item->pixels),
+                                       group * l->group_planes,
+                                       tc_group_size(l, group)};
+            const bool is_real = y >= 0 && y < m->g->source.height;
+            m->window[group * w->size[0] + row] =
+                is_real ? tc_bh_get_source(m->a, m->g, &m->sources, piece) : (tc_bh_patch){0};
+        }
+    }
+}
+
+/* Returns the number of steps. */
+static int64_t unpack_chunk(member *m, int64_t chunk, int64_t number, int64_t x, const tc_bh_faces *sums) {
+    const tc_bh_gemm *g = m->g;
+    const tc_bh_patch *source = &m->window[chunk];
+    const int64_t *size = g->layer.gemm.window.size, planes = tc_group_size(&g->layer, chunk / size[0]);
+    const bool has_bias = !chunk && g->layer.gemm.epilogue.bias;
+    if (!source->slot && !has_bias) return 0;
+    const tc_bh_patch ones = {NULL, tc_bh_take_delivery(&m->weights, number), g->operand, tc_bh_row_bytes(g)};
+    if (source->slot) tc_bh_will_read(m->a, TC_BH_T0, source->slot);
+    tc_bh_aim_at_weights(m->a, tc_bh_patch_from(ones, has_bias ? TC_BH_SOURCE_ROWS : 0, 0).address, g->operand,
+                         sums->planes);
+    if (has_bias) tc_bh_unpack_steps(m->a, &ones, tc_bh_face_rows(sums), 1);
+    if (!source->slot) return 1;
+    for (int64_t column = 0; column < size[1]; column++) {
+        for (int term = 0; term < g->layer.terms; term++) {
+            const tc_bh_patch tap = tc_bh_patch_from(tc_bh_tap_of(g, source, column, term), x, 0);
+            tc_bh_unpack_steps(m->a, &tap, tc_bh_face_rows(sums), planes);
+        }
+    }
+    return has_bias + size[1] * g->layer.terms * planes;
+}
+
+/* T2 has the vector unit, while T1 sums the next block. Returns true if all that is left is the packer's Relu. */
+static bool finish_sums(const member *m, const tc_bh_faces *sums) {
+    tc_bh_assembler *a = m->a;
+    const tc_epilogue *e = &m->g->layer.gemm.epilogue;
+    const bool adds = tc_bh_vector_adds_residual(m->g),
+               is_relu = e->clamp.low == 0 && e->clamp.high == INFINITY && !e->chain.count;
+    if (!m->g->layer.scale && !adds && !e->chain.count && (is_relu || tc_clamps_nothing(e->clamp))) return is_relu;
+    enum { GAIN = 6 };
+    tc_bh_set(a, GAIN, ldexpf(1, -m->g->layer.scale));
+    tc_bh_begin_loop(a);
+    tc_bh_get(a, 0, 0);
+    if (adds) tc_bh_get(a, 1, tc_bh_rows_of(sums));
+    if (adds || m->g->layer.scale) tc_bh_multiply_add(a, 0, 0, GAIN, adds ? 1 : REG_ZERO, 0);
+    if (!is_relu) tc_bh_clamp(a, e->clamp);
+    if (e->chain.count) tc_bh_put(a, 0, 0); /* A later step may read it again. */
+    tc_bh_apply_chain(a, &e->chain, 0);
+    tc_bh_put(a, 0, 0);
+    tc_bh_for_vectors(a, tc_bh_rows_of(sums));
+    return is_relu;
+}
+
+/* `number` is that of the slab's first chunk, in the sequence that is delivered. */
+static void make_block(member *m, int64_t slab, int64_t number, const tc_bh_piece *piece, int64_t x, tc_bh_faces sums,
+                       const tc_bh_patch *staged) {
+    const tc_bh_gemm *g = m->g;
+    int64_t steps = 0;
+    tc_bh_open_block(m->a, true);
+    for (int64_t chunk = 0; chunk < tc_bh_chunks(g); chunk++) {
+        if (number + chunk == m->weights.count) tc_bh_deliver(&m->weights, slab, chunk);
+        steps += unpack_chunk(m, chunk, number + chunk, x, &sums);
+    }
+    steps ? tc_bh_multiply(m->a, sums, g->layer.phases, steps) : tc_bh_load_zeros(m->a, sums);
+    if (g->residual.dtype) {
+        const tc_bh_patch residual = tc_bh_patch_from(tc_bh_fetch(m->a, &m->residuals, &g->residual, *piece), x, 0);
+        tc_bh_vector_adds_residual(g)
+            ? tc_bh_load(m->a, &residual, (tc_bh_faces){tc_bh_rows_of(&sums), sums.pixels, sums.planes})
+            : tc_bh_load_and_add(m->a, &residual, sums);
+    }
+    tc_bh_hand_over(m->a);
+    const bool applies_relu = finish_sums(m, &sums);
+    const tc_bh_patch to = tc_bh_patch_from(*staged, x, 0);
+    if (g->out.dtype == TC_F16) tc_bh_watch_overflow(m->a, sums, tc_bh_channels_in(&g->out, piece), applies_relu);
+    tc_bh_pack(m->a, sums, &to, applies_relu);
+    tc_bh_close_block(m->a);
+}
+
+static void make_piece(member *m, tc_bh_piece piece, int64_t slab, int64_t number) {
+    piece.plane = tc_bh_first_face(m->g, slab);
+    piece.planes = tc_bh_slab_faces(m->g, slab);
+    const tc_bh_patch staged = tc_bh_stage(m->a, &m->results, &m->g->out, &piece);
+    const int64_t pixels = tc_bh_even_part(piece.pixels, tc_bh_block_pixels(m->g, piece.planes));
+    for (int64_t x = 0; x < piece.pixels; x += pixels)
+        make_block(m, slab, number, &piece, x, (tc_bh_faces){0, tc_min(pixels, piece.pixels - x), piece.planes},
+                   &staged);
+    tc_bh_send(m->a, &staged, &m->g->out, &piece);
+}
+
+static void deliver_up_to(member *m, int64_t first_slab, int64_t number, int64_t end) {
+    const int64_t chunks = tc_bh_chunks(m->g);
+    while (m->weights.count < end)
+        tc_bh_deliver(&m->weights, first_slab + (m->weights.count - number) / chunks,
+                      (m->weights.count - number) % chunks);
+}
+
+/* The sender fetches its own first sources between the first chunk and the rest. Weights that do not stay in L1 come
+ * again for each of the `rounds`, which is the most items that a member has. */
+static void make_pass(member *m, int64_t first_slab, int64_t slabs, int64_t first, int64_t end, int64_t rounds) {
+    const int64_t chunks = tc_bh_chunks(m->g);
+    int64_t number = m->weights.count;
+    for (int64_t item = first; item < first + rounds && !m->a->is_full; item++) {
+        const tc_bh_piece piece = item_at(m->g, item);
+        if (!m->g->pass_slabs) number = m->weights.count;
+        deliver_up_to(m, first_slab, number, number + 1);
+        if (item < end) get_window(m, &piece);
+        if (m->g->pass_slabs || item >= end) deliver_up_to(m, first_slab, number, number + slabs * chunks);
+        for (int64_t i = 0; item < end && i < slabs; i++) make_piece(m, piece, first_slab + i, number + i * chunks);
+    }
+}
+
+/* `first` and `end` count on through the passes. */
+static void assemble(tc_bh_assembler *a, const void *kernel, int64_t first, int64_t end) {
+    const tc_bh_gemm *g = kernel;
+    const int64_t faces = tc_bh_slab_faces(g, 0), members = g->team_columns * g->team_rows, items = tc_bh_gemm_items(g);
+    member m;
+    int64_t place;
+    m.a = a, m.g = g;
+    a->state.vector_core = TC_BH_T2;
+    const int64_t team = tc_bh_begin_delivery(&m.weights, a, g, &place);
+    tc_bh_make_ring(a, &m.sources.ready, g->source_slots, tc_bh_source_bytes(g));
+    if (tc_bh_converts_source(g)) tc_bh_make_ring(a, &m.sources.fetched, TC_BH_GEMM_SLOTS, tc_bh_fetched_bytes(g));
+    tc_bh_make_ring(a, &m.results, TC_BH_GEMM_SLOTS, tc_bh_slot_bytes(&g->out, g->segment, faces));
+    if (g->residual.dtype)
+        tc_bh_make_ring(a, &m.residuals, TC_BH_GEMM_SLOTS, tc_bh_slot_bytes(&g->residual, g->segment, faces));
+    const int64_t last_slab = tc_bh_share(g->slabs, team + 1, tc_bh_teams(g)), pass = tc_max(g->pass_slabs, 1);
+    for (int64_t count; first < end; first += count) {
+        const int64_t slab = tc_bh_share(g->slabs, team, tc_bh_teams(g)) + first / items * pass, item = first % items;
+        count = tc_min(end - first, items - item);
+        if (slab >= last_slab) break;
+        make_pass(&m, slab, tc_min(pass, last_slab - slab), item + tc_bh_share(count, place, members),
+                  item + tc_bh_share(count, place + 1, members), tc_ceil_div(count, members));
+    }
+    tc_bh_end_delivery(&m.weights);
+}
+
+static tc_dtype operand_type(tc_precision precision) {
+    return precision == TC_FP16 ? TC_F16 : precision == TC_TF32 ? TC_F32 : TC_BF16;
+}
+
+/* The rows of a matrix are the pixels of one line. */
+static tc_view as_map(const tc_gemm *gemm, tc_view view) {
+    if (gemm->is_conv) return view;
+    const int64_t columns = view.shape.dim[view.shape.rank - 1];
+    return (tc_view){
+        view.dtype, TC_SHAPE(1, columns, 1, tc_shape_count(&view.shape) / columns), {0, 1, 0, columns}, view.data};
+}
+
+static tc_status map_of(const tc_bh_build *build, const tc_gemm *gemm, const tc_value *value, tc_bh_map *map,
+                        tc_error *err) {
+    tc_view view;
+    if (!value) return TIERCEL_OK;
+    TC_TRY(tc_capture_view(build->capture, value, &view, err));
+    view = as_map(gemm, view);
+    *map = tc_bh_map_of(build, &view);
+    return TIERCEL_OK;
+}
+
+static tc_status compile_with(tc_bh_build *build, tc_arena *weights, tc_error *err) {
+    tc_bh_gemm g = {tc_layer_of(build->node, build->device->base.target.fidelity),
+                    .operand = operand_type(build->node->precision)};
+    const tc_gemm *gemm = &g.layer.gemm;
+    TC_TRY(tc_round_layer(&g.layer, weights, err));
+    TC_TRY(map_of(build, gemm, gemm->source, &g.source, err));
+    TC_TRY(map_of(build, gemm, gemm->epilogue.residual, &g.residual, err));
+    TC_TRY(map_of(build, gemm, build->node->outputs[0], &g.out, err));
+    if (!tc_bh_plan_gemm(&g, tc_bh_workspace_end(build) - TC_BH_WORKSPACE))
+        return tc_fail(err, TIERCEL_UNSUPPORTED, "its window does not fit a Tensix core's memory");
+    TC_TRY(tc_bh_load_weights(build, &g, err));
+    const int64_t passes = tc_ceil_div(tc_ceil_div(g.slabs, tc_bh_teams(&g)), tc_max(g.pass_slabs, 1));
+    return tc_bh_add_streams(build, assemble, &g, passes * tc_bh_gemm_items(&g), err);
+}
+
+static tc_status compile(tc_bh_build *build, tc_error *err) {
+    tc_arena weights = {0};
+    const tc_status status = compile_with(build, &weights, err);
+    tc_arena_release(&weights);
+    return status;
+}
+
+/* There must be a plan for an octet of pixels in the least workspace, whatever the storage turns out to be. */
+static bool accepts(const tc_node *node) {
+    if (node->precision == TC_FP32 || !tc_matrix_unit_takes(node)) return false;
+    tc_bh_gemm g = {tc_layer_of(node, 1), .operand = operand_type(node->precision)};
+    const tc_gemm *gemm = &g.layer.gemm;
+    g.source = g.residual = g.out = (tc_bh_map){0, TC_F32, gemm->is_conv, 1, TC_PLANE, 1, TC_BH_OCTET};
+    g.layer.faces = 1;
+    return tc_bh_has_functions_for(&gemm->epilogue.chain) && tc_bh_plan_gemm(&g, TC_BH_POOL - TC_BH_WORKSPACE);
+}
+
+static tc_storage storage(const tc_node *node, int operand) {
+    return node->op->code == TC_OP_CONV ? tc_bh_takes_planes(node, operand) : tc_takes_nchw(node, operand);
+}
+
+const tc_bh_op_kernel tc_bh_gemm_kernel = {{"matrix_unit", storage, accepts}, compile};
