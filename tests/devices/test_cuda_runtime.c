@@ -60,7 +60,7 @@ static void a_policy_narrows_features_alone(void **state) {
     char found[256] = "";
     for (int n = 0; n < graph->nodes.count; n++) {
         const tc_node *node = graph->nodes.at[n];
-        if (node->op->code == TC_OP_CONVERT) continue;
+        if (node->op->code == TC_OP_CONVERT || node->op->code == TC_OP_FIND_OVERFLOW) continue;
         const size_t length = strlen(found);
         snprintf(found + length, sizeof found - length, "%s:%s ", tc_precision_name(node->precision),
                  tc_dtype_name(tc_stored_dtype(node->outputs[0])));

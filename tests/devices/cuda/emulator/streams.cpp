@@ -49,7 +49,7 @@ struct CUstream_st {
 struct CUevent_st {
     point at;
     bool timed;
-    std::shared_ptr<double> ms = std::make_shared<double>(-1);
+    std::shared_ptr<double> ms = std::make_shared<double>(-1), skipped_ms = std::make_shared<double>();
 };
 
 namespace {
@@ -169,8 +169,9 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
     if (fails_now()) return cudaErrorLaunchFailure;
     if (external) stream->end.capture->has_timer = true;
     if (external || !stream->end.capture) {
-        emulator::enqueue(stream, [ms = event->ms] {
+        emulator::enqueue(stream, [ms = event->ms, skipped = event->skipped_ms] {
             timers_run++;
+            *skipped = skipped_ms;
             *ms =
                 std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count() +
                 skipped_ms;
@@ -195,7 +196,8 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
     require(start->timed && end->timed && *start->ms >= 0 && *end->ms >= *start->ms,
             "both events must have been timed, in order");
-    *ms = (float)(*end->ms - *start->ms);
+    const double skipped = *end->skipped_ms - *start->skipped_ms; /* The real clock must not break the tuner's ties. */
+    *ms = (float)(skipped > 0 ? skipped : *end->ms - *start->ms);
     return fails_now() ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
