@@ -14,17 +14,20 @@ enum { REMAINDER_ROW = 8, REMAINDER_SCALE = 10, GREATEST_SCALE = 15 };
 
 static const float least_fp16 = 0x1p-14F;
 
+bool tc_is_layer(const tc_node *node) {
+    if (!tc_is_gemm(node)) return false;
+    const tc_gemm gemm = tc_gemm_of(node);
+    return gemm.groups == 1 && tc_gemm_is_packable(&gemm) && !gemm.mean && !gemm.epilogue.resized_count &&
+           !gemm.epilogue.operands[0];
+}
+
 /* Each run of steps over a group of planes takes words in a program, which must hold those of one block. */
 enum { MOST_RUNS = 500 };
 
 bool tc_matrix_unit_takes(const tc_node *node) {
-    if (!tc_is_gemm(node)) return false;
-    const tc_gemm gemm = tc_gemm_of(node);
-    if (gemm.groups != 1 || !tc_gemm_is_packable(&gemm) || gemm.mean || gemm.epilogue.resized_count ||
-        gemm.epilogue.operands[0])
-        return false;
+    if (node->precision == TC_FP32 || !tc_is_layer(node)) return false;
     const tc_layer layer = tc_layer_of(node, 1);
-    return layer.groups * gemm.taps * layer.terms <= MOST_RUNS;
+    return layer.groups * layer.gemm.taps * layer.terms <= MOST_RUNS;
 }
 
 static float float_at(const tc_value *constant, int64_t index) {

@@ -23,6 +23,9 @@ typedef struct {
 } tc_layer;
 
 /* The node is a GEMM of one group, with constant weights, a source of floats, and no maps to add but its residual. */
+bool tc_is_layer(const tc_node *node);
+
+/* It is a layer that is neither float32 nor too deep. */
 bool tc_matrix_unit_takes(const tc_node *node);
 
 tc_layer tc_layer_of(const tc_node *node, int phases);

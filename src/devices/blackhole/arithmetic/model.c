@@ -121,8 +121,6 @@ static void run_pixels(const void *args, const tc_cpu_task *task) {
     finish(job, task->kernels, &r, sums);
 }
 
-static bool accepts(const tc_node *node) { return node->precision != TC_FP32 && tc_matrix_unit_takes(node); }
-
 static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *node, tc_program *program,
                          tc_error *err) {
     layer_job *job = TC_CAPTURE_NEW(capture, layer_job, 1);
@@ -153,7 +151,7 @@ static bool chip_lacks(const tc_node *node) {
 }
 
 void tc_model_blackhole(tc_device *cpu) {
-    static const tc_cpu_op_kernel matrix_unit = {{"matrix_unit", tc_takes_gemm, accepts}, compile};
+    static const tc_cpu_op_kernel matrix_unit = {{"matrix_unit", tc_takes_gemm, tc_matrix_unit_takes}, compile};
     /* No pass makes a node that only a fallback takes, so the model has the chip's layers. */
     static const tc_op_kernel unfused = {"host", tc_takes_nchw, chip_lacks, .is_fallback = true};
     static const tc_op_kernel *const preferred[] = {&matrix_unit.base, &unfused, NULL};

@@ -1,6 +1,22 @@
 /* A GEMM in float32, one number at a time. An item is a number of the output. */
 #include "devices/blackhole/firmware/kernels.h"
 
+/* It takes the numbers in runs that lie in one line of the cache each. If two need the same slot, one is copied. */
+static float add_products(float sum, tc_bh_address left, tc_bh_address right, uint32_t count) {
+    for (uint32_t run; count; count -= run, left += 4 * run, right += 4 * run) {
+        run = least(count, least(LINE_BYTES - left % LINE_BYTES, LINE_BYTES - right % LINE_BYTES) / 4);
+        const float *x = &line_at(left)->floats[left % LINE_BYTES / 4];
+        if (slot_of(left) == slot_of(right)) {
+            for (uint32_t i = 0; i < run; i++) workspace.rows[0][i] = x[i];
+            x = workspace.rows[0];
+        }
+        const float *y = &line_at(right)->floats[right % LINE_BYTES / 4];
+#pragma GCC unroll 4
+        for (uint32_t i = 0; i < run; i++) sum += x[i] * y[i];
+    }
+    return sum;
+}
+
 void float_gemm(const tc_bh_job *job, uint32_t first, uint32_t end) {
     const tc_bh_float_gemm *p = &job->gemm;
     const uint32_t taps = p->window[0] * p->window[1], channels = p->in.channels;
@@ -16,10 +32,7 @@ void float_gemm(const tc_bh_job *job, uint32_t first, uint32_t end) {
             if (y >= p->in.height || x >= p->in.width) continue;
             const tc_bh_address in = pixel_in(&p->in, image, y, x),
                                 weights = p->weights + 4 * (filter * taps + tap) * channels;
-            for (uint32_t c = 0; c < channels; c++) {
-                const float number = load(in, c);
-                sum += number * load(weights, c);
-            }
+            sum = add_products(sum, in, weights, channels);
         }
         if (p->bias != TC_BH_ABSENT) sum += load(p->bias, filter);
         if (p->residual.data != TC_BH_ABSENT) sum += load(pixel_at(&p->residual, pixel), filter);

@@ -17,8 +17,12 @@ extern uint32_t cached[LINES];
 
 void fill_line(uint32_t slot, uint32_t line);
 
+static inline uint32_t slot_of(tc_bh_address address) {
+    return (address / LINE_BYTES ^ address / LINE_BYTES / LINES) % LINES;
+}
+
 static inline const cache_line *line_at(tc_bh_address address) {
-    const uint32_t line = address / LINE_BYTES, slot = (line ^ line / LINES) % LINES;
+    const uint32_t line = address / LINE_BYTES, slot = slot_of(address);
     if (cached[slot] != line) fill_line(slot, line);
     return &cache[slot];
 }

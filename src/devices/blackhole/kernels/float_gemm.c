@@ -32,12 +32,12 @@ static tc_status compile(tc_bh_build *build, tc_error *err) {
     TC_TRY(load_weights(build, gemm, &p.weights, err));
     const double depth = (double)(gemm->taps * gemm->depth);
     TC_TRY(tc_bh_add_job(build, tc_bh_pixels(&p.out) * p.out.channels, (tc_bh_job){TC_BH_FLOAT_GEMM, .gemm = p},
-                         (tc_bh_item_cost){100 + 70 * depth, 4 * depth, 4}, err));
+                         (tc_bh_item_cost){100 + 90.0 * (double)gemm->taps + 6 * depth, 4 * depth, 4}, err));
     if (!gemm->epilogue.chain.count) return TIERCEL_OK;
     TC_TRY(tc_bh_view_operands(build, 0, err));
     return tc_bh_add_chain_job(build, &build->out, &gemm->epilogue.chain, err);
 }
 
-static bool accepts(const tc_node *node) { return tc_matrix_unit_takes(node) && !tc_has_long_epilogue(node); }
+static bool accepts(const tc_node *node) { return tc_is_layer(node) && !tc_has_long_epilogue(node); }
 
 const tc_bh_op_kernel tc_bh_float_gemm_kernel = {{"float_gemm", tc_takes_gemm, accepts}, compile};

@@ -208,7 +208,7 @@ static tc_status compile(tc_bh_build *build, tc_error *err) {
 
 /* There must be a plan for an octet of pixels in the least workspace, whatever the storage turns out to be. */
 static bool accepts(const tc_node *node) {
-    if (node->precision == TC_FP32 || !tc_matrix_unit_takes(node)) return false;
+    if (!tc_matrix_unit_takes(node)) return false;
     tc_bh_gemm g = {tc_layer_of(node, 1), .operand = operand_type(node->precision)};
     const tc_gemm *gemm = &g.layer.gemm;
     g.source = g.residual = g.out = (tc_bh_map){0, TC_F32, gemm->is_conv, 1, TC_PLANE, 1, TC_BH_OCTET};
