@@ -14,7 +14,7 @@ static uint32_t add_bytes(uint32_t sum, const void *bytes, size_t size) {
 
 static uint32_t add_text(uint32_t sum, const char *text) { return add_bytes(sum, text, strlen(text) + 1); }
 
-/* Coarsely, since a pose's last bits depend on how it was written. */
+/* Numbers count only coarsely, since a pose's last bits depend on how it was written. */
 static uint32_t add_numbers(uint32_t sum, const double *numbers, int count) {
     for (int i = 0; i < count; i++) sum = add_bytes(sum, &(int64_t){llround(numbers[i] * 1024)}, sizeof(int64_t));
     return sum;

@@ -1,5 +1,4 @@
-/* Ways to compare a tensor with its reference. Each gives any number of figures; none, if there is nothing to compare.
- */
+/* Measures that compare a tensor with its reference. Each gives any number of figures, or none. */
 #pragma once
 
 #include "graph/graph.h"

@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-/* Monotonic, from an arbitrary start. */
+/* The clock is monotonic, and has an arbitrary start. */
 static inline double tc_now_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -25,7 +25,7 @@ void tc_error_prefix(tc_error *err, const char *format, ...) TC_PRINTF(2);
 
 #define tc_out_of_memory(err) tc_fail(err, TIERCEL_NO_MEMORY, "out of memory")
 
-/* For a parser's verdict on a file that is part of a model. */
+/* Makes the model to blame for a parser's verdict on one of its files. */
 static inline tc_status tc_blame_model(tc_status status, tc_error *err) {
     return status == TIERCEL_BAD_INPUT ? (err->status = TIERCEL_BAD_MODEL) : status;
 }

@@ -7,7 +7,7 @@
 
 enum { TC_ALIGNMENT = 64 }; /* a cache line, and the widest vector */
 
-/* Aligned to TC_ALIGNMENT. Large blocks are mapped, so their pages cost nothing until they are touched. */
+/* The block is aligned to TC_ALIGNMENT. A large one is mapped, so its pages cost nothing until they are touched. */
 void *tc_alloc(size_t count, size_t size);
 void tc_free(void *block); /* Accepts NULL. */
 
@@ -18,7 +18,7 @@ typedef struct {
     size_t left;
 } tc_arena;
 
-/* Aligned for any scalar type, and to TC_ALIGNMENT from that size up. */
+/* The block is aligned for any scalar type, and to TC_ALIGNMENT from that size up. */
 void *tc_arena_alloc(tc_arena *arena, size_t count, size_t size);
 void *tc_arena_copy(tc_arena *arena, const void *bytes, size_t size);
 char *tc_arena_text(tc_arena *arena, const char *text, size_t length); /* Adds the terminator. */

@@ -8,7 +8,7 @@
     (TC_TAKES(CAMERAS) | TC_TAKES(CALIBRATION) | TC_TAKES(TRUST_CALIBRATION) | TC_TAKES(EGO_FRAME) |                   \
      TC_TAKES(ODOMETRY) | TC_TAKES(SYNC_MS))
 
-/* All but the model's cameras. Messages go to the console. */
+/* Reads all options but the model's cameras. Messages go to the console. */
 tc_status tc_drive_flags_read(const tc_arguments *arguments, tc_drive_options *options, tc_error *err);
 
 /* Adds the rest. */

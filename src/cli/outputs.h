@@ -7,7 +7,7 @@
 /* From now on no output replaces a file that the line names as an input, or one that is read. */
 void tc_outputs_spare_inputs(const tc_arguments *arguments);
 
-/* tc_draft_open(), replacing what --overwrite allows. Called before the work, so that a bad path costs no run. */
+/* Opens a draft that replaces what --overwrite allows. Call it before the work, so that a bad path costs no run. */
 tc_status tc_output_open(const tc_arguments *arguments, const char *path, tc_draft *draft, tc_error *err);
 
 /* This does the same for an output that is dear to make, or never the same twice: a name that is taken is refused at

@@ -4,7 +4,7 @@
 #include "cli/outputs.h"
 #include "cli/subject.h"
 
-/* tc_output_open(), having checked the name. */
+/* Checks the name, and then calls tc_output_open(). */
 tc_status tc_picture_open(const tc_arguments *arguments, tc_draft *draft, tc_error *err);
 
 /* This also says what was found, and where the picture is. */

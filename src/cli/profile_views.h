@@ -20,7 +20,7 @@ static inline double tc_member_number(json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));
 }
 
-/* "" if there is none. */
+/* Gives "" if there is no such text. */
 static inline const char *tc_member_text(json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";

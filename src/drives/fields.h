@@ -3,7 +3,7 @@
 
 #include "formats/bytes.h"
 
-/* Unsigned, of 1 to 8 bytes. */
+/* Reads an unsigned number of 1 to 8 bytes. */
 static inline uint64_t tc_bytes_big_endian(tc_byte_reader *from, int size) {
     return __builtin_bswap64(tc_bytes_number(from, size)) >> (64 - 8 * size);
 }

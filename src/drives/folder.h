@@ -11,7 +11,7 @@ typedef struct {
     int count;
 } tc_paths;
 
-/* All but hidden entries, with numbers in their order: 2 comes before 10. What is no folder lists as itself. */
+/* Lists all but hidden entries, with numbers in their order: 2 comes before 10. What is no folder lists as itself. */
 tc_status tc_folder_list(const char *path, tc_arena *arena, tc_paths *entries, tc_error *err);
 
 /* Whether `test` holds for one of those. */
@@ -26,6 +26,6 @@ tc_file tc_file_head(const char *path, uint8_t *room, size_t size);
 const char *tc_own_name(const char *path, tc_arena *arena);
 const char *tc_parent_folder(const char *path, tc_arena *arena);
 
-/* YAML if its name says so, and else JSON within `limit`. The caller ends `*out` with json_decref(). Errors name the
- * file. */
+/* Reads YAML if the name says so, and else JSON within `limit`. The caller ends `*out` with json_decref(). Errors name
+ * the file. */
 tc_status tc_tree_load(const char *path, const tc_json_limit *limit, json_t **out, tc_error *err);

@@ -7,7 +7,7 @@
 #include "drives/video/deep_file.h"
 #include "photos/photo.h"
 
-/* One whose samples would be all but black in their high 8 bits. */
+/* A file is shallow if its samples would be all but black in their high 8 bits. */
 static bool is_shallow_file(const tc_packed_image *image) {
     return !image->is_raw && image->layout.depth && image->layout.depth < 16;
 }

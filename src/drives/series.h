@@ -23,7 +23,7 @@ static inline tc_stamp *tc_series_at(tc_series series, int index) {
     return (tc_stamp *)((char *)series.items + index * series.item_size);
 }
 
-/* Safe for any two times, however far apart a damaged file puts them. */
+/* This is safe for any two times, however far apart a damaged file puts them. */
 static inline double tc_seconds_between(int64_t from_ns, int64_t to_ns) {
     return (double)((long double)to_ns - from_ns) / 1e9;
 }
@@ -33,7 +33,7 @@ int64_t tc_time_after(int64_t time_ns, double seconds); /* Stops at the ends of 
 /* Sorts by time, and then by order. */
 void tc_series_sort(tc_series series);
 
-/* The series must be sorted, and not empty. Of two that are as near, the earlier. */
+/* The series must be sorted, and not empty. Of two that are as near, it gives the earlier. */
 int tc_series_nearest(tc_series series, int64_t time_ns);
 
 /* Sorts the numbers, of which there is at least one. Of two in the middle, it gives the one nearer to zero. */

@@ -96,7 +96,7 @@ static tc_status expect(tc_audit *audit, tc_arena *scratch, tc_error *err) {
 
 /* ---- What came of the run */
 
-/* No finer than fp16's, which leaves room for any order of float32 sums, and for Winograd's. */
+/* The tolerance is no finer than fp16's, which leaves room for any order of float32 sums, and for Winograd's. */
 static double tolerance_of(const tc_audit *audit, tc_dtype stored) {
     static const double by_fidelity[] = {[1] = 0x1p-6, [2] = 0x1p-8, [3] = 0x1p-10, [4] = 0};
     const tc_node *node = audit->node;

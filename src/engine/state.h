@@ -3,13 +3,11 @@
 
 #include "engine/engine.h"
 
-/* Where a state [1, entries, ...] lies in device memory. Its type and layout are the device's, so an entry can
- * only be copied.
- */
+/* A state [1, entries, ...] in device memory. Its type and layout are the device's, so an entry can only be copied. */
 typedef struct {
     char *first;
     size_t entry_bytes;
 } tc_state_memory;
 
-/* Zeros if the graph has no such state. */
+/* Gives zeros if the graph has no such state. */
 tc_state_memory tc_engine_state(const tc_engine *engine, const char *name);

@@ -66,8 +66,7 @@ static bool must_follow(const tc_engine *engine, const tc_step *step, const tc_s
     return tc_precedes(&engine->capture.plan.order, earlier->node->position, step->node->position);
 }
 
-/* A step continues a stream whose last step it must follow anyway, or else takes the stream that has been idle longest.
- */
+/* A step continues a stream whose last step it must follow anyway, or else takes the one that has idled longest. */
 static void choose_streams(const tc_engine *engine, const tc_span *span) {
     int last[TC_MAX_STREAMS] = {0}; /* one more than the index of each stream's last step */
     for (int i = 0; i < span->count; i++) {
@@ -105,8 +104,7 @@ tc_status tc_signal_new(tc_engine *engine, bool timed, void **event, tc_error *e
     return engine->queue->signal(engine->device, *event, timed, err);
 }
 
-/* Makes the stream in use wait for the last step of each `forked` stream that `step` must follow. NULL must follow all.
- */
+/* Makes the stream in use wait for the last step of each `forked` stream that `step` follows. NULL follows all. */
 static tc_status await_streams(tc_engine *engine, const tc_span *span, const tc_step *step, unsigned forked,
                                tc_error *err) {
     unsigned settled = ~forked | 1U << (step ? step->stream : 0);

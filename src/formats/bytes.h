@@ -24,7 +24,7 @@ static inline tc_byte_reader tc_bytes_at(tc_file file, uint64_t offset) {
     return rest;
 }
 
-/* Unsigned, of up to eight bytes. */
+/* Reads an unsigned number of up to eight bytes. */
 static inline uint64_t tc_bytes_number(tc_byte_reader *from, int size) {
     const uint8_t *bytes = tc_bytes_take(from, size);
     uint64_t number = 0;

@@ -35,7 +35,7 @@ tc_status tc_field_boolean(tc_field field, bool *value, tc_error *err);
 tc_status tc_field_index(tc_field field, int count, int32_t *index, tc_error *err); /* from 0 to `count` - 1 */
 tc_status tc_field_length(tc_field list, int *length, tc_error *err);
 
-/* Finite. A string that holds a number will do. */
+/* The number must be finite. A string that holds one will do. */
 tc_status tc_field_number(tc_field field, double *number, tc_error *err);
 tc_status tc_field_numbers(tc_field field, int count, double *numbers, tc_error *err);
 

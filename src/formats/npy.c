@@ -29,7 +29,7 @@ typedef struct {
 
 static const char *skip_spaces(const char *text) { return text + strspn(text, " \t"); }
 
-/* "" if the key is not there. */
+/* Gives "" if the key is not there. */
 static const char *value_of(const char *header, const char *key) {
     const char *at = strstr(header, key);
     if (!at) return "";

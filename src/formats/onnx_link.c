@@ -70,7 +70,7 @@ typedef struct {
     const tc_onnx_node *consumer; /* the one that waits for it */
 } visit;
 
-/* Depth first, without recursion: the file decides how deep it gets. */
+/* It goes depth first, without recursion: the file decides how deep it gets. */
 static tc_status order_nodes(tc_onnx_model *model, tc_onnx_body *body, tc_error *err) {
     visit *visits = TC_NEW(&model->scratch, visit, body->node_count);
     body->order = TC_NEW(&model->scratch, tc_onnx_node *, body->node_count);

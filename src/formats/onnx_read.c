@@ -136,7 +136,7 @@ static tc_status list_symbols(tc_onnx_model *model, tc_onnx_body *body, int init
     return TIERCEL_OK;
 }
 
-/* Ten times what the largest networks have, and so a bound on the memory that a small file can ask for. */
+/* The limits are ten times what the largest networks have, and bound the memory that a small file can ask for. */
 static tc_status check_counts(tc_onnx_model *model, tc_proto body, const body_fields *fields, tc_error *err) {
     const struct {
         int64_t count, most;

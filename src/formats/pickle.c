@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "formats/bytes.h"
 
-/* Named as in Python's pickletools. */
+/* The opcodes are named as in Python's pickletools. */
 enum {
     MARK = '(',
     EMPTY_TUPLE = ')',

@@ -17,7 +17,7 @@ static tc_dtype dtype_named(const char *name) {
     return TC_NO_DTYPE;
 }
 
-/* -1 if there is no integer. */
+/* Gives -1 if there is no integer. */
 static int64_t count_at(json_t *list, size_t index) {
     json_t *item = json_array_get(list, index);
     return json_is_integer(item) ? json_integer_value(item) : -1;

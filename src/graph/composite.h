@@ -29,5 +29,5 @@ typedef struct {
 const tc_composite *tc_composite_find(const char *name, const tc_node_spec *spec);
 const tc_composite *tc_composite_at(int index); /* for listing; NULL past the end */
 
-/* As tc_graph_add_node(), for a spec whose operator is a composite's. */
+/* Does what tc_graph_add_node() does, for a spec whose operator is a composite's. */
 tc_status tc_graph_add_composite(tc_graph *graph, const tc_node_spec *spec, tc_value **outputs, tc_error *err);

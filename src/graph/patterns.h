@@ -1,5 +1,4 @@
-/* Questions about a node that passes and devices ask: mostly, whether it is of the common form that has tuned kernels.
- */
+/* Questions that passes and devices ask about a node: mostly, whether it has the common form with tuned kernels. */
 #pragma once
 
 #include <math.h>

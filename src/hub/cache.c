@@ -33,7 +33,7 @@ static bool holds_file(const tc_path *folder, const char *name) {
 bool tc_cache_has(const tc_cache *cache, const char *name) { return holds_file(&cache->snapshot, name); }
 bool tc_cache_knows_absent(const tc_cache *cache, const char *name) { return holds_file(&cache->absences, name); }
 
-/* Group-writable, as huggingface_hub makes them, so that users can share a cache. */
+/* The file is group-writable, as huggingface_hub makes them, so that users can share a cache. */
 static tc_status open_marker(const tc_path *path, int *descriptor, tc_error *err) {
     TC_TRY(tc_path_make_parents(path, err));
     *descriptor = open(path->text, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0664);

@@ -163,7 +163,7 @@ tc_status tc_http_send(const tc_hub_access *access, const tc_http_request *reque
 
 static int64_t parse_count(const char *text) { return *text >= '0' && *text <= '9' ? strtoll(text, NULL, 10) : -1; }
 
-/* Seconds, or a date. That is on the server's clock, which may differ from ours. */
+/* The header has seconds, or a date. That is on the server's clock, which may differ from ours. */
 static int64_t read_retry_after(const tc_http_reply *reply) {
     const int64_t seconds = parse_count(reply->retry_after);
     if (seconds >= 0) return seconds;

@@ -28,6 +28,6 @@ typedef struct {
 /* `given` is the setting `weights`: a path, "demo" for the shipped model, or NULL for the cache. Uses no network. */
 tc_status tc_hub_find(const tc_release *release, const char *given, tc_weights *weights, tc_error *err);
 
-/* tc_hub_find(), then a download if they are missing. */
+/* Calls tc_hub_find(), and downloads the weights if they are missing. */
 tc_status tc_hub_obtain(const tc_release *release, const char *given, const tc_hub_listener *listener,
                         tc_weights *weights, tc_error *err);

@@ -18,8 +18,7 @@ typedef struct {
     tc_error failure;  /* the last frame's that failed */
 } tc_live_counts;
 
-/* It runs the model and sends the result. TIERCEL_BAD_INPUT costs the frame, and any other failure ends the pipeline.
- */
+/* It runs the model and sends the result. TIERCEL_BAD_INPUT costs the frame; any other failure ends the pipeline. */
 typedef tc_status tc_live_run_fn(void *user, tc_live_frame *frame, double *model_ms, int *unsent, tc_error *err);
 
 typedef struct tc_live_pipeline tc_live_pipeline;

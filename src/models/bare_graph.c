@@ -110,7 +110,7 @@ static tc_status bind_inputs(void *context, tc_onnx_input *inputs, int count, tc
     return TIERCEL_OK;
 }
 
-/* Now, because compiling drops the graph's constants. */
+/* This is done now, because compiling drops the graph's constants. */
 static tc_status remember_inputs(tiercel_graph *bare, tc_error *err) {
     const tc_graph *graph = bare->runtime.graph;
     tc_arena *arena = &bare->runtime.arena;

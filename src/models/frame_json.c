@@ -267,7 +267,7 @@ static tc_status read_frame(tiercel_frame *frame, tc_field root, const tc_image_
     if (params.value) TC_TRY(read_params(frame, params, arena, err));
     if (speed.value) TC_TRY(read_ego_speed(frame, speed, err));
     if (absent.value) TC_TRY(read_absent(frame, absent, err));
-    /* Last, because their own calibration prevails, and because decoding is the slow part. */
+    /* Images come last, because their own calibration prevails, and because decoding is the slow part. */
     if (image.value) TC_TRY(read_image(frame, TC_LONE_CAMERA, image, source, err));
     return images.value ? read_images(frame, images, source, err) : TIERCEL_OK;
 }

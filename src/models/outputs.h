@@ -1,5 +1,4 @@
-/* A model's setting `outputs`: names of its decoded results, names of the file's outputs, and `raw` for all of those.
- */
+/* A model's setting `outputs`, which names decoded results, the file's outputs, or with `raw` all of the latter. */
 #pragma once
 
 #include "models/runtime.h"

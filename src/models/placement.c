@@ -6,8 +6,7 @@
 
 static int program_count(const tc_engine *engine) { return tc_engine_describe(engine).program_count; }
 
-/* Counts the nodes of any operator if `op` is NULL. A device's own tables are the host's to make, and lack no kernel.
- */
+/* A NULL `op` counts the nodes of any operator. A device's own tables are the host's to make, and lack no kernel. */
 static int count_on_host(const tc_engine *engine, const tc_op *op) {
     int count = 0;
     for (int i = 0, end = program_count(engine); i < end; i++) {

@@ -13,7 +13,7 @@ typedef struct {
 
 tc_phase_name tc_name_phase(tc_phase phase);
 
-/* The precision whose limit applies to a node: only products are computed in less than float32. */
+/* The precision whose limit applies to a node: only GEMMs are computed in less than float32. */
 static inline tc_precision tc_arithmetic_of(const tc_node *node) {
     return tc_has_gemm(node) ? node->precision : TC_FP32;
 }

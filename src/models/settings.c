@@ -55,7 +55,7 @@ typedef struct {
     char name[96];
 } variable;
 
-/* Those that can give a setting, strongest first. Returns how many. */
+/* Lists the variables that can give a setting, strongest first. Returns how many. */
 static int list_variables(const tc_setting_table *table, int index, variable variables[4]) {
     const char *const prefixes[] = {table->owner, "tiercel"};
     const char *const names[] = {tc_setting_row(table, index)->name, tc_setting_row(table, index)->alias};
@@ -184,6 +184,6 @@ tc_status tc_texts_set(json_t *texts, const char *name, const char *value, tc_er
         json_object_del(texts, name);
         return TIERCEL_OK;
     }
-    /* Unchecked, because a path need not be UTF-8. */
+    /* The text goes unchecked, because a path need not be UTF-8. */
     return json_object_set_new_nocheck(texts, name, json_string_nocheck(value)) ? tc_out_of_memory(err) : TIERCEL_OK;
 }

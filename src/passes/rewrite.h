@@ -19,7 +19,7 @@ tc_node *tc_sole_feeder(const tc_node *consumer, const tc_value *value);
 /* Does the same through any reshapes, each of which feeds only the next. */
 tc_node *tc_sole_feeder_before_reshapes(const tc_node *consumer, const tc_value *value);
 
-/* That producer, if it is a float32 convolution, or through any reshapes a plain product with one matrix. */
+/* Gives that producer, if it is a float32 convolution, or through any reshapes a plain MatMul with one matrix. */
 tc_node *tc_sole_layer(const tc_node *consumer, const tc_value *value);
 
 /* Adds a node of one output that does part of the work of `node`: in its region and precision, in the stage of its own

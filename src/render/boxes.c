@@ -73,7 +73,7 @@ static void trace_silhouette(cairo_t *cr, const tc_camera_view *view, const tier
     }
 }
 
-/* Edge by edge: the outline of a clipped face would also show the cut. */
+/* It goes edge by edge, since the outline of a clipped face would also show the cut. */
 static void trace_edges(cairo_t *cr, const tc_camera_view *view, const cuboid *shape, int face) {
     for (int i = 0; i < 4; i++) {
         const tc_ego_point ends[] = {shape->corners[faces[face][i]], shape->corners[faces[face][(i + 1) % 4]]};
@@ -118,7 +118,7 @@ static bool is_behind_another(cairo_t *cr, const tc_camera_view *view, const tc_
     return hidden;
 }
 
-/* Nearest first. */
+/* The nearest box comes first. */
 static void draw_tags(cairo_t *cr, const tc_camera_view *view, const tc_boxes *boxes) {
     tc_tags tags = {view->area};
     for (const tiercel_detection *box = boxes->items;

@@ -108,7 +108,7 @@ static tc_canvas_point in_picture(const tc_camera_view *view, double u, double v
 int tc_camera_view_project(const tc_camera_view *view, const tc_ego_point *corners, int count,
                            tc_canvas_point points[TC_MAX_CLIPPED_CORNERS]) {
     const double width = view->camera->width, height = view->camera->height;
-    /* The sides too: close to the near plane, coordinates would overflow cairo's fixed point. */
+    /* The sides clip too: close to the near plane, coordinates would overflow cairo's fixed point. */
     const plane frustum[] = {
         {0, 0, 1, -near_m},         {1, 0, margin * width, 0},         {-1, 0, (1 + margin) * width, 0},
         {0, 1, margin * height, 0}, {0, -1, (1 + margin) * height, 0},

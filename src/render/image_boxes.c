@@ -13,7 +13,7 @@ static const tc_color colors[] = {0xffa657, 0x4d7cff, 0x00b5ad, 0x9d5cff, 0xb5e8
 
 tc_color tc_image_class_color(int label_id) { return colors[(unsigned)label_id % TC_COUNT(colors)]; }
 
-/* Held just outside the image, since a far corner would overflow cairo's fixed point. */
+/* The corner is held just outside the image, since a far one would overflow cairo's fixed point. */
 static tc_canvas_point corner_in(tc_rect area, const tiercel_box_2d *box, const float corner[2]) {
     const double across = corner[0] / (double)box->image_size[0], down = corner[1] / (double)box->image_size[1];
     return (tc_canvas_point){area.x + area.width * fmin(fmax(across, -0.1), 1.1),

@@ -107,7 +107,7 @@ static void draw_masks(const tc_instances *instances, cairo_t *cr, tc_rect area)
     cairo_surface_destroy(shades);
 }
 
-/* Clipped to the image. */
+/* The box is clipped to the image. */
 static tc_rect box_in(const tc_camera_view *view, const float box[4]) {
     const tc_rect area = view->area;
     const double across = area.width / view->camera->width, down = area.height / view->camera->height;

@@ -15,5 +15,5 @@ enum MHD_Result tc_exchange_ask_for_body(tc_exchange *exchange);
 enum MHD_Result tc_exchange_receive(tc_exchange *exchange, const char *bytes, size_t size);
 enum MHD_Result tc_exchange_answer(tc_exchange *exchange);
 
-/* However it ended. Returns whether it was begun without a refusal. */
+/* This is called however the request ended. Returns whether it was begun without a refusal. */
 bool tc_exchange_end(tc_exchange *exchange, bool timed_out);

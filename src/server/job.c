@@ -37,8 +37,8 @@ static tc_status decode_and_run(tc_job *job, const tc_protocol *protocol, tc_tic
 tc_status tc_job_serve(tc_request *request, const tc_protocol *protocol, void *own) {
     tc_job job = {request, own, .uploads.spares = &request->service->spares};
     tc_ticket ticket;
-    tc_request_queue_join(&request->service->queue,
-                          &ticket); /* before parsing, which a later, smaller frame could finish first */
+    /* It joins before parsing, which a later, smaller frame could finish first. */
+    tc_request_queue_join(&request->service->queue, &ticket);
     request->service->arrived++;
     tc_status status = decode_and_run(&job, protocol, &ticket, &request->err);
     tc_request_queue_leave(&request->service->queue, &ticket);

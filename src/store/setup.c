@@ -110,8 +110,7 @@ tc_status tc_setup_restore_defaults(const char *model, tiercel_options *options,
     return tc_fail(err, TIERCEL_BAD_INPUT, "an earlier release began this file, so it goes on only with parity=true");
 }
 
-/* It lists the settings that were not at the defaults of its day, so the two sides are compared by the values in force.
- */
+/* It lists the settings that were not at the defaults of its day, so the two sides compare by the values in force. */
 tc_status tc_setup_check_format_1(json_t *stored, json_t *wanted, const char *except, const tiercel_model *model,
                                   tc_error *err) {
     static const char *const unknown[] = {"parity", "side_files", "config", "--calibration"};

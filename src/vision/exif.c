@@ -5,7 +5,7 @@
 
 enum { ORIENTATION_TAG = 0x0112, ENTRY_SIZE = 12, ENTRY_VALUE = 8 };
 
-/* 0 if it is not within the block. */
+/* Gives 0 if the number is not within the block. */
 static uint32_t number_at(const uint8_t *block, size_t size, uint64_t offset, int width) {
     if (offset + width > size) return 0;
     const bool big_endian = block[0] == 'M';

@@ -91,7 +91,7 @@ static tc_status read_pixels(j_decompress_ptr jpeg, const tc_pixel_supplier *sup
     return TIERCEL_OK;
 }
 
-/* Apart from its caller, whose variables longjmp would otherwise leave undefined. */
+/* This is apart from its caller, whose variables longjmp would otherwise leave undefined. */
 static tc_status try_decode(decoder *d, const uint8_t *bytes, size_t size, const tc_pixel_supplier *supplier,
                             tc_image *image) {
     if (setjmp(d->escape)) return d->err->status;

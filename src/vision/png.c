@@ -54,7 +54,7 @@ static tc_status read_pixels(png_structp png, png_infop info, const tc_pixel_sup
     return TIERCEL_OK;
 }
 
-/* Apart from its caller, whose variables longjmp would otherwise leave undefined. */
+/* This is apart from its caller, whose variables longjmp would otherwise leave undefined. */
 static tc_status try_decode(png_structp png, png_infop info, const tc_pixel_supplier *supplier, tc_image *image,
                             tc_error *err) {
     if (setjmp(png_jmpbuf(png))) return err->status;

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 
-/* Loose enough for numbers typed with two decimals, and tight enough to catch a wrong unit or a shuffled matrix. */
+/* This is loose enough for numbers typed with two decimals, yet catches a wrong unit or a shuffled matrix. */
 static const double rigid_tolerance = 0.02;
 static const double largest_element = 1e9;
 

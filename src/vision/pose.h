@@ -17,8 +17,7 @@ extern const tc_pose tc_pose_identity;
 tc_status tc_pose_from_matrix(const double matrix[16], tc_pose *pose, tc_error *err);
 void tc_pose_to_matrix(const tc_pose *pose, double matrix[16]);
 
-/* The quaternion is not normalised. The first refuses one whose length is not 1, and a translation that is not finite.
- */
+/* The quaternion is not normalised. The first refuses one whose length is not 1, and a non-finite translation. */
 tc_status tc_pose_from_quaternion(const double translation[3], const double wxyz[4], tc_pose *pose, tc_error *err);
 tc_pose tc_pose_of_quaternion(const double translation[3], const double wxyz[4]);
 

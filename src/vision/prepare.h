@@ -46,15 +46,13 @@ typedef struct {
 
 typedef struct tc_preparer tc_preparer;
 
-/* It lives in `arena`, and borrows the pool and the picks. It keeps the tables of `rigs` inputs. NULL without memory.
- */
+/* It lives in `arena`, borrows the pool and the picks, and keeps the tables of `rigs` inputs. NULL without memory. */
 tc_preparer *tc_preparer_create(tc_arena *arena, tc_pool *pool, const tc_input_form *form, int rigs);
 
 int tc_preparer_capacity(const tc_preparer *preparer);
 size_t tc_preparer_table_room(const tc_preparer *preparer); /* the most that `table_bytes` can be */
 
-/* Finds or makes a plan for each image that has pixels, and gives NULL for the others. They hold until the next call.
- */
+/* Finds or makes a plan for each image that has pixels, and gives NULL for the rest. They hold until the next call. */
 tc_status tc_preparer_plan(tc_preparer *preparer, const tc_source_image *sources, const tc_image_plan **plans,
                            tc_error *err);
 

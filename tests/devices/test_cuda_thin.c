@@ -13,8 +13,7 @@ static void count_wrong(TC_UNUSED void *context, TC_UNUSED tiercel_log_level lev
     wrong_kernels += strstr(message, "gives wrong results") != NULL;
 }
 
-/* One head has pixels enough for a thread each, and the layer on one row has more channels than a warp takes at once.
- */
+/* One head has pixels enough for a thread each, and the one-row layer has more channels than a warp takes at once. */
 static void head_and_row(sketch *s) {
     const tc_shape map = TC_SHAPE(2, pick(s, 3, 20), pick(s, 17, 20), pick(s, 31, 33));
     tc_value *head = conv(s, input_map(s, map), 8 * pick(s, 0, 2) + pick(s, 1, 7), 1, 1);

@@ -1,5 +1,4 @@
-/* The functions that devices compute in their own way, against the references: by relative error, over all magnitudes.
- */
+/* The functions that devices compute themselves, against the references: by relative error, over all magnitudes. */
 #include <math.h>
 
 #include "devices/cpu/kernels.h"

@@ -1,5 +1,4 @@
-/* An empty sketch for each test, and constants written out in place. A node of constants folds, so it shows its result.
- */
+/* An empty sketch for each test, and constants written in place. A node of constants folds, so it shows its result. */
 #pragma once
 
 #include <math.h>

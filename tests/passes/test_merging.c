@@ -1,6 +1,4 @@
-/* Chains, linear layers and attention: which nodes are merged, and that the references of the merged operators give the
- * same result.
- */
+/* Chains, linear layers and attention: which nodes merge, and that the merged operators give the same result. */
 #include <stdio.h>
 #include <string.h>
 

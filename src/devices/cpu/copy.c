@@ -22,7 +22,7 @@ typedef struct {
     int move_count;
 } copy_job;
 
-/* Inlined with a constant size, each copy is one load and one store. */
+/* Where this is inlined with a constant size, each copy is one load and one store. */
 #define INLINE static inline __attribute__((always_inline))
 
 /* Short lines are copied across, a few at a time, which then stay in cache. */
@@ -56,7 +56,7 @@ INLINE void copy_lines(char *to, const char *from, const move *m, const tc_run *
     }
 }
 
-/* Kept apart, so that the compiler does not merge it with the general case. */
+/* This is kept apart, so that the compiler does not merge it with the general case. */
 static __attribute__((noinline)) void copy_floats(char *to, const char *from, const move *m, const tc_run *run) {
     copy_lines(to, from, m, run, sizeof(float));
 }

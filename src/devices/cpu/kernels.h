@@ -155,5 +155,5 @@ typedef struct {
     bool (*available)(void);
 } tc_cpu_microkernel_set;
 
-/* Fastest first. The last runs anywhere, and a row of NULLs follows it. */
+/* The fastest set comes first. The last runs anywhere, and a row of NULLs follows it. */
 extern const tc_cpu_microkernel_set tc_cpu_microkernel_sets[];

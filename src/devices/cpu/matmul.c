@@ -1,5 +1,4 @@
-/* MatMul, Gemm and Linear. A constant right-hand matrix is packed at load; any other by each task, for its own columns.
- */
+/* MatMul, Gemm and Linear. A constant right-hand matrix is packed at load, and any other by each task. */
 #include "devices/cpu/gemm.h"
 
 typedef struct {

@@ -64,8 +64,7 @@ static struct tc_attention_sizes sizes_of(const attention *a) {
                                        p->depth, p->value_depth, present * biased[0], present * biased[1]};
 }
 
-/* These are the limits of cuDNN 9.0 on every supported GPU, with a margin: single rows and ragged biases are special.
- */
+/* These are cuDNN 9.0's limits on every supported GPU, with a margin: single rows and ragged biases are special. */
 static bool suits_cudnn(const attention *a) {
     const struct tc_attention_sizes s = sizes_of(a);
     if (a->p->causal || (a->in[BIAS].dtype && (a->p->guarded || a->in[TC_ATTENTION_ROW_BIAS].dtype))) return false;

@@ -18,7 +18,7 @@ static tc_cudnn_descriptor result(tc_cudnn_graph *graph, const tc_cuda_problem *
 }
 
 /* Most engines take a map with gaps between its pixels only by copying it to their workspace. Those plans are turned
- * down: the tuner has ways in which that copy is a kernel of ours, or is part of one. */
+ * down: the tuner has tactics in which that copy is a kernel of ours, or is part of one. */
 static int64_t most_workspace(const tc_cuda_problem *p) {
     const int64_t in = p->images * p->in_size[0] * p->in_size[1] * p->channels *
                        (int64_t)tc_dtype_size((int)p->operand_type),

@@ -178,8 +178,7 @@ typedef struct {
     const char *name;
     const tc_cuda_library *library;
     bool fused;
-    bool packs_input; /* an input that is ready but for the gaps between its pixels, which most of cuDNN's plans refuse
-                       */
+    bool packs_input; /* It closes the gaps between the input's pixels, which most of cuDNN's plans refuse. */
 } variant;
 
 static const variant variants[MOST_TACTICS] = {
@@ -262,8 +261,7 @@ static tc_status compile_in(tc_cuda_build *build, const tc_cuda_gemm *gemm, tc_p
     return tc_cuda_tune(build, tactics, count, err);
 }
 
-/* Only cuDNN's engines that compile on the spot give float32 from bfloat16. Failing them, tf32 holds the parts exactly.
- */
+/* Only cuDNN's runtime-compiled engines give float32 from bfloat16. Failing them, tf32 holds the parts exactly. */
 static tc_status compile_split(tc_cuda_build *build, const tc_cuda_gemm *gemm, tc_error *err) {
     /* The parts cannot be laid side by side within groups, and float32 is at least as exact. */
     if (gemm->lowered.groups > 1) return compile_in(build, gemm, TC_FP32, false, err);

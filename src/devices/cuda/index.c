@@ -98,7 +98,7 @@ static tc_status compile_scatter(tc_cuda_build *build, tc_error *err) {
     if (reduction == TC_OP_IDENTITY) return add_replacing(build, &args, places, err);
 
     args.reduction = reduction;
-    /* Odd, because the places of a group are often a power of two apart. */
+    /* The number is odd, because the places of a group are often a power of two apart. */
     args.parts = tc_min(BUSY_THREADS / args.groups.count, args.groups.size / TC_CUDA_WARP) | 1;
     TC_TRY(tc_cuda_add(build, &tc_cuda_accumulate, (int64_t)args.groups.count * args.parts, &args, err));
     return sums.data == out.data ? TIERCEL_OK : tc_cuda_add_copy(build, &sums, &out, err);

@@ -23,11 +23,12 @@ typedef struct {
     } attention;
 } tc_cuda_problem;
 
-/* Each on a 16-byte boundary. `residual` may be `out`. */
+/* Each buffer lies on a 16-byte boundary. `residual` may be `out`. */
 typedef struct {
     void *in, *weights, *bias, *residual, *out, *workspace;
-    void *values,
-        *scale; /* of Attention, whose queries are `in` and keys `weights`; the scale is a float on the host */
+
+    /* Attention has its queries as `in` and its keys as `weights`. The scale is a float on the host. */
+    void *values, *scale;
 } tc_cuda_buffers;
 
 enum { TC_CUDA_MOST_WORKSPACE = 64 << 20, TC_CUDA_MOST_PLANS = 10 };

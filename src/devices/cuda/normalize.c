@@ -84,7 +84,7 @@ static tc_status compile_softmax(tc_cuda_build *build, tc_error *err) {
 
 const tc_cuda_op_kernel tc_cuda_batch_norm_kernel = {{"batch_norm", tc_cuda_takes_any, is_batch_norm},
                                                      compile_batch_norm};
-/* Plain, so that a group's members adjoin, and the groups are numbered as the statistics lie. */
+/* It takes NCHW, so that a group's members adjoin, and the groups are numbered as the statistics lie. */
 const tc_cuda_op_kernel tc_cuda_standardize_kernel = {{"standardize", tc_cuda_takes_nchw, standardizes},
                                                       compile_standardize};
 const tc_cuda_op_kernel tc_cuda_any_softmax_kernel = {{"any_softmax", tc_cuda_takes_any, is_softmax}, compile_softmax};

@@ -1,4 +1,4 @@
-/* Streams are streams, and a trace is a CUDA graph captured from them. */
+/* The engine's streams are CUDA's, and a trace is a CUDA graph captured from them. */
 #include <string.h>
 
 #include "devices/cuda/device.h"
@@ -42,7 +42,7 @@ static tc_status elapsed(tc_device *device, void *from, void *to, double *ms, tc
     return TIERCEL_OK;
 }
 
-/* Relaxed, so that the host program's other threads may go on using CUDA, and a library may load a kernel. */
+/* The capture is relaxed, so that the host's other threads may go on using CUDA, and a library may load a kernel. */
 static tc_status begin_trace(tc_device *device, tc_error *err) {
     tc_cuda *cuda = tc_cuda_enter(device);
     TC_CUDA_TRY(cudaStreamBeginCapture(cuda->streams[0], cudaStreamCaptureModeRelaxed), err);

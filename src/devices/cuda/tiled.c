@@ -6,8 +6,7 @@
 #include "devices/cuda/kernels/tiled.h"
 #include "devices/cuda/op_kernel.h"
 
-/* Narrower layers would leave most of each instruction empty, and wider ones are where the libraries are at their peak.
- */
+/* Narrower layers would leave most of each instruction empty, and on wider ones the libraries are at their peak. */
 enum { FEWEST_CHANNELS = 32, MOST_FILTERS = 512 };
 
 static const struct tiling {

@@ -4,7 +4,7 @@
 #include "devices/cuda/library.h"
 #include "devices/cuda/op_kernel.h"
 
-/* One way to run a node: a library's part of it, and around that whatever `launch` adds. */
+/* A tactic runs a node: it is a library's part of the work, and around that whatever `launch` adds. */
 typedef struct tc_cuda_tactic {
     const char *name;
     const tc_cuda_library *library;
@@ -14,7 +14,7 @@ typedef struct tc_cuda_tactic {
     const void *args;
     int launches; /* that it makes, of which the library's call is one */
 
-    /* Set by the tuner. */
+    /* The tuner sets these. */
     tc_cuda_plan *plan;
     uint32_t *overflow;
 } tc_cuda_tactic;

@@ -12,7 +12,7 @@ bool tc_pose_sample_is_valid(const tc_pose_sample *sample) {
            fabs(sample->speed) + fabsf(sample->lateral_speed) + fabsf(sample->yaw_rate) < 1e8;
 }
 
-/* Normalised, as tf does it. */
+/* The quaternion is normalised, as tf does it. */
 tc_pose tc_pose_of_sample(const tc_pose_sample *sample) {
     const double *q = sample->wxyz, length = sqrt(dot(q, q));
     return tc_pose_of_quaternion(sample->translation,

@@ -24,7 +24,7 @@ typedef struct {
 
 static inline tc_series tc_track_series(const tc_track *track) { return TC_SERIES(track->samples, track->count); }
 
-/* Finite, with a quaternion of about length 1. */
+/* A valid sample is finite, and has a quaternion of about length 1. */
 bool tc_pose_sample_is_valid(const tc_pose_sample *sample);
 tc_pose tc_pose_of_sample(const tc_pose_sample *sample);
 

@@ -3,6 +3,6 @@
 
 #include "formats/json.h"
 
-/* As yet without ids. As in COCO's own files, the box is the mask's, and not the one that the network predicts. NULL
- * without memory. */
+/* The annotation has no ids yet. As in COCO's own files, the box is the mask's, and not the one that the network
+ * predicts. Gives NULL without memory. */
 json_t *tc_coco_annotation(const tiercel_instance *instance, int category, bool as_polygons);

@@ -69,7 +69,7 @@ static void write_pixels(j_compress_ptr jpeg, const picture *p) {
     jpeg_finish_compress(jpeg);
 }
 
-/* Apart from its caller, whose variables longjmp would otherwise leave undefined. */
+/* This is apart from its caller, whose variables longjmp would otherwise leave undefined. */
 static tc_status try_encode(encoder *e, const picture *p) {
     if (setjmp(e->escape)) return e->err->status;
     jpeg_create_compress(&e->jpeg);

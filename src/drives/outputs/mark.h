@@ -11,7 +11,7 @@ typedef struct {
 /* `first_line` is that of the results. */
 tc_status tc_output_mark_make(json_t *first_line, const tc_playlist *playlist, tc_output_mark *mark, tc_error *err);
 
-/* Empty if the file has none. */
+/* The mark is empty if the file has none. */
 tc_output_mark tc_output_mark_read(const char *path);
 
 /* Whether `found` is of these results, or of fewer of them. */

@@ -63,7 +63,7 @@ typedef struct {
 } tc_frame_stem;
 tc_frame_stem tc_frame_stem_of(const tc_drive *drive, int scene, int index);
 
-/* A whole file, by a draft. */
+/* Writes a whole file through a draft. */
 tc_status tc_output_save(const char *path, tc_file content, bool may_replace, tc_error *err);
 
 /* Takes `value`, and writes it after the text `before`. */

@@ -63,7 +63,7 @@ static double frames_per_second(const tc_drive *drive, int scene) {
 }
 
 static tc_status start_encoder(video *v, cairo_surface_t *page, int scene, tc_error *err) {
-    /* Even, for the chroma planes, and with room for the legend to take another line. */
+    /* The size is even, for the chroma planes, and has room for the legend to take another line. */
     const int width = (int)tc_round_up(cairo_image_surface_get_width(page), 2);
     const int height = (int)tc_round_up(cairo_image_surface_get_height(page) + TC_LEGEND_LINE, 2);
     v->screen = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height);

@@ -9,7 +9,7 @@
 
 enum { FRAME_INTERVAL_NS = 200 * 1000 * 1000 };
 
-/* Enough for five hours of eight cameras. */
+/* This is enough for five hours of eight cameras. */
 static const tc_json_limit manifest_limit = {"a manifest", 64, 1 << 20};
 
 typedef struct {
@@ -76,7 +76,7 @@ static tc_status read_motion(indexer *x, tc_error *err) {
     return TIERCEL_OK;
 }
 
-/* NaN past the end. */
+/* Gives NaN past the end. */
 static double element(const tc_tensor *array, int64_t index) {
     if (!array->data || index >= tc_shape_count(&array->shape)) return NAN;
     return array->dtype == TC_F32 ? ((const float *)array->data)[index] : ((const double *)array->data)[index];

@@ -42,7 +42,7 @@ static tc_status copy_text(tc_field record, const char *key, tc_arena *arena, co
     return (*text = tc_arena_format(arena, "%s", *text)) ? TIERCEL_OK : tc_out_of_memory(err);
 }
 
-/* Microseconds, which in Lyft's tables have fractions. */
+/* Times are in microseconds, which in Lyft's tables have fractions. */
 static tc_status read_time(tc_field record, int64_t *time_ns, tc_error *err) {
     const tc_field field = tc_field_get(record, "timestamp");
     double micros;

@@ -29,6 +29,5 @@ typedef struct {
     int count, capacity;
 } tc_samples;
 
-/* Adds the scenes with their sources. The `data` of each is a tc_samples, in no order, in the drive's scratch memory.
- */
+/* Adds the scenes with their sources. Each one's `data` is an unsorted tc_samples in the drive's scratch memory. */
 tc_status tc_tables_join(tc_drive *drive, const tc_reader *reader, const char *folder, tc_error *err);

@@ -18,7 +18,7 @@ static const tc_output_kind *const kinds[] = {&tc_coco_output, &tc_yolo_output, 
 
 /* ---- Their kinds */
 
-/* "" for a folder: one that is there, or a name that ends in a slash or has no dot. */
+/* Gives "" for a folder: one that is there, or a name that ends in a slash or has no dot. */
 static const char *ending_of(const char *path) {
     struct stat facts;
     const char *slash = strrchr(path, '/'), *dot = strrchr(slash ? slash : path, '.');
@@ -58,7 +58,7 @@ static tc_status name_lines(tc_destinations *destinations, const char *first, tc
 
 /* ---- What they may replace */
 
-/* Its lines or its nuScenes results. Unlike its pictures and messages, these are never what a replay reads. */
+/* Whether the file has a replay's lines or nuScenes results. Unlike pictures and messages, no replay reads those. */
 static bool holds_results(const char *path) {
     char start[sizeof TC_LINE_OPENING] = "";
     FILE *file = fopen(path, "rbe");

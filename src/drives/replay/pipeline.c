@@ -7,8 +7,8 @@
 #include "base/cores.h"
 #include "base/numbers.h"
 
-/* Two loaders at least, so that one reads while another decodes. The spare jobs are those being run, waiting to be run
- * next, and being written. */
+/* There are at least two loaders, so that one reads while another decodes. The spare jobs are those being run, waiting
+ * to be run next, and being written. */
 enum { MIN_LOADERS = 2, MAX_LOADERS = 12, SPARE_JOBS = 3 };
 
 typedef struct {

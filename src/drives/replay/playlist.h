@@ -22,6 +22,6 @@ typedef struct {
     int share, share_count;
 } tc_scene_choice;
 
-/* Whole scenes, in the drive's order. */
+/* It has whole scenes, in the drive's order. */
 tc_status tc_playlist_create(tc_drive *drive, const tc_scene_choice *choice, tc_arena *arena, tc_playlist *playlist,
                              tc_error *err);

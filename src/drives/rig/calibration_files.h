@@ -1,5 +1,4 @@
-/* Calibration that the user keeps beside a drive: ROS's, OpenCV's, Kalibr's, Autoware's sensor kit, and Tiercel's own.
- */
+/* Calibration files beside a drive: ROS's, OpenCV's, Kalibr's, Autoware's sensor kit, and Tiercel's own. */
 #pragma once
 
 #include "drives/drive.h"

@@ -124,7 +124,7 @@ static bool is_second_of_pair(const tc_camera_info *info) {
     return (info->P[3] != 0 || info->P[7] != 0) && info->P[0] > 0 && info->P[5] > 0;
 }
 
-/* Its rectified frame in the first camera's. */
+/* Gives the second camera's rectified frame in the first camera's. */
 static tc_pose baseline_of(const tc_camera_info *info) {
     tc_pose shift = tc_pose_identity;
     shift.translation[0] = -info->P[3] / info->P[0];

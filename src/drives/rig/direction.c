@@ -15,7 +15,7 @@ static const struct {
     {"right", TC_RIGHT}, {"narrow", TC_NARROW}, {"tele", TC_NARROW}, {"zoomed", TC_NARROW},
 };
 
-/* Letters, up to a capital that follows a small one. */
+/* A word is letters, up to a capital that follows a small one. */
 static size_t word_length(const unsigned char *text) {
     size_t length = 0;
     while (isalpha(text[length]) && !(length && isupper(text[length]) && islower(text[length - 1]))) length++;

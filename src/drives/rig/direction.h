@@ -5,7 +5,7 @@
 
 typedef enum { TC_FRONT = 1, TC_BACK = 2, TC_LEFT = 4, TC_RIGHT = 8, TC_NARROW = 16 } tc_direction_word;
 
-/* A set of those. */
+/* Gives the set of the words above that the name has. */
 unsigned tc_direction_of(const char *name);
 
 /* The yaw is to the left of straight ahead, as on the rigs that the models were trained with. False if the words leave

@@ -11,7 +11,7 @@ typedef struct {
     int64_t damaged_count;
     const char *frame_id; /* of its first sound message, or live its last; NULL until then */
 
-    /* Images. */
+    /* These are for images. */
     tc_shot *shots;
     int shot_count, shot_capacity;
     int64_t image_count;    /* so far, also those whose shots have been forgotten */
@@ -22,7 +22,7 @@ typedef struct {
     tc_camera_info *info;
     bool info_changes;
 
-    /* Odometry and twists. */
+    /* These are for odometry and twists. */
     const char *child_frame; /* NULL for a twist */
     tc_track track, twists;  /* the messages with a pose, and those without */
     bool has_speed, has_yaw_rate;

@@ -56,7 +56,7 @@ static bool has_poses(const tc_topic *topic, bool parity) {
     return tc_track_path_by_twist(&topic->track) < 0.5;
 }
 
-/* Autoware's fused estimate, and then any that is about the ego frame itself. */
+/* Autoware's fused estimate is best, and then any that is about the ego frame itself. */
 static int merit(const tc_topic *topic, const char *ego) {
     return 2 * !strcmp(topic->name, "/localization/kinematic_state") + !strcmp(topic->child_frame, ego);
 }

@@ -39,7 +39,7 @@ static void compare_with_list(tc_drive *drive, const char *folder, const json_t 
     parts->count = kept;
 }
 
-/* a.db3.zstd beside a.db3, as `zstd -d` leaves them. */
+/* An example is a.db3.zstd beside a.db3, as `zstd -d` leaves them. */
 static bool has_unpacked_twin(const char *path) {
     uint8_t magic[4];
     tc_path twin;

@@ -97,7 +97,7 @@ static void convert_yuv(plane in, const tc_encoding *e, int y, const tc_image *i
     }
 }
 
-/* Bilinear. The outermost pixels repeat their neighbours. */
+/* The interpolation is bilinear. The outermost pixels repeat their neighbours. */
 static void convert_bayer(plane in, const tc_encoding *e, int row, const tc_image *image, uint8_t *out) {
     const int y = (int)tc_clamp(row, 1, image->height - 2);
     const int own = (y & 1) == e->at[1] ? 0 : 2, other = 2 - own; /* of red and blue: the one in this row */

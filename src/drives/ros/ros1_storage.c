@@ -9,7 +9,7 @@
 enum { MESSAGE = 2, BAG_HEADER = 3, CHUNK = 5, CONNECTION = 7 };
 enum { MAGIC_SIZE = sizeof MAGIC - 1, LONGEST_HEADER = 4 << 10, MOST_CONNECTIONS = 1 << 16 };
 
-/* An overrun if there is no such field. */
+/* Gives an overrun if there is no such field. */
 static tc_byte_reader field_of(tc_file header, const char *name) {
     const size_t name_length = strlen(name);
     for (tc_byte_reader fields = tc_bytes_at(header, 0);;) {

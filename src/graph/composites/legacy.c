@@ -3,7 +3,7 @@
 
 #include "graph/composites/family.h"
 
-/* NULL if the attribute is absent. */
+/* Gives NULL if the attribute is absent. */
 static tc_value *listed(tc_expansion *x, const char *name, tc_attr_kind kind) {
     const tc_attr *attr = tc_attr_find(&x->attrs, name, kind);
     if (!attr) return NULL;

@@ -64,7 +64,7 @@ static tc_value *bias_where(tc_expansion *x, tc_value *seen) {
     return OP(WHERE, seen, tc_number(x, type, 0), tc_number(x, type, -INFINITY));
 }
 
-/* NULL if there is neither a mask nor a causal order. A short mask hides the keys past its end. */
+/* Gives NULL if there is neither a mask nor a causal order. A short mask hides the keys past its end. */
 static tc_value *bias_of(tc_expansion *x, int64_t queries, int64_t keys) {
     const tc_dtype type = tc_working_type(x->in[QUERIES]->dtype);
     tc_value *mask = x->in[MASK], *bias = mask && mask->dtype == TC_BOOL ? bias_where(x, mask)

@@ -22,7 +22,7 @@ void tc_attrs_refuse(tc_attrs *attrs, tc_status status, const char *format, ...)
     snprintf(attrs->err->message + length, sizeof attrs->err->message - length, "; %s", fault);
 }
 
-/* -1 if the list does not hold the word. */
+/* Gives -1 if the list does not hold the word. */
 static int word_number(const char *list, const char *word) {
     for (int number = 0; list && *list; number++) {
         const size_t length = strcspn(list, " ");

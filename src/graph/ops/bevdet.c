@@ -1,5 +1,4 @@
-/* The four operators of domain "bevdet", which are TensorRT plugins elsewhere, and the fused forms that replace them.
- */
+/* The four operators of domain "bevdet", which are TensorRT plugins elsewhere, and their fused forms. */
 #include "graph/ops/family.h"
 
 static tc_status check_typed(const tc_value *value, tc_dtype dtype, tc_shape shape, tc_error *err) {

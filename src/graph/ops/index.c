@@ -1,5 +1,4 @@
-/* Gathers and scatters. Their indices are data, so each is checked as it is used. A negative one counts from the end.
- */
+/* Gathers and scatters. Indices are data, so each is checked as it is used. A negative one counts from the end. */
 #include "graph/ops/family.h"
 
 enum { DATA, INDICES, UPDATES };

@@ -74,8 +74,7 @@ static bool beats(const line *l, int64_t i, int64_t j) {
 
 static int64_t *slot(const line *l, int64_t position) { return &l->chosen[position * l->stride]; }
 
-/* The chosen indices form a heap with the worst at its root. This puts `index` in, at or below the gap at `position`.
- */
+/* The chosen indices form a heap with the worst at its root. This puts `index` at or below the gap at `position`. */
 static void sink(const line *l, int64_t position, int64_t size, int64_t index) {
     for (int64_t child; (child = 2 * position + 1) < size; position = child) {
         if (child + 1 < size && beats(l, *slot(l, child), *slot(l, child + 1))) child++;

@@ -6,7 +6,7 @@
 
 #include "live/payload.h"
 
-/* NULL without memory. A sample, as dds_write() takes it, is a tc_file. */
+/* Gives NULL without memory. A sample, as dds_write() takes it, is a tc_file. */
 struct ddsi_sertype *tc_opaque_type_create(const char *name);
 
 /* It is borrowed from the sample. NULL for one that only tells of its writer. */

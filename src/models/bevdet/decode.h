@@ -4,7 +4,7 @@
 #include "models/bevdet/config.h"
 #include "vision/footprint.h"
 
-/* Best first. */
+/* The best cell comes first. */
 typedef struct {
     int count; /* at most TC_BEVDET_MAX_CANDIDATES */
     const float *scores;

@@ -45,7 +45,7 @@ static void ego_from_pixel(const tc_bevdet_camera *camera, float result[3][3]) {
     }
 }
 
-/* -1 outside the axis. Truncated and not floored, as in training, so index 0 also takes the step below the start. */
+/* Gives -1 outside the axis. As in training it truncates, so index 0 also takes the step below the start. */
 static int32_t index_along(const tc_grid_axis *axis, float metres) {
     const float steps = (metres - (float)axis->start) / (float)axis->step;
     return steps > -1 && steps < (float)axis->count ? (int32_t)steps : -1;

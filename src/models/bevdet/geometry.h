@@ -5,7 +5,7 @@
 #include "base/pool.h"
 #include "models/bevdet/config.h"
 
-/* All zeros for an absent camera, none of whose points is pooled. */
+/* It is all zeros for an absent camera, none of whose points is pooled. */
 typedef struct {
     float intrinsics[3][3]; /* of an image of the config's `source` size */
     float rotation[3][3], translation[3];

@@ -27,7 +27,7 @@ static tc_status take_picked_pixels(tc_graph *graph, const tc_node *preprocess, 
     return TIERCEL_OK;
 }
 
-/* Room for every point and every cell, so that no rig needs another trace. Nothing else depends on these lengths. */
+/* Makes room for every point and cell, so that no rig needs another trace. Nothing else depends on these lengths. */
 static tc_status widen_tables(const tc_graph *graph, tc_node *pool, const tc_bevdet_config *config,
                               tc_bevdet_ports *ports, tc_error *err) {
     for (int i = TC_POOL_RANKS_DEPTH; i <= TC_POOL_LENGTHS; i++) {

@@ -13,7 +13,7 @@
  * share of the image, and in degrees of pitch or roll. */
 static const double same_zoom = 1.05, same_centre = 0.05, same_tilt = 2.5;
 
-/* Well beyond that. */
+/* A camera beyond these is far from its place or view in training. */
 static const double far_metres = 0.5, far_degrees = 10, far_zoom = 1.15, least_coverage = 0.75;
 
 static const double degree = M_PI / 180;

@@ -36,6 +36,5 @@ tc_status tc_meteor_choose_cameras(const tiercel_frame *frame, const tc_stream_s
 tc_status tc_meteor_report_cameras(const tc_meteor_cameras *cameras, tc_grid image, tiercel_result *result,
                                    tc_error *err);
 
-/* Whether a focal length, in widths of the image, is far from that of its slot in training; and if so, in `text`, how.
- */
+/* Says whether a focal length, in image widths, is far from that of its slot in training, and if so, in `text`, how. */
 bool tc_meteor_lens_differs(int slot, double focal, char *text, size_t size);

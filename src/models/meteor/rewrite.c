@@ -7,7 +7,7 @@
 
 static const float nearest_depth = 1, farthest_depth = 79.75F; /* of the bins, in metres */
 
-/* NaN unless the value is a float32 constant with such an element. */
+/* Gives NaN unless the value is a float32 constant with such an element. */
 static float constant_at(const tc_value *value, int64_t index) {
     float element = NAN;
     if (tc_is_constant(value) && value->dtype == TC_F32 && index >= 0 && index < tc_shape_count(&value->shape)) {

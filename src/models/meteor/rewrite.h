@@ -20,7 +20,7 @@ typedef struct {
     bool imagenet_norm, linear_depth_bins;
 } tc_meteor_repairs;
 
-/* Those that this file needs and allows. */
+/* Finds the repairs that this file needs and allows. */
 tc_meteor_repairs tc_meteor_find_repairs(const tc_graph *graph, const tc_meteor_signature *signature);
 
 tc_status tc_meteor_rewrite(tc_graph *graph, const tc_meteor_signature *signature, tc_meteor_repairs repairs,

@@ -3,7 +3,7 @@
 
 #include "devices/cuda/kernels/element.cuh"
 
-/* Add, Mul, Min or Max: the ways in which reductions and scatters combine. */
+/* Combines by Add, Mul, Min or Max, as reductions and scatters do. */
 template <typename T> DEVICE T combine(tc_opcode code, T a, T b) {
     if (code == TC_OP_MIN) return lesser(a, b);
     if (code == TC_OP_MAX) return greater(a, b);
@@ -66,7 +66,7 @@ template <typename Real> DEVICE Real of_reals(tc_opcode code, tc_activation_para
 
 DEVICE uint64_t magnitude(wide x) { return (uint64_t)(x < 0 ? -x : x); }
 
-/* Towards zero, and 0 for a divisor of 0. Both magnitudes fit 64 bits, which divide far faster than 128. */
+/* Rounds towards zero, and gives 0 for a divisor of 0. Both magnitudes fit 64 bits, which divide faster than 128. */
 DEVICE wide quotient(wide x, wide y) {
     const wide whole = y ? magnitude(x) / magnitude(y) : 0;
     return (x < 0) != (y < 0) ? -whole : whole;

@@ -7,8 +7,7 @@
  *
  * `standardize` measures the mean and the variance of each group. It has a team for each, which may also be a
  * whole block, and writes the mean and the inverse deviation to `mean` and `spread` if those are present.
- * `batch_norm` has a thread for each element. It reads the mean and the variance from them, where it reads the scale.
- */
+ * `batch_norm` has a thread for each element, and reads the mean and the variance from them as it does the scale. */
 typedef struct {
     tc_cuda_groups groups;
     tc_cuda_array in, out, scale, bias, mean, spread;

@@ -79,7 +79,7 @@ struct threshold {
     uint32_t ties;
 };
 
-/* A digit at a time, from the top. Thread i counts the i-th greatest digit. */
+/* It goes a digit at a time, from the top. Thread i counts the i-th greatest digit. */
 DEVICE threshold find_threshold(const tc_select_args &a, const chunk &c, uint32_t self, uint32_t wanted) {
     __shared__ uint32_t counts[DIGITS];
     __shared__ threshold found;

@@ -51,7 +51,7 @@ template <tc_dtype TYPE> DEVICE void mma(float (&sums)[4], const tc_tiled_operan
 #define MMA_SPARSE "mma.sp"
 #endif
 
-/* The same over 32 channels. */
+/* The sparse form sums over 32 channels. */
 template <tc_dtype TYPE>
 DEVICE void sparse_mma(float (&sums)[4], const tc_tiled_operand &kept, uint32_t places, const tc_tiled_operand &right){
     IN_TYPE(MMA_SPARSE ".sync.aligned.m16n8k32.row.col",

@@ -33,9 +33,7 @@ typedef struct {
     uint32_t places[TC_CUDA_WARP]; /* of the kept weights, in two bits each */
 } tc_sparse_fragment;
 
-/* out = relu(conv(in, weights) + residual + bias), all of one type. A block of threads for each tile and set of
- * filters.
- */
+/* out = relu(conv(in, weights) + residual + bias), all of one type. A block takes one tile and one set of filters. */
 typedef struct {
     CUtensorMap boxes; /* of the input, for Hopper: a box is eight channels of a tile with its halo */
     tc_cuda_nhwc in, residual, out;

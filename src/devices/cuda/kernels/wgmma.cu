@@ -26,8 +26,7 @@ DEVICE void fetch_chunk(const tc_tiled_args &a, const worker &w, uint32_t chunk,
     }
 }
 
-/* A matrix descriptor, unswizzled: the start, the step to the next eight channels, and that to the next eight pixels.
- */
+/* An unswizzled matrix descriptor has the start, and the steps to the next eight channels and pixels. */
 DEVICE uint64_t describe(uint32_t address) {
     return (address & 0x3FFFF) / 16 | (uint64_t)(PLANE_BYTES / 16) << 16 | (uint64_t)(LINE_BYTES / 16) << 32;
 }

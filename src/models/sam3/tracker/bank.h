@@ -33,7 +33,7 @@ static inline int tc_sam3_bank_memories(const tc_sam3_tracker_config *config) {
     return config->anchors + config->memory_frames - 1;
 }
 
-/* For the frame after the bank's last. */
+/* Chooses what the frame after the bank's last reads. */
 tc_sam3_recollection tc_sam3_bank_recall(const tc_sam3_bank *bank, const tc_sam3_tracker_config *config,
                                          tc_sam3_reference reference);
 

@@ -74,7 +74,7 @@ static tc_value *embed_tokens(tc_sam3_scope model, tc_value *kinds, tc_value *pl
     return TC_APPLY(c, TC_OP_ADD, positions, TC_APPLY(c, TC_OP_GATHER, table, kinds));
 }
 
-/* In the order of tc_sam3_shift. */
+/* The rows are in the order of tc_sam3_shift. */
 static tc_value *shifts(tc_sam3_scope model) {
     tc_composer *c = model.c;
     const int width = model.config->fusion.width;

@@ -90,8 +90,7 @@ static tc_status build(tc_sam3_engines *e, tc_sam3_engine which, tc_graph *graph
         tc_sam3_build_memory_attention(root,
                                        tc_sam3_bank_size(&root.config->tracker, (int)which - TC_ENGINE_ATTENTION));
     }
-    /* A policy may name the detector's regions. They are empty here, so the tracker has the policy's general precision.
-     */
+    /* A policy may name the detector's regions. They are empty here, so the tracker has its general precision. */
     for (int i = 0; i < TC_SAM3_REGIONS; i++) tc_compose_region(&c, tc_sam3_regions[i], NULL, 0);
     TC_TRY(c.status);
     return which == TC_ENGINE_MASK_PROMPT ? read_host_weights(e, checkpoint, err) : TIERCEL_OK;

@@ -46,7 +46,7 @@ typedef struct {
 
 static inline const char *tc_sam3_name_of_clicked(const char *name) { return *name ? name : "object"; }
 
-/* For the setting `track`. The segmenter's engines must be open, and are loaded now. */
+/* This serves the setting `track`. The segmenter's engines must be open, and are loaded now. */
 tc_status tc_sam3_tracker_open(tc_sam3_tracker *tracker, int stream_count, tc_error *err);
 
 /* Takes the stream's memory, on the host and the device, unless it has it. */
