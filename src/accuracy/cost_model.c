@@ -10,8 +10,7 @@ static const double flop_per_byte[TC_PRECISIONS] = {
     [TC_FP32] = 20, [TC_TF32] = 150, [TC_FP16] = 300, [TC_BFLOAT16] = 300, [TC_BF16X3] = 100};
 
 const char tc_cost_model_text[] =
-    "each program costs its bytes or its FLOP, whichever take longer; in the time of one byte a product does 20 FLOP "
-    "in "
+    "each program costs its bytes or its FLOP, whichever take longer; in the time of one byte a GEMM does 20 FLOP in "
     "fp32, 100 in bf16x3, 150 in tf32, and 300 in fp16 or bf16, which also halve the bytes; all-fp32 costs 1";
 
 static double cost_in(const tc_node *node, tc_precision precision) {

@@ -5,7 +5,7 @@
 #include "engine/timeline.h"
 #include "graph/cost.h"
 
-enum { RUNS = 3, CHAINED_PRODUCTS = 3 };
+enum { RUNS = 3, CHAINED_GEMMS = 3 };
 
 /* A probe grows until one program takes this long, so it costs about the same on any device. */
 static const double long_enough_ms = 4;
@@ -27,15 +27,15 @@ static void fill_with_noise(float *values, int64_t count, float scale) {
 }
 
 /* Only the inner GEMM is free of conversions from and to the float32 of the ports. */
-static tc_status draw_products(tc_graph *graph, int64_t size, tc_error *err) {
+static tc_status draw_gemms(tc_graph *graph, int64_t size, tc_error *err) {
     float *numbers = TC_NEW(&graph->constants, float, size *size);
     if (!numbers) return tc_out_of_memory(err);
     fill_with_noise(numbers, size * size, 1 / sqrtf((float)size));
     tc_value *x, *weights;
     TC_TRY(tc_graph_add_input(graph, "in", TC_F32, TC_SHAPE(size, size), TC_RATE_FRAME, &x, err));
     TC_TRY(tc_graph_add_constant(graph, "weights", TC_F32, TC_SHAPE(size, size), numbers, &weights, err));
-    for (int i = 0; i < CHAINED_PRODUCTS; i++)
-        TC_TRY(tc_graph_add_node(graph, &(tc_node_spec){TC_NODE(TC_OP_MATMUL, "product", x, weights)}, &x, err));
+    for (int i = 0; i < CHAINED_GEMMS; i++)
+        TC_TRY(tc_graph_add_node(graph, &(tc_node_spec){TC_NODE(TC_OP_MATMUL, "gemm", x, weights)}, &x, err));
     return tc_graph_add_output(graph, "out", x, err);
 }
 
@@ -97,7 +97,7 @@ static tc_status measure(const probe *p, tc_device *device, tc_precision precisi
 }
 
 tc_status tc_measure_compute(tc_device *device, tc_precision precision, double *rate, tc_error *err) {
-    return measure(&(probe){draw_products, 64, 4096, .counts_flop = true}, device, precision, rate, err);
+    return measure(&(probe){draw_gemms, 64, 4096, .counts_flop = true}, device, precision, rate, err);
 }
 
 tc_status tc_measure_bandwidth(tc_device *device, double *rate, tc_error *err) {

@@ -25,9 +25,9 @@ static lineage longest_to(const tc_node *node, const lineage *lineages) {
     return longest;
 }
 
-static lineage extended(lineage chain, const tc_node *product) {
-    for (const char *c = product->op->name; *c; c++) chain.hash = mix(chain.hash, (uint8_t)*c);
-    const tc_value *weights = product->inputs[1];
+static lineage extended(lineage chain, const tc_node *gemm) {
+    for (const char *c = gemm->op->name; *c; c++) chain.hash = mix(chain.hash, (uint8_t)*c);
+    const tc_value *weights = gemm->inputs[1];
     for (int axis = 0; tc_is_constant(weights) && axis < weights->shape.rank; axis++)
         chain.hash = mix(chain.hash, weights->shape.dim[axis]);
     chain.length++;

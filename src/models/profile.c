@@ -40,8 +40,8 @@ static json_t *heading_json(const tc_profile_request *request) {
     return tc_json_merge(heading, tc_estimate_json(runtime->engine, runtime->device, true));
 }
 
-static tc_status watch_call(const tc_profile_request *request, tc_timeline *timeline, tiercel_result *result,
-                            json_t **out, tc_error *err) {
+static tc_status profile_call(const tc_profile_request *request, tc_timeline *timeline, tiercel_result *result,
+                              json_t **out, tc_error *err) {
     tc_engine *engine = request->runtime->engine;
     TC_TRY(tc_engine_begin_profile(engine, timeline, err));
     const double start_ms = tc_now_ms();
@@ -70,7 +70,7 @@ tc_status tc_profile(const tc_profile_request *request, tiercel_result *result, 
     }
     TC_TRY_IN(measure_limits(request->runtime, err), err, "measuring the device's limits");
     tc_timeline timeline = {0};
-    const tc_status status = watch_call(request, &timeline, result, out, err);
+    const tc_status status = profile_call(request, &timeline, result, out, err);
     tc_arena_release(&timeline.arena);
     return status;
 }

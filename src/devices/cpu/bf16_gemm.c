@@ -22,12 +22,12 @@ size_t tc_bf16_scratch_bytes(const tc_cpu_gemm *gemm) {
            sizeof(float);
 }
 
-static void narrow_rows(const tc_cpu_gemm *gemm, int64_t rows, const float *const *a, int64_t pitch, uint16_t *to) {
+static void round_rows(const tc_cpu_gemm *gemm, int64_t rows, const float *const *a, int64_t pitch, uint16_t *to) {
     for (int64_t r = 0; r < rows; r++, to += pitch) {
         for (int64_t tap = 0; tap < gemm->taps; tap++) {
             const float *const *tile = a + (r / TC_TILE_ROWS * gemm->taps + tap) * TC_TILE_ROWS;
             if (*tile) {
-                gemm->bf16->narrow(tile[r % TC_TILE_ROWS], gemm->depth, to + tap * gemm->depth);
+                gemm->bf16->round(tile[r % TC_TILE_ROWS], gemm->depth, to + tap * gemm->depth);
             } else {
                 memset(to + tap * gemm->depth, 0, gemm->depth * sizeof *to);
             }
@@ -52,7 +52,7 @@ void tc_bf16_run(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gemm, co
     const int64_t depth = 2 * tc_bf16_column_size(gemm->taps, gemm->depth);
     float *sums = scratch;
     uint16_t *rows = (uint16_t *)(sums + tc_round_up(gemm->task_rows, TC_BF16_ROWS) * WIDEST_PANEL);
-    narrow_rows(gemm, block->rows, a, depth, rows);
+    round_rows(gemm, block->rows, a, depth, rows);
     for (int64_t c = 0; c < block->columns; c += kernels->panel_width) {
         const int64_t column = block->first_column + c, columns = tc_min(kernels->panel_width, block->columns - c),
                       width = tc_round_up(columns, kernels->lanes);
@@ -65,15 +65,15 @@ void tc_bf16_run(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gemm, co
                                .residual_pitch = gemm->residual_pitch,
                                .out_pitch = width,
                                .columns = columns},
-                      finish = {.b = sums,
-                                .residual = sums,
-                                .out = gemm->out + block->first_row * gemm->out_pitch + column,
-                                .residual_pitch = width,
-                                .out_pitch = gemm->out_pitch,
-                                .columns = columns,
-                                .clamp = gemm->clamp};
+                      end = {.b = sums,
+                             .residual = sums,
+                             .out = gemm->out + block->first_row * gemm->out_pitch + column,
+                             .residual_pitch = width,
+                             .out_pitch = gemm->out_pitch,
+                             .columns = columns,
+                             .clamp = gemm->clamp};
         pass_rows(kernels, start, block->rows);
         gemm->bf16->multiply(&(tc_bf16_panel){rows, b + c * depth, sums, block->rows, depth, width});
-        pass_rows(kernels, finish, block->rows);
+        pass_rows(kernels, end, block->rows);
     }
 }

@@ -20,8 +20,8 @@ static bool has_amx(void) {
 
 const tc_bf16_kernels tc_bf16_kernel_sets[] = {
 #ifdef __x86_64__
-    {"amx", has_amx, tc_bf16_narrow_avx512, tc_bf16_multiply_amx, .beats_winograd = true},
-    {"avx512_bf16", has_avx512_bf16, tc_bf16_narrow_avx512, tc_bf16_multiply_avx512},
+    {"amx", has_amx, tc_bf16_round_avx512, tc_bf16_multiply_amx, .beats_winograd = true},
+    {"avx512_bf16", has_avx512_bf16, tc_bf16_round_avx512, tc_bf16_multiply_avx512},
 #endif
     {NULL},
 };

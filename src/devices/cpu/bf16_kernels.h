@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     const char *name;
     bool (*available)(void);
-    void (*narrow)(const float *from, int64_t count, uint16_t *to);
+    void (*round)(const float *from, int64_t count, uint16_t *to);
     void (*multiply)(const tc_bf16_panel *panel);
     bool beats_winograd; /* a direct convolution is faster than Winograd's in float32 */
 } tc_bf16_kernels;
@@ -28,6 +28,6 @@ typedef struct {
 /* A row of NULLs follows the last. */
 extern const tc_bf16_kernels tc_bf16_kernel_sets[];
 
-void tc_bf16_narrow_avx512(const float *from, int64_t count, uint16_t *to);
+void tc_bf16_round_avx512(const float *from, int64_t count, uint16_t *to);
 void tc_bf16_multiply_avx512(const tc_bf16_panel *panel);
 void tc_bf16_multiply_amx(const tc_bf16_panel *panel);

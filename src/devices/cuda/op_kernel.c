@@ -83,7 +83,7 @@ tc_cuda_nhwc tc_cuda_nhwc_from(tc_nhwc map) {
 tc_cuda_iterator tc_cuda_iterator_of(const tc_view *out, const tc_view *in, int in_count) {
     const tc_iterator iterator = tc_iterator_of(out, in, in_count);
     tc_cuda_iterator narrow = {.rank = iterator.rank};
-    _Static_assert(sizeof narrow.step == sizeof iterator.step, "both walks have room for the same operands");
+    _Static_assert(sizeof narrow.step == sizeof iterator.step, "both iterators have room for the same operands");
     memcpy(narrow.step, iterator.step, sizeof narrow.step);
     for (int axis = 0; axis < iterator.rank; axis++) narrow.dim[axis] = iterator.dim[axis];
     return narrow;

@@ -12,7 +12,7 @@ enum { FEWEST_CHANNELS = 32, MOST_FILTERS = 512 };
 static const struct tiling {
     const tc_cuda_kernel *kernel;
     int filters;
-    bool boxes;
+    bool uses_tma;
 } tilings[] = {
     {&tc_cuda_wgmma_128, 128, true}, {&tc_cuda_wgmma_64, 64, true}, {&tc_cuda_mma_128, 128},
     {&tc_cuda_mma_96, 96},           {&tc_cuda_mma_64, 64},         {&tc_cuda_mma_48, 48},
@@ -22,7 +22,7 @@ typedef struct {
     tc_cuda_plan base;
     tc_cuda_problem problem;
     int32_t tiling;
-    PFN_cuTensorMapEncodeTiled_v12000 describe_tensor_map;
+    PFN_cuTensorMapEncodeTiled_v12000 encode_tensor_map;
 } tiled_plan;
 
 bool tc_tiled_takes(const tc_cuda_problem *p) {
@@ -36,9 +36,9 @@ bool tc_tiled_takes(const tc_cuda_problem *p) {
 }
 
 /* The module does not link the driver, so that it also loads without one. */
-static bool find_box_describer(tiled_plan *plan) {
+static bool find_tensor_map_encoder(tiled_plan *plan) {
     static const char name[] = "cuTensorMapEncodeTiled";
-    void **function = (void **)&plan->describe_tensor_map;
+    void **function = (void **)&plan->encode_tensor_map;
 #if CUDART_VERSION >= 12050
     return !cudaGetDriverEntryPointByVersion(name, function, 12000, cudaEnableDefault, NULL) && *function;
 #else
@@ -55,7 +55,7 @@ static tc_cuda_plan *restore(const tc_cuda *cuda, const tc_cuda_problem *problem
     plan.base.kernel = tiling->kernel->name;
     struct cudaFuncAttributes built_for_this_gpu;
     if (cudaFuncGetAttributes(&built_for_this_gpu, tiling->kernel->entry) ||
-        (tiling->boxes && (problem->window[0] != 3 || !find_box_describer(&plan)))) {
+        (tiling->uses_tma && (problem->window[0] != 3 || !find_tensor_map_encoder(&plan)))) {
         cudaGetLastError(); /* or a library would later take it for its own */
         return NULL;
     }
@@ -97,10 +97,10 @@ static operands operands_of(const tc_cuda_problem *p, const tc_cuda_buffers *buf
         tc_cuda_nhwc_at((tc_cuda_array){buffers->out, type}, images, p->filters, out[0], out[1], p->out_pitch)};
 }
 
-static CUresult describe_tensor_map(const tiled_plan *plan, const tc_cuda_nhwc *in, CUtensorMap *boxes) {
+static CUresult encode_tensor_map(const tiled_plan *plan, const tc_cuda_nhwc *in, CUtensorMap *tensor_map) {
     const cuuint64_t pixel_bytes = in->pitch * sizeof(uint16_t), line_bytes = pixel_bytes * in->width;
-    return plan->describe_tensor_map(
-        boxes, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, in->array.data,
+    return plan->encode_tensor_map(
+        tensor_map, CU_TENSOR_MAP_DATA_TYPE_UINT16, 4, in->array.data,
         (cuuint64_t[]){in->channels, in->width, in->height, in->images},
         (cuuint64_t[]){pixel_bytes, line_bytes, line_bytes * in->height},
         (cuuint32_t[]){TC_CUDA_PACK, TC_TILED_WIDTH + TC_TILED_HALO, TC_TILED_HEIGHT + TC_TILED_HALO, 1},
@@ -130,7 +130,7 @@ static tc_status run(const tc_cuda *cuda, const tc_cuda_plan *base, const tc_cud
         .sparse = p->sparse,
         .relu = p->has_relu,
     };
-    const CUresult result = tiling->boxes ? describe_tensor_map(plan, &maps.in, &args.boxes) : CUDA_SUCCESS;
+    const CUresult result = tiling->uses_tma ? encode_tensor_map(plan, &maps.in, &args.tensor_map) : CUDA_SUCCESS;
     if (result) return tc_fail(err, TIERCEL_DEVICE_FAULT, "cuTensorMapEncodeTiled: error %d", result);
     const int64_t blocks = (int64_t)args.filter_sets * args.tiles_across * args.tiles_down * maps.out.images;
     return tc_cuda_launch(cuda, tiling->kernel, blocks * TC_CUDA_BLOCK, &args, err);

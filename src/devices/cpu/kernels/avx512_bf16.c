@@ -9,7 +9,7 @@
 
 enum { LANES = 16, ROWS = 6, MOST_VECTORS = 4 };
 
-void tc_bf16_narrow_avx512(const float *from, int64_t count, uint16_t *to) {
+void tc_bf16_round_avx512(const float *from, int64_t count, uint16_t *to) {
     for (int64_t i = 0; i < count; i += LANES) {
         const __mmask16 some = count - i >= LANES ? 0xFFFF : (1U << (count - i)) - 1;
         const __m256bh narrow = _mm512_cvtneps_pbh(_mm512_maskz_loadu_ps(some, from + i));

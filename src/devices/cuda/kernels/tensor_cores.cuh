@@ -70,10 +70,11 @@ DEVICE void arrive_expecting(uint32_t barrier, uint32_t bytes) {
 }
 
 /* What lies outside the map arrives as zeros, and counts towards the barrier's bytes. */
-DEVICE void start_box(uint32_t to, const CUtensorMap &boxes, int channel, int x, int y, int image, uint32_t barrier) {
+DEVICE void start_box(uint32_t to, const CUtensorMap &tensor_map, int channel, int x, int y, int image,
+                      uint32_t barrier) {
     asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
                  "[%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
-                 "l"(&boxes), "r"(channel), "r"(x), "r"(y), "r"(image), "r"(barrier)
+                 "l"(&tensor_map), "r"(channel), "r"(x), "r"(y), "r"(image), "r"(barrier)
                  : "memory");
 }
 

@@ -35,7 +35,7 @@ typedef struct {
 
 /* out = relu(conv(in, weights) + residual + bias), all of one type. A block takes one tile and one set of filters. */
 typedef struct {
-    CUtensorMap boxes; /* of the input, for Hopper: a box is eight channels of a tile with its halo */
+    CUtensorMap tensor_map; /* of the input, for Hopper: its box is eight channels of a tile with its halo */
     tc_cuda_nhwc in, residual, out;
     const void *weights, *bias;
     uint32_t window, top, left;

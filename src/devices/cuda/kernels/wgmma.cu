@@ -20,7 +20,7 @@ DEVICE void fetch_chunk(const tc_tiled_args &a, const worker &w, uint32_t chunk,
     if (chunk < 2) make_barrier(barrier_of(chunk, shared));
     arrive_expecting(barrier_of(chunk, shared), PLANES * BOX_BYTES);
     for (int plane = 0; plane < PLANES; plane++) {
-        start_box(shared + chunk % 2 * CHUNK_BYTES + plane * PLANE_BYTES, a.boxes,
+        start_box(shared + chunk % 2 * CHUNK_BYTES + plane * PLANE_BYTES, a.tensor_map,
                   chunk * TC_TILED_CHUNK + plane * TC_CUDA_PACK, w.x - a.left, w.y - a.top, w.image,
                   barrier_of(chunk, shared));
     }

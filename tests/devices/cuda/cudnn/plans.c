@@ -73,7 +73,7 @@ static bool has_plan(const char *way) {
     return plan;
 }
 
-/* A line is a model, how many of its layers are alike, and their ways through cuDNN. */
+/* A line is a model, how many of its layers are alike, and their tactics through cuDNN. */
 static void every_layer_has_a_plan(void **state) {
     tc_cudnn_graph owner = {0};
     describe(*state, &owner);

@@ -17,8 +17,8 @@ def test_the_list_is_current(tiercel, gpu, model, tmp_path):
         pytest.skip("TIERCEL_STANDINS is not set")
     weights, asked = Path(os.environ["TIERCEL_STANDINS"]) / model, tmp_path / "asked.txt"
     tiercel("info", model, "--weights", weights, "--device", "cuda", env={"EMULATOR_LAYERS": asked}, timeout=1200)
-    kinds = collections.Counter(ways for ways in asked.read_text().splitlines() if "only_cublas" not in ways)
-    lines = [f"{model} {count}{ways}\n" for ways, count in sorted(kinds.items())]
+    kinds = collections.Counter(tactics for tactics in asked.read_text().splitlines() if "only_cublas" not in tactics)
+    lines = [f"{model} {count}{tactics}\n" for tactics, count in sorted(kinds.items())]
     (tmp_path / "layers.txt").write_text("".join(lines))
     listed = [line for line in LIST.read_text().splitlines(keepends=True) if line.startswith(model)]
     assert listed == lines, f"put the lines of {tmp_path}/layers.txt in place of {model}'s"

@@ -27,7 +27,7 @@ struct matrix {
     }
 };
 
-struct product {
+struct matmul {
     int32_t transpose_a = CUBLAS_OP_N;
     uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
     const void *bias = nullptr;
@@ -51,7 +51,7 @@ template <typename T> cublasStatus_t destroy(void *handle) {
 }
 
 matrix &of(cublasLtMatrixLayout_t layout) { return *reinterpret_cast<matrix *>(layout); }
-product &of(cublasLtMatmulDesc_t description) { return *reinterpret_cast<product *>(description); }
+matmul &of(cublasLtMatmulDesc_t description) { return *reinterpret_cast<matmul *>(description); }
 
 } // namespace
 
@@ -62,12 +62,12 @@ cublasStatus_t cublasLtCreate(cublasLtHandle_t *lightHandle) { return create(lig
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle) { return destroy<int>(lightHandle); }
 cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t *pref) { return create(pref, 0); }
 cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t pref) { return destroy<int>(pref); }
-cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t matmulDesc) { return destroy<product>(matmulDesc); }
+cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t matmulDesc) { return destroy<matmul>(matmulDesc); }
 cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t matLayout) { return destroy<matrix>(matLayout); }
 
 cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *matmulDesc, cublasComputeType_t /*computeType*/,
                                         cudaDataType_t /*scaleType*/) {
-    return create(matmulDesc, product());
+    return create(matmulDesc, matmul());
 }
 
 cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *matLayout, cudaDataType type, uint64_t rows,
@@ -112,7 +112,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*lightHandle*/, cublasLtMatmulDe
                               const void *beta, const void *C, cublasLtMatrixLayout_t Cdesc, void *D,
                               cublasLtMatrixLayout_t Ddesc, const cublasLtMatmulAlgo_t * /*algo*/, void *workspace,
                               size_t workspaceSizeInBytes, cudaStream_t stream) {
-    const product p = of(computeDesc);
+    const matmul p = of(computeDesc);
     const matrix a = of(Adesc), b = of(Bdesc), c = of(Cdesc), d = of(Ddesc);
     const float scale = *static_cast<const float *>(alpha), carry = *static_cast<const float *>(beta);
     require(p.transpose_a == CUBLAS_OP_T && a.rows == b.rows && a.columns == d.rows && b.columns == d.columns,

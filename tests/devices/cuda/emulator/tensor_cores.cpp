@@ -103,13 +103,13 @@ void copy_box(char *to, const box_map &map, std::array<int, 4> first) {
     }
 }
 
-CUresult encode_tiled(CUtensorMap *boxes, CUtensorMapDataType type, cuuint32_t rank, void *data, const cuuint64_t *size,
-                      const cuuint64_t *strides, const cuuint32_t *box, const cuuint32_t *steps,
+CUresult encode_tiled(CUtensorMap *tensor_map, CUtensorMapDataType type, cuuint32_t rank, void *data,
+                      const cuuint64_t *size, const cuuint64_t *strides, const cuuint32_t *box, const cuuint32_t *steps,
                       CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                       CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
     require(type == CU_TENSOR_MAP_DATA_TYPE_UINT16 && rank == 4 && !interleave && !swizzle && !fill,
             "only plain boxes of four axes are emulated");
-    require((uintptr_t)boxes % 64 == 0 && (uintptr_t)data % 16 == 0 && box[0] % 8 == 0, "a tensor map is aligned");
+    require((uintptr_t)tensor_map % 64 == 0 && (uintptr_t)data % 16 == 0 && box[0] % 8 == 0, "a tensor map is aligned");
     box_map map = {static_cast<const char *>(data), {}, {}, {2}};
     for (int axis = 0; axis < 4; axis++) {
         map.size[axis] = size[axis];
@@ -117,7 +117,7 @@ CUresult encode_tiled(CUtensorMap *boxes, CUtensorMapDataType type, cuuint32_t r
         if (axis) map.stride[axis] = strides[axis - 1];
         require(box[axis] <= 256 && steps[axis] == 1 && (!axis || map.stride[axis] % 16 == 0), "a box is in range");
     }
-    memcpy(boxes, &map, sizeof map);
+    memcpy(tensor_map, &map, sizeof map);
     return emulator::fails_now() ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
@@ -205,9 +205,9 @@ void arrive_expecting(uint32_t barrier, uint32_t bytes) {
     require(!std::exchange(barriers.at(barrier).expected_bytes, bytes), "one thread arrives in each phase");
 }
 
-void start_box(uint32_t to, const CUtensorMap &boxes, int channel, int x, int y, int image, uint32_t barrier) {
+void start_box(uint32_t to, const CUtensorMap &tensor_map, int channel, int x, int y, int image, uint32_t barrier) {
     box_map map;
-    memcpy(&map, &boxes, sizeof map);
+    memcpy(&map, &tensor_map, sizeof map);
     const uint32_t bytes = 2 * map.box[0] * map.box[1] * map.box[2] * map.box[3];
     char *box = static_cast<char *>(memset(shared_at(to, 128), 0xFF, bytes));
     barriers.at(barrier).started_bytes += bytes;

@@ -27,7 +27,7 @@ tc_tiled_operand load_matrices(uint32_t row);
 
 void make_barrier(uint32_t barrier);
 void arrive_expecting(uint32_t barrier, uint32_t bytes);
-void start_box(uint32_t to, const CUtensorMap &boxes, int channel, int x, int y, int image, uint32_t barrier);
+void start_box(uint32_t to, const CUtensorMap &tensor_map, int channel, int x, int y, int image, uint32_t barrier);
 void await_phase(uint32_t barrier, uint32_t parity);
 void begin_wgmmas();
 void commit_wgmmas();
