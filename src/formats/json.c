@@ -26,7 +26,8 @@ static const char *skip_string(const char *quote, const char *end) {
     return end;
 }
 
-tc_status tc_json_check_limit(const void *bytes, size_t size, const tc_json_limit *limit, tc_error *err) {
+/* Refuses UTF-8 text that is over the limit, without building anything. */
+static tc_status check_limit(const void *bytes, size_t size, const tc_json_limit *limit, tc_error *err) {
     TC_TRY(check_size(size, limit, err));
     int values = 0; /* Each but the outermost follows a comma or a bracket. */
     for (const char *at = bytes, *end = at + size; at < end; at = *at == '"' ? skip_string(at, end) : at + 1) {
@@ -73,7 +74,7 @@ static tc_status parse(const void *bytes, size_t size, const tc_json_limit *limi
                        tc_error *err) {
     tc_text_view text;
     TC_TRY(tc_decode_text(bytes, size, arena, &text, err));
-    TC_TRY(tc_json_check_limit(text.at, text.size, limit, err));
+    TC_TRY(check_limit(text.at, text.size, limit, err));
     text = quote_non_finite(text, arena);
     if (!text.at) return tc_out_of_memory(err);
 

@@ -86,9 +86,16 @@ tc_proto tc_proto_bytes(tc_proto message, int field) {
     return last;
 }
 
+static bool next_number(tc_proto_numbers *numbers, uint64_t *bits) {
+    while (numbers->run.at == numbers->run.end) {
+        if (!next_payload(&numbers->message, numbers->field, numbers->wire, &numbers->run)) return false;
+    }
+    return take_number(&numbers->run, numbers->wire, bits);
+}
+
 static uint64_t last_number(tc_proto_numbers numbers) {
     uint64_t last = 0;
-    for (uint64_t bits; tc_proto_next_number(&numbers, &bits);) last = bits;
+    for (uint64_t bits; next_number(&numbers, &bits);) last = bits;
     return last;
 }
 
@@ -100,23 +107,15 @@ float tc_proto_float(tc_proto message, int field) {
     return (tc_f32_bits){.bits = (uint32_t)last_number((tc_proto_numbers){message, field, TC_WIRE_FIXED32})}.value;
 }
 
-bool tc_proto_next_number(tc_proto_numbers *numbers, uint64_t *bits) {
-    while (numbers->run.at == numbers->run.end) {
-        if (!next_payload(&numbers->message, numbers->field, numbers->wire, &numbers->run)) return false;
-    }
-    return take_number(&numbers->run, numbers->wire, bits);
-}
-
 int tc_proto_count_numbers(tc_proto_numbers numbers) {
     int64_t count = 0;
-    for (uint64_t bits; tc_proto_next_number(&numbers, &bits);) count++;
+    for (uint64_t bits; next_number(&numbers, &bits);) count++;
     return checked_count(&numbers.message, count);
 }
 
 void tc_proto_read_numbers(tc_proto_numbers numbers, void *items, int64_t count, size_t size) {
     uint64_t bits;
-    for (int64_t i = 0; i < count && tc_proto_next_number(&numbers, &bits); i++)
-        memcpy((char *)items + i * size, &bits, size);
+    for (int64_t i = 0; i < count && next_number(&numbers, &bits); i++) memcpy((char *)items + i * size, &bits, size);
 }
 
 const void *tc_proto_packed(tc_proto_numbers numbers, size_t size) {

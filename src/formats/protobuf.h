@@ -39,7 +39,6 @@ typedef struct {
     tc_proto run;
 } tc_proto_numbers;
 
-bool tc_proto_next_number(tc_proto_numbers *numbers, uint64_t *bits);
 int tc_proto_count_numbers(tc_proto_numbers numbers);
 
 /* Stores the low `size` bytes of each of the first `count`. */

@@ -11,8 +11,8 @@ enum { TC_PHOTO_SIGNATURE_SIZE = 12 };
 /* Whether a file starts as one of those does. Only its first TC_PHOTO_SIGNATURE_SIZE bytes are looked at. */
 bool tc_is_photo(const void *bytes, size_t size);
 
-/* These work as tc_image_decode() and tc_image_decode_into(). Of several pages, or of an animation, they give the
- * first. */
+/* These work as tc_image_decode() does, the second into the caller's memory. Of several pages, or of an animation,
+ * they give the first. */
 tc_status tc_photo_decode(const void *bytes, size_t size, tc_image *image, tc_error *err);
 tc_status tc_photo_decode_into(const void *bytes, size_t size, const tc_pixel_supplier *supplier, tc_image *image,
                                tc_error *err);

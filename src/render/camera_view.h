@@ -24,7 +24,7 @@ tc_ego_point tc_camera_position(const tiercel_camera *camera);
 /* The direction on the ground, counter-clockwise from ahead, in which an image column looks. */
 double tc_camera_bearing(const tiercel_camera *camera, double column);
 
-enum { TC_MAX_CORNERS = 4, TC_MAX_CLIPPED_CORNERS = 16 };
+enum { TC_MAX_CLIPPED_CORNERS = 16 };
 
 /* For a camera without distortion, this projects a segment (two corners) or a convex polygon, cut to the part that the
  * camera sees. Returns how many points are left. A point behind the camera would otherwise land mirrored in the

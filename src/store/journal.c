@@ -93,7 +93,7 @@ static tc_status truncate_to_lines(tc_journal *journal, tc_error *err) {
     return ftruncate(fileno(journal->draft.file), journal->size) ? tc_draft_fail(&journal->draft, err) : TIERCEL_OK;
 }
 
-tc_status tc_journal_cut(tc_journal *journal, tc_error *err) {
+static tc_status drop_unread_lines(tc_journal *journal, tc_error *err) {
     if (journal->is_growing) return TIERCEL_OK;
     TC_TRY(tc_inputs_spare(journal->draft.path.text, err));
     TC_TRY(journal->is_resumed ? truncate_to_lines(journal, err) : tc_draft_commit(&journal->draft, err));
@@ -102,7 +102,7 @@ tc_status tc_journal_cut(tc_journal *journal, tc_error *err) {
 }
 
 static tc_status append(tc_journal *journal, const char *text, size_t size, tc_error *err) {
-    TC_TRY(tc_journal_cut(journal, err));
+    TC_TRY(drop_unread_lines(journal, err));
     for (size_t done = 0; done < size;) {
         const ssize_t count =
             pwrite(fileno(journal->draft.file), text + done, size - done, journal->size + (off_t)done);
@@ -130,7 +130,7 @@ tc_status tc_journal_add(tc_journal *journal, json_t *line, tc_error *err) {
 }
 
 tc_status tc_journal_sync(tc_journal *journal, tc_error *err) {
-    TC_TRY(tc_journal_cut(journal, err));
+    TC_TRY(drop_unread_lines(journal, err));
     journal->synced_ms = tc_now_ms();
     return fdatasync(fileno(journal->draft.file)) ? tc_draft_fail(&journal->draft, err) : TIERCEL_OK;
 }

@@ -12,7 +12,7 @@ typedef struct {
     tc_draft draft;
     const char *opening; /* how its first line starts */
     bool is_resumed;     /* it has lines to be read */
-    bool is_growing;     /* tc_journal_cut() has been called */
+    bool is_growing;     /* it has been cut back to the lines that were read */
     int64_t size;        /* of the lines that have been read or added */
     int line_count;
     double synced_ms;
@@ -35,11 +35,8 @@ tc_status tc_journal_read_at(tc_journal *journal, int64_t offset, json_t **line,
 /* Puts "cannot resume" and the place of the last line read before the error, and returns its status. */
 tc_status tc_journal_blame_line(const tc_journal *journal, tc_error *err);
 
-/* Drops all after the lines that have been read. Adding and syncing do this first, so a run that fails before it has a
- * line of its own costs no earlier one. */
-tc_status tc_journal_cut(tc_journal *journal, tc_error *err);
-
-/* Takes `line`; NULL means that building it ran out of memory. A failure leaves whole lines. */
+/* These first drop all after the lines that have been read, so a run that fails before it has a line of its own costs
+ * no earlier one. Adding takes `line`; NULL means that building it ran out of memory. A failure leaves whole lines. */
 tc_status tc_journal_add(tc_journal *journal, json_t *line, tc_error *err);
 tc_status tc_journal_sync(tc_journal *journal, tc_error *err);
 

@@ -7,6 +7,3 @@
  * only a frame knows whether to apply their orientation. Missing or damaged data is an error, never grey pixels.
  * The caller ends `image->pixels` with tc_free(); on failure it is NULL. */
 tc_status tc_image_decode(const void *bytes, size_t size, tc_image *image, tc_error *err);
-
-/* This does the same into the caller's memory. */
-tc_image_decoder tc_image_decode_into;

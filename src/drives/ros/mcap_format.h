@@ -15,7 +15,6 @@ typedef enum {
     TC_MCAP_MESSAGE_INDEX = 0x07,
     TC_MCAP_CHUNK_INDEX = 0x08,
     TC_MCAP_STATISTICS = 0x0B,
-    TC_MCAP_METADATA = 0x0C,
     TC_MCAP_SUMMARY_OFFSET = 0x0E,
     TC_MCAP_DATA_END = 0x0F,
 } tc_mcap_opcode;

@@ -16,7 +16,6 @@ enum {
     TC_NECK_FINER,    /* [4 N, W / 4] */
     TC_NECK_FINEST,   /* [16 N, W / 8] */
     TC_NECK_QUERIES,  /* [N, W], only if it `tracks`: memory attention, as far as it is the same for all objects */
-    TC_NECK_OUTPUTS
 };
 void tc_sam3_build_tracker_neck(tc_sam3_scope root, bool tracks);
 
