@@ -1,4 +1,4 @@
-/* The GEMMs and pools that layers.c and maps.c leave: other ranks and types, ConvTranspose, odd broadcasts. */
+/* The GEMMs and pools that gemm.c and maps.c leave: other ranks and types, ConvTranspose, odd broadcasts. */
 #include "devices/cuda/kernels/direct.h"
 #include "devices/cuda/op_kernel.h"
 

@@ -1,5 +1,8 @@
-#include "devices/cuda/gemm.h"
-
+/* GEMMs, by way of the libraries, or of our tiled kernels where those are faster.
+ *
+ * Tensor cores want one 16-bit type and channels in eights. An operand that is not so is first repacked into scratch
+ * memory. A result that is not so, or an epilogue that a library lacks, is finished by a kernel of ours. The usual
+ * layer needs neither, and is one launch. */
 #include <math.h>
 
 #include "devices/cuda/gemm_operands.h"
@@ -123,11 +126,8 @@ static tc_status repack_constant(tc_cuda_build *build, const tc_value *constant,
 static tc_status pack_tiled(tc_cuda_build *build, const tc_cuda_gemm *gemm, packed_form *form, tc_error *err) {
     if (form->repack_in.fold > 1 || form->repack_in.remainder_part || !tc_tiled_takes(&form->problem))
         return TIERCEL_OK;
-    const tc_cuda_source *w = &gemm->weights;
-    const tc_filter_bank bank = {
-        gemm->lowered.weights->constant, w->images, w->channels, w->height * w->width, w->image_step, w->channel_step};
-    form->sparse = !build->node->passes_on_overflow && tc_is_2_of_4(&bank);
-    return tc_tiled_pack(build->capture, &bank, (tc_dtype)form->problem.operand_type, form->sparse,
+    form->sparse = !build->node->passes_on_overflow && tc_is_2_of_4(&gemm->lowered);
+    return tc_tiled_pack(build->capture, &gemm->lowered, (tc_dtype)form->problem.operand_type, form->sparse,
                          &form->tiled_weights, err);
 }
 
@@ -269,10 +269,23 @@ static tc_status compile_split(tc_cuda_build *build, const tc_cuda_gemm *gemm, t
     return build->program->launch ? TIERCEL_OK : compile_in(build, gemm, TC_TF32, true, err);
 }
 
-tc_status tc_cuda_compile_gemm(tc_cuda_build *build, tc_error *err) {
+static tc_status compile(tc_cuda_build *build, tc_error *err) {
     tc_cuda_gemm gemm;
     TC_TRY(tc_cuda_capture_gemm(build, &gemm, err));
     const tc_precision precision = build->node->precision;
     TC_TRY(precision == TC_BF16X3 ? compile_split(build, &gemm, err) : compile_in(build, &gemm, precision, false, err));
     return build->program->launch ? TIERCEL_OK : tc_cuda_no_plan(build, err);
 }
+
+static int64_t matrices_in(const tc_value *value) { return tc_shape_product(&value->shape, 0, value->shape.rank - 2); }
+
+/* Each side of a matrix product has a matrix for every one of the result's, or one for all. */
+static bool accepts(const tc_node *node) {
+    if (!tc_is_gemm(node)) return false;
+    if (node->op->code == TC_OP_CONV) return true;
+    const int64_t all = matrices_in(node->outputs[0]), left = matrices_in(node->inputs[0]),
+                  right = matrices_in(node->inputs[1]);
+    return (left == 1 || left == all) && (right == 1 || right == all);
+}
+
+const tc_cuda_op_kernel tc_cuda_gemm_kernel = {{"gemm", tc_cuda_takes_gemm, accepts}, compile};

@@ -1,8 +1,10 @@
 /* A GEMM's operands as our kernels take them. */
 #pragma once
 
-#include "devices/cuda/gemm.h"
 #include "devices/cuda/kernels/epilogue.h"
+#include "devices/cuda/kernels/repack.h"
+#include "devices/cuda/op_kernel.h"
+#include "engine/gemm.h"
 
 typedef struct {
     tc_gemm lowered;
@@ -15,3 +17,6 @@ typedef struct {
 } tc_cuda_gemm;
 
 tc_status tc_cuda_capture_gemm(const tc_cuda_build *build, tc_cuda_gemm *gemm, tc_error *err);
+
+/* `size` and `step` are of images, channels, lines and pixels. */
+tc_cuda_source tc_cuda_source_at(tc_cuda_array array, const int64_t *size, const int64_t *step);

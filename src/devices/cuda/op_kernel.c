@@ -7,6 +7,7 @@ static tc_storage in_any_type(tc_storage storage) { return (tc_storage){TC_NO_DT
 tc_storage tc_cuda_takes_nchw(const tc_node *node, int operand) { return in_any_type(tc_takes_nchw(node, operand)); }
 tc_storage tc_cuda_takes_nhwc(const tc_node *node, int operand) { return in_any_type(tc_takes_nhwc(node, operand)); }
 tc_storage tc_cuda_takes_any(const tc_node *node, int operand) { return in_any_type(tc_takes_any(node, operand)); }
+tc_storage tc_cuda_takes_gemm(const tc_node *node, int operand) { return in_any_type(tc_takes_gemm(node, operand)); }
 
 typedef struct tc_cuda_call {
     const tc_cuda_kernel *kernel;

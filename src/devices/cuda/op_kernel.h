@@ -25,7 +25,7 @@ extern const tc_op_kernel *const tc_cuda_op_kernels[];
 extern const tc_cuda_op_kernel tc_cuda_find_overflow_kernel;
 
 /* These are tc_takes_nchw() and the like, in any float type. */
-tc_storage_fn tc_cuda_takes_nchw, tc_cuda_takes_nhwc, tc_cuda_takes_any;
+tc_storage_fn tc_cuda_takes_nchw, tc_cuda_takes_nhwc, tc_cuda_takes_any, tc_cuda_takes_gemm;
 
 tc_status tc_cuda_compile(tc_device *device, tc_capture *capture, const tc_node *node, tc_program *program,
                           tc_error *err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devices/cuda/library.h"
+#include "graph/gemm.h"
 
 /* Its `weights` are those of tc_tiled_pack(). */
 extern const tc_cuda_library tc_tiled;
@@ -9,16 +10,9 @@ extern const tc_cuda_library tc_tiled;
 /* Whether the convolution, whatever follows it, is one for these kernels. */
 bool tc_tiled_takes(const tc_cuda_problem *problem);
 
-/* Constant float32 weights, at any alignment. Steps are in floats. */
-typedef struct {
-    const void *data;
-    int64_t filters, channels, taps;
-    int64_t filter_step, channel_step;
-} tc_filter_bank;
+/* In its constant weights at least two of every four neighbouring channels are 0, for each filter and tap. */
+bool tc_is_2_of_4(const tc_gemm *gemm);
 
-/* At least two of every four neighbouring channels are 0, for each filter and tap. */
-bool tc_is_2_of_4(const tc_filter_bank *bank);
-
-/* Packs the bank as fragments of `type`, in device memory. */
-tc_status tc_tiled_pack(tc_capture *capture, const tc_filter_bank *bank, tc_dtype type, bool sparse, void **packed,
+/* Packs the constant weights as fragments of `type`, in device memory. */
+tc_status tc_tiled_pack(tc_capture *capture, const tc_gemm *gemm, tc_dtype type, bool sparse, void **packed,
                         tc_error *err);
