@@ -56,7 +56,7 @@ static void pack_block(const position *at) {
     const float *values =
         at->job->in[TC_ATTENTION_VALUES] + (at->image * p->keys + at->first_key) * pitch + at->head * p->value_depth;
     for (int64_t first = 0; first < at->keys; first += panel) {
-        const tc_matrix keys = {at->part[KEY_ROWS], 1, p->depth, tc_min(panel, at->keys - first), 0, 1, p->depth};
+        const tc_matrix keys = {at->part[KEY_ROWS], 1, p->depth, tc_min(panel, at->keys - first), 1, p->depth};
         for (int64_t i = 0; i < keys.columns; i++) {
             take_token(at, TC_ATTENTION_KEYS, at->first_key + first + i, 1, at->part[KEY_ROWS] + i * p->depth);
             memcpy(at->part[VALUE_ROWS] + (first + i) * p->value_depth, values + (first + i) * pitch,
@@ -64,7 +64,7 @@ static void pack_block(const position *at) {
         }
         tc_pack_columns(at->kernels, &keys, 0, keys.columns, at->part[KEYS] + first * p->depth);
     }
-    const tc_matrix matrix = {at->part[VALUE_ROWS], 1, at->keys, p->value_depth, 0, p->value_depth, 1};
+    const tc_matrix matrix = {at->part[VALUE_ROWS], 1, at->keys, p->value_depth, p->value_depth, 1};
     tc_pack_columns(at->kernels, &matrix, 0, matrix.columns, at->part[VALUES]);
 }
 

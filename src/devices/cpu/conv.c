@@ -137,16 +137,14 @@ static void run_block(const void *args, const tc_cpu_task *task) {
     tc_cpu_finish_block(task->kernels, &job->conv, &block, 0, group * gemm.columns);
 }
 
-static tc_status pack_groups(const tc_cpu *cpu, tc_capture *capture, const tc_node *node, conv_job *job,
-                             tc_error *err) {
+static tc_status pack_groups(const tc_cpu *cpu, tc_capture *capture, conv_job *job, tc_error *err) {
     job->groups = TC_CAPTURE_NEW(capture, group_constants, job->conv.gemm.groups);
     job->zeros = TC_CAPTURE_NEW(capture, float, job->conv.source.channels);
     if (!job->groups || !job->zeros) return tc_out_of_memory(err);
     for (int64_t group = 0; group < job->conv.gemm.groups; group++) {
         const tc_matrix filters = tc_weights_of(&job->conv.gemm, group);
-        TC_TRY(
-            tc_pack_for_gemm(cpu, capture, tc_bf16_kernels_for(cpu, node), &filters, &job->groups[group].weights, err));
-        TC_TRY(tc_pack_bias(cpu, capture, node->inputs[TC_CONV_BIAS], group * filters.columns, filters.columns,
+        TC_TRY(tc_pack_for_gemm(cpu, capture, job->gemm.bf16, &filters, &job->groups[group].weights, err));
+        TC_TRY(tc_pack_bias(cpu, capture, job->conv.gemm.epilogue.bias, group * filters.columns, filters.columns,
                             &job->groups[group].bias, err));
     }
     return TIERCEL_OK;
@@ -158,10 +156,10 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     if (!job) return tc_out_of_memory(err);
     const tc_gemm *lowered = &job->conv.gemm;
     TC_TRY(tc_capture_gemm(capture, node, &job->conv, err));
-    TC_TRY(pack_groups(cpu, capture, node, job, err));
     job->joins_taps = lowered->depth < JOINED_BELOW && lowered->taps > 1;
     job->gemm = tc_cpu_gemm_of(&job->conv);
     job->gemm.bf16 = tc_bf16_kernels_for(cpu, node);
+    TC_TRY(pack_groups(cpu, capture, job, err));
     if (job->joins_taps) {
         job->gemm.depth *= lowered->window.size[1];
         job->gemm.taps = lowered->window.size[0];

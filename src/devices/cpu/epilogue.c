@@ -2,11 +2,6 @@
 
 #include "devices/cpu/resize.h"
 
-bool tc_cpu_takes_gemm(const tc_node *node) {
-    if (!tc_is_gemm(node) || node->inputs[0]->dtype != TC_F32) return false;
-    return !tc_is_16_bit(node->precision) || !tc_has_long_epilogue(node);
-}
-
 static void add_resized(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_pixel_run *at,
                         int64_t x) {
     const float *sources[4 * TC_MOST_RESIZED];
@@ -37,4 +32,25 @@ void tc_cpu_run_epilogue(const tc_cpu_microkernels *kernels, const tc_captured_g
         run.in_pitch[i] = at->spacing * step[3];
     }
     kernels->chain(&run);
+}
+
+void tc_cpu_finish_block(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_block *block,
+                         int64_t first_row, int64_t first_column) {
+    if (!tc_cpu_has_epilogue(g)) return;
+    const tc_epilogue *epilogue = &g->gemm.epilogue;
+    const int64_t row = first_row + block->first_row, column = first_column + block->first_column;
+    if (epilogue->resized_count || epilogue->operands[0]) {
+        for (int64_t pixel = row, end = row + block->rows, pixels; pixel < end; pixel += pixels) {
+            const int64_t x = pixel % g->out.width, line = pixel / g->out.width;
+            pixels = tc_min(end - pixel, g->out.width - x);
+            const tc_pixel_run at = {line / g->out.height, line % g->out.height, x, pixels, 1, column, block->columns};
+            tc_cpu_run_epilogue(kernels, g, &at);
+        }
+        return;
+    }
+    /* An activation need not know where it is, so whole rows make one run. */
+    const int64_t pitch = g->out.pitch, joined = block->columns == pitch ? block->rows : 1;
+    float *out = g->out.data + row * pitch + column;
+    kernels->chain(&(tc_chain_run){
+        &epilogue->chain, {out}, out, {1}, 1, joined * block->columns, block->rows / joined, {pitch}, pitch});
 }

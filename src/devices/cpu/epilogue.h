@@ -8,13 +8,6 @@ static inline bool tc_cpu_has_epilogue(const tc_captured_gemm *g) {
     return g->gemm.epilogue.resized_count || g->gemm.epilogue.chain.count;
 }
 
-/* Under a 16-bit precision the CPU shows how a GPU rounds, and a GPU rounds before a long epilogue. */
-bool tc_cpu_takes_gemm(const tc_node *node);
-
-static inline bool tc_cpu_takes_conv(const tc_node *node) {
-    return node->op->code == TC_OP_CONV && tc_cpu_takes_gemm(node) && tc_is_constant(node->inputs[TC_CONV_WEIGHTS]);
-}
-
 /* Some channels of pixels that lie `spacing` apart in one line of the result. */
 typedef struct {
     int64_t image, y, x, pixels, spacing;
@@ -22,3 +15,11 @@ typedef struct {
 } tc_pixel_run;
 
 void tc_cpu_run_epilogue(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_pixel_run *at);
+
+typedef struct {
+    int64_t first_row, rows, first_column, columns;
+} tc_block;
+
+/* Runs it on a block whose rows and columns are counted from those given. */
+void tc_cpu_finish_block(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_block *block,
+                         int64_t first_row, int64_t first_column);

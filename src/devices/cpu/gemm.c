@@ -18,8 +18,8 @@ void tc_pack_columns(const tc_cpu_microkernels *kernels, const tc_matrix *m, int
         const int64_t columns = tc_min(kernels->panel_width, end - first), width = tc_round_up(columns, kernels->lanes);
         for (int64_t k = 0; k < m->depth; k++) {
             for (int64_t tap = 0; tap < m->taps; tap++) {
-                const char *from = (const char *)m->data +
-                                   (tap * m->tap_step + k * m->depth_step + first * m->column_step) * sizeof(float);
+                const char *from =
+                    (const char *)m->data + (tap + k * m->depth_step + first * m->column_step) * sizeof(float);
                 float *row = packed + (tap * m->depth + k) * width;
                 if (m->column_step == 1) {
                     memcpy(row, from, columns * sizeof(float));
@@ -173,7 +173,7 @@ void tc_cpu_gemm_run(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gemm
 tc_matrix tc_weights_of(const tc_gemm *gemm, int64_t group) {
     const char *first = gemm->weights->constant;
     if (group) first += group * gemm->columns * gemm->column_step * sizeof(float);
-    return (tc_matrix){first, gemm->taps, gemm->depth, gemm->columns, 1, gemm->depth_step, gemm->column_step};
+    return (tc_matrix){first, gemm->taps, gemm->depth, gemm->columns, gemm->depth_step, gemm->column_step};
 }
 
 tc_cpu_gemm tc_cpu_gemm_of(const tc_captured_gemm *g) {
@@ -189,23 +189,7 @@ tc_cpu_gemm tc_cpu_gemm_of(const tc_captured_gemm *g) {
                          .clamp = tc_clamps_nothing(gemm->epilogue.clamp) ? NULL : &gemm->epilogue.clamp};
 }
 
-void tc_cpu_finish_block(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_block *block,
-                         int64_t first_row, int64_t first_column) {
-    if (!tc_cpu_has_epilogue(g)) return;
-    const tc_epilogue *epilogue = &g->gemm.epilogue;
-    const int64_t row = first_row + block->first_row, column = first_column + block->first_column;
-    if (epilogue->resized_count || epilogue->operands[0]) {
-        for (int64_t pixel = row, end = row + block->rows, pixels; pixel < end; pixel += pixels) {
-            const int64_t x = pixel % g->out.width, line = pixel / g->out.width;
-            pixels = tc_min(end - pixel, g->out.width - x);
-            const tc_pixel_run at = {line / g->out.height, line % g->out.height, x, pixels, 1, column, block->columns};
-            tc_cpu_run_epilogue(kernels, g, &at);
-        }
-        return;
-    }
-    /* An activation need not know where it is, so whole rows make one run. */
-    const int64_t pitch = g->out.pitch, joined = block->columns == pitch ? block->rows : 1;
-    float *out = g->out.data + row * pitch + column;
-    kernels->chain(&(tc_chain_run){
-        &epilogue->chain, {out}, out, {1}, 1, joined * block->columns, block->rows / joined, {pitch}, pitch});
+bool tc_cpu_takes_gemm(const tc_node *node) {
+    if (!tc_is_gemm(node) || node->inputs[0]->dtype != TC_F32) return false;
+    return !tc_is_16_bit(node->precision) || !tc_has_long_epilogue(node);
 }

@@ -7,7 +7,7 @@
 typedef struct {
     const void *data;
     int64_t taps, depth, columns;
-    int64_t tap_step, depth_step, column_step;
+    int64_t depth_step, column_step; /* A channel's taps are neighbours. */
 } tc_matrix;
 
 /* The size of the packed matrix, in floats. */
@@ -51,10 +51,6 @@ tc_status tc_pack_for_gemm(const tc_cpu *cpu, tc_capture *capture, const tc_bf16
 /* The floats' worth of memory that one packed column takes. */
 int64_t tc_cpu_gemm_column_size(const tc_cpu_gemm *gemm);
 
-typedef struct {
-    int64_t first_row, rows, first_column, columns;
-} tc_block;
-
 /* Sets the size of a task, given that `repeats` such GEMMs run together, and returns the tasks in one. */
 int64_t tc_cpu_gemm_split(const tc_cpu *cpu, tc_cpu_gemm *gemm, int64_t repeats);
 tc_block tc_cpu_gemm_block(const tc_cpu_gemm *gemm, int64_t task);
@@ -75,6 +71,9 @@ tc_matrix tc_weights_of(const tc_gemm *gemm, int64_t group);
 /* All that the GEMM does up to its clamp, for group 0 and the first matrix. It borrows from `g`, and lacks the bias. */
 tc_cpu_gemm tc_cpu_gemm_of(const tc_captured_gemm *g);
 
-/* The rest of the epilogue, for a block whose rows and columns are counted from those given. */
-void tc_cpu_finish_block(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_block *block,
-                         int64_t first_row, int64_t first_column);
+/* Under a 16-bit precision the CPU shows how a GPU rounds, and a GPU rounds before a long epilogue. */
+bool tc_cpu_takes_gemm(const tc_node *node);
+
+static inline bool tc_cpu_takes_conv(const tc_node *node) {
+    return node->op->code == TC_OP_CONV && tc_cpu_takes_gemm(node) && tc_is_constant(node->inputs[TC_CONV_WEIGHTS]);
+}

@@ -95,7 +95,7 @@ static tc_status find_operands(const tc_cpu *cpu, tc_capture *capture, const tc_
         TC_TRY(tc_pack_bias(cpu, capture, bias, 0, step->width, &own->bias, err));
     }
     if (step->kind == TC_ROW_LINEAR) {
-        const tc_matrix weights = {value->constant,  1, step->from_width, step->width, 0, step->depth_step,
+        const tc_matrix weights = {value->constant,  1, step->from_width, step->width, step->depth_step,
                                    step->column_step};
         return tc_pack_weights(cpu, capture, &weights, &own->data, err);
     }

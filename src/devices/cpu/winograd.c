@@ -245,7 +245,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     job->zeros = TC_CAPTURE_NEW(capture, float, job->conv.source.channels);
     if (!job->zeros) return tc_out_of_memory(err);
     const tc_matrix filters = tc_weights_of(&job->conv.gemm, 0);
-    TC_TRY(tc_pack_bias(cpu, capture, node->inputs[TC_CONV_BIAS], 0, filters.columns, &job->bias, err));
+    TC_TRY(tc_pack_bias(cpu, capture, job->conv.gemm.epilogue.bias, 0, filters.columns, &job->bias, err));
     job->scheme = best_scheme(node);
     job->points = tc_winograd_points(job->scheme) * tc_winograd_points(job->scheme);
     job->tiles_down = tiles_along(job->scheme, job->conv.out.height, dilation_of(job));
