@@ -1,4 +1,5 @@
 /* Element-wise operators of one operand. */
+#include "graph/libm.h"
 #include "graph/ops/family.h"
 
 static tc_status parse_activation(const tc_node_spec *spec, void *params, tc_error *err) {
@@ -30,29 +31,10 @@ static double gelu(double x, bool use_tanh) {
 
 double tc_function_of(tc_opcode code, const tc_activation_params *p, double x) {
     switch (code) {
-    case TC_OP_ABS: return fabs(x);
+        TC_LIBM_CASES(x);
     case TC_OP_NEG: return -x;
     case TC_OP_SIGN: return isnan(x) ? x : (x > 0) - (x < 0);
-    case TC_OP_FLOOR: return floor(x);
-    case TC_OP_CEIL: return ceil(x);
-    case TC_OP_ROUND: return rint(x);
     case TC_OP_RECIPROCAL: return 1 / x;
-    case TC_OP_SQRT: return sqrt(x);
-    case TC_OP_EXP: return exp(x);
-    case TC_OP_LOG: return log(x);
-    case TC_OP_SIN: return sin(x);
-    case TC_OP_COS: return cos(x);
-    case TC_OP_ATAN: return atan(x);
-    case TC_OP_TANH: return tanh(x);
-    case TC_OP_TAN: return tan(x);
-    case TC_OP_ASIN: return asin(x);
-    case TC_OP_ACOS: return acos(x);
-    case TC_OP_SINH: return sinh(x);
-    case TC_OP_COSH: return cosh(x);
-    case TC_OP_ASINH: return asinh(x);
-    case TC_OP_ACOSH: return acosh(x);
-    case TC_OP_ATANH: return atanh(x);
-    case TC_OP_ERF: return erf(x);
     case TC_OP_SIGMOID: return 1 / (1 + exp(-x));
     case TC_OP_SOFTPLUS: return tc_greater(x, 0) + log1p(exp(-fabs(x)));
     case TC_OP_LEAKY_RELU: return x < 0 ? p->alpha * x : x;
