@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sorting.h"
 #include "base/text.h"
 
 /* ---- Bounds */
@@ -78,16 +79,6 @@ static tc_status measure_frame(const tc_record *reference, const tc_record *got,
     }
     finding->frames += figures->list.count > first;
     return figures->lacked_memory ? tc_out_of_memory(err) : TIERCEL_OK;
-}
-
-static int ascending(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-double tc_median(double *numbers, int count) {
-    qsort(numbers, count, sizeof *numbers, ascending);
-    return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
 }
 
 static tc_status apply_gate(const tc_recording *reference, const tc_recording *got, int first_frame, tc_arena *scratch,

@@ -57,6 +57,3 @@ const char *tc_gate_state_name(tc_gate_state state);
 json_t *tc_verdict_json(const tc_verdict *verdict, const char *const *frame_names);
 
 json_t *tc_figure_json(double figure); /* null unless it is finite */
-
-/* There must be at least one number. Sorts them. */
-double tc_median(double *numbers, int count);

@@ -1,5 +1,6 @@
 #include "accuracy/recorder.h"
 
+#include "base/sorting.h"
 #include "engine/findings.h"
 #include "models/bare_graph.h"
 #include "models/estimate.h"

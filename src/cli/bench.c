@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/sorting.h"
 #include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/subject.h"
@@ -43,14 +44,9 @@ static tc_status time_runs(const tc_subject *subject, trial *t, tc_error *err) {
     return TIERCEL_OK;
 }
 
-static int by_value(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* Percentiles go by nearest rank, so each figure is a time that was measured. */
 static spread summarize(double *ms, int count) {
-    qsort(ms, count, sizeof *ms, by_value);
+    tc_sort_numbers(ms, count);
     return (spread){ms[tc_ceil_div(50 * count, 100) - 1], ms[tc_ceil_div(99 * count, 100) - 1]};
 }
 

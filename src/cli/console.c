@@ -93,6 +93,14 @@ tc_status tc_console_flush(tc_error *err) {
     return tc_fail(err, TIERCEL_IO_FAILED, "cannot write to standard output: %s", strerror(errno));
 }
 
+tc_status tc_console_json(json_t *value, tc_error *err) {
+    char *text;
+    TC_TRY(tc_json_write(value, &text, err));
+    puts(text);
+    tc_free(text);
+    return TIERCEL_OK;
+}
+
 tc_status tc_console_result(const tiercel_result *result, tc_error *err) {
     char *json;
     TC_TRY(tiercel_result_json(result, &json, err));

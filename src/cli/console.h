@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "formats/json.h"
 #include "hub/hub.h"
 
 /* Makes a closed stream or a broken pipe fail as a write, where it would corrupt a file or kill the process. */
@@ -24,7 +25,10 @@ void tc_console_write(FILE *stream, const char *text);
 /* Fails if any write to standard output has failed since the last call. */
 tc_status tc_console_flush(tc_error *err);
 
-/* One JSON line, flushed so that a pipeline sees each frame as it is done. */
+/* Takes `value`, and prints it as one line. */
+tc_status tc_console_json(json_t *value, tc_error *err);
+
+/* Prints one JSON line, flushed so that a pipeline sees each frame as it is done. */
 tc_status tc_console_result(const tiercel_result *result, tc_error *err);
 
 extern const tc_hub_listener tc_console_listener;

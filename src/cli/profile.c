@@ -77,14 +77,6 @@ static tc_status profile_median(job *j, json_t **median, tc_error *err) {
     return TIERCEL_OK;
 }
 
-static tc_status print_json(json_t *profile, tc_error *err) {
-    char *text;
-    TC_TRY(tc_json_write(json_incref(profile), &text, err));
-    puts(text);
-    tc_free(text);
-    return TIERCEL_OK;
-}
-
 static tc_status report(job *j, tc_error *err) {
     const char *const *flags = j->arguments->flags;
     json_t *profile;
@@ -94,7 +86,7 @@ static tc_status report(job *j, tc_error *err) {
     if (j->old && json_object_set_new(profile, "comparison", tc_profile_compare(j->old, profile)))
         return tc_out_of_memory(err);
     if (flags[TC_FLAG_JSON]) {
-        TC_TRY(print_json(profile, err));
+        TC_TRY(tc_console_json(json_incref(profile), err));
     } else {
         tc_profile_print(profile, flags[TC_FLAG_PROGRAMS]);
     }

@@ -14,7 +14,7 @@ enum { SHAPES_KEPT = 4, LONGEST_NAME = 64 };
 /* A file is served under its name, less the ending. That goes into paths, labels and settings, so it is kept plain. */
 static const char *name_of_file(const char *path, tc_arena *arena) {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
-    const char *slash = strrchr(path, '/'), *start = slash ? slash + 1 : path;
+    const char *start = basename(path);
     char *name = tc_arena_text(arena, start, tc_clamp(strrchr(start, '.') - start, 1, LONGEST_NAME));
     for (char *c = name; c && *(c += strspn(c, plain)); c++) *c = '_';
     return name;

@@ -41,7 +41,7 @@ static tc_status search_and_write(const tc_arguments *arguments, tc_search *sear
     search->heard = as_json ? NULL : tc_tune_print_trial;
     TC_TRY(tc_search_run(search, err));
     if (search->best) TC_TRY(write_policy(search, draft, err));
-    if (as_json) return tc_print_report(tc_tune_json(search, path), err);
+    if (as_json) return tc_console_json(tc_tune_json(search, path), err);
     tc_tune_print_outcome(search, path);
     return TIERCEL_OK;
 }

@@ -52,7 +52,7 @@ static tc_status verify_and_print(tc_workload *workload, tc_verification *v, boo
     if (v->freeze) tc_console_say("the gates and the reference are frozen in %s", v->freeze->path.text);
     if (!v->against && !v->freeze && workload->on_cpu && !strcmp(tc_recording_fact(&v->got, "precision"), "fp32"))
         tc_console_say("the CPU in fp32 is itself the reference: choose another with --device or --precision");
-    if (as_json) return tc_print_report(tc_verification_json(v, workload), err);
+    if (as_json) return tc_console_json(tc_verification_json(v, workload), err);
     print_text(v, workload);
     return TIERCEL_OK;
 }

@@ -33,7 +33,7 @@ int tc_verify_nodes(tc_workload *workload, bool as_json) {
     tc_error err;
     tc_node_comparison comparison;
     tc_status status = tc_compare_nodes(workload, &comparison, &err);
-    if (status == TIERCEL_OK && as_json) status = tc_print_report(tc_node_comparison_json(&comparison, workload), &err);
+    if (status == TIERCEL_OK && as_json) status = tc_console_json(tc_node_comparison_json(&comparison, workload), &err);
     if (status == TIERCEL_OK && !as_json) print_text(&comparison, workload);
     const bool failed = status == TIERCEL_OK && !tc_nodes_pass(&comparison);
     tc_node_comparison_release(&comparison);

@@ -96,11 +96,3 @@ void tc_print_verdict(const tc_verdict *verdict, const tc_workload *workload) {
     printf("%-*s  %12s  %-10s %6s\n", width, "gate", "value", "bound", "frames");
     for (int i = 0; i < verdict->count; i++) print_finding(&verdict->findings[i], workload, width);
 }
-
-tc_status tc_print_report(json_t *report, tc_error *err) {
-    char *text;
-    TC_TRY(tc_json_write(report, &text, err));
-    puts(text);
-    tc_free(text);
-    return TIERCEL_OK;
-}

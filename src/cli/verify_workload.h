@@ -10,6 +10,3 @@ int tc_workload_from(tc_arguments *arguments, tc_workload *workload);
 
 /* A line for each gate, or else the fault. */
 void tc_print_verdict(const tc_verdict *verdict, const tc_workload *workload);
-
-/* Takes `report`, and prints it as one line. */
-tc_status tc_print_report(json_t *report, tc_error *err);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/sorting.h"
+
 int64_t tc_time_after(int64_t time_ns, double seconds) {
     return llroundl(fminl(fmaxl(time_ns + seconds * 1e9L, -9e18L), 9e18L));
 }
@@ -27,13 +29,8 @@ int tc_series_nearest(tc_series series, int64_t time_ns) {
     return tc_seconds_between(time_ns, tc_series_at(series, high)->time_ns) < since ? high : low;
 }
 
-static int compare_numbers(const void *first, const void *second) {
-    const double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
 double tc_cautious_median(double *numbers, int count) {
-    qsort(numbers, count, sizeof *numbers, compare_numbers);
+    tc_sort_numbers(numbers, count);
     const double low = numbers[(count - 1) / 2], high = numbers[count / 2];
     return fabs(low) <= fabs(high) ? low : high;
 }

@@ -16,14 +16,19 @@ static tc_status check_size(size_t size, const tc_json_limit *limit, tc_error *e
     return tc_fail(err, TIERCEL_BAD_INPUT, "over the limit of %d MiB for %s", limit->mebibytes, limit->kind);
 }
 
-/* Points just past the string that starts at `quote`, or `end` if it is not closed. */
-static const char *skip_string(const char *quote, const char *end) {
-    for (const char *at = quote + 1; (at = memchr(at, '"', end - at)); at++) {
-        const char *slashes = at;
-        while (slashes[-1] == '\\') slashes--;
-        if ((at - slashes) % 2 == 0) return at + 1;
+const char *tc_json_closing_quote(const char *start, const char *end) {
+    for (const char *quote = start; (quote = memchr(quote, '"', end - quote)); quote++) {
+        const char *slashes = quote;
+        while (slashes > start && slashes[-1] == '\\') slashes--;
+        if ((quote - slashes) % 2 == 0) return quote;
     }
-    return end;
+    return NULL;
+}
+
+/* Points just past the string that starts at `quote`, or at `end` if it is not closed. */
+static const char *skip_string(const char *quote, const char *end) {
+    const char *closing = tc_json_closing_quote(quote + 1, end);
+    return closing ? closing + 1 : end;
 }
 
 /* Refuses UTF-8 text that is over the limit, without building anything. */

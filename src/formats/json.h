@@ -16,6 +16,9 @@ typedef struct {
 
 extern const tc_json_limit tc_json_settings_limit; /* for a policy, or a model's config */
 
+/* Finds the quote that ends the string whose content begins at `start`; NULL if there is none before `end`. */
+const char *tc_json_closing_quote(const char *start, const char *end);
+
 /* UTF-8, or UTF-16 with a byte-order mark. A doubled key is an error. The bare NaN and Infinity that Python writes
  * become strings, so that whoever reads the field can refuse it by name. The caller ends `*out` with json_decref(). */
 tc_status tc_json_parse_within(const void *bytes, size_t size, const tc_json_limit *limit, json_t **out, tc_error *err);

@@ -31,16 +31,6 @@ static bool is_plain(const char *text, size_t size) {
     return !odd;
 }
 
-/* The quote that ends the string whose content begins at `start`, or NULL. */
-static const char *string_end(const char *start, const char *end) {
-    for (const char *quote = start; (quote = memchr(quote, '"', end - quote)); quote++) {
-        const char *slashes = quote;
-        while (slashes > start && slashes[-1] == '\\') slashes--;
-        if ((quote - slashes) % 2 == 0) return quote;
-    }
-    return NULL;
-}
-
 static bool is_key(const char *after, const char *end) {
     while (after < end && (uint8_t)*after <= ' ') after++;
     return after < end && *after == ':';
@@ -48,7 +38,7 @@ static bool is_key(const char *after, const char *end) {
 
 static void find_cuts(const char *at, const char *end, cuts *found) {
     for (size_t strings = 0; found->count < MOST_CUTS && (at = memchr(at, '"', end - at)); strings++) {
-        const char *start = at + 1, *quote = string_end(start, end);
+        const char *start = at + 1, *quote = tc_json_closing_quote(start, end);
         if (!quote) return;
         const size_t size = quote - start;
         at = quote + 1;

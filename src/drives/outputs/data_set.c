@@ -26,10 +26,7 @@ void tc_data_set_close(tc_data_set *set) {
     tc_buffer_release(&set->jpeg);
 }
 
-const char *tc_data_set_name(const tc_data_set *set) {
-    const char *slash = strrchr(set->folder.text, '/');
-    return slash ? slash + 1 : set->folder.text;
-}
+const char *tc_data_set_name(const tc_data_set *set) { return basename(set->folder.text); }
 
 /* A recorded JPEG is copied, unless a viewer would turn it. */
 tc_status tc_data_set_add_image(tc_data_set *set, const tc_output_frame *frame, int32_t size[2], tc_error *err) {

@@ -8,6 +8,10 @@ typedef struct {
     double wxyz[4];
 } tc_placement;
 
+static inline tc_placement tc_upright_at(double x, double y, double z) {
+    return (tc_placement){{x, y, z}, {1, 0, 0, 0}};
+}
+
 tc_placement tc_placement_of(const tc_pose *pose);
 
 /* Finds where something that stands at `position` in the frame `parent`, turned by `yaw` about its z, is outside of

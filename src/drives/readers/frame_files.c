@@ -75,8 +75,8 @@ static tc_status choose_scene(indexer *x, const tc_stream_mark *mark, tc_error *
 }
 
 static tc_status add_frame(indexer *x, const char *path, tc_drive_moment moment, tc_error *err) {
-    const char *kept = tc_arena_format(&x->drive->arena, "%s", path), *slash = strrchr(path, '/');
-    moment.name = slash ? slash + 1 : path;
+    const char *kept = tc_arena_format(&x->drive->arena, "%s", path);
+    moment.name = basename(path);
     return kept ? tc_scene_add_frame(x->drive, x->latest, &moment, kept, err) : tc_out_of_memory(err);
 }
 

@@ -21,7 +21,7 @@ static const tc_output_kind *const kinds[] = {&tc_coco_output, &tc_yolo_output, 
 /* Gives "" for a folder: one that is there, or a name that ends in a slash or has no dot. */
 static const char *ending_of(const char *path) {
     struct stat facts;
-    const char *slash = strrchr(path, '/'), *dot = strrchr(slash ? slash : path, '.');
+    const char *dot = strrchr(basename(path), '.');
     return !dot || (stat(path, &facts) == 0 && S_ISDIR(facts.st_mode)) ? "" : dot;
 }
 

@@ -4,8 +4,6 @@
 
 #include "drives/ros/bag_file.h"
 
-static const char *without_folders(const char *path) { return strrchr(path, '/') ? strrchr(path, '/') + 1 : path; }
-
 /* Parts are NAME_0.mcap, NAME_1.mcap... The list in metadata.yaml may lack the last, if the power failed. */
 static bool is_sibling(const char *name, const char *listed) {
     const char *end = strrchr(listed, '_') ? strrchr(listed, '_') : strchrnul(listed, '.');
@@ -18,8 +16,8 @@ static void compare_with_list(tc_drive *drive, const char *folder, const json_t 
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *path = json_string_value(json_array_get(list, i));
         if (!path) continue;
-        if (tc_folder_has(folder, without_folders(path))) {
-            present = without_folders(path);
+        if (tc_folder_has(folder, basename(path))) {
+            present = basename(path);
         } else if (!tc_has_ending(path, ".zstd")) { /* which may have been unpacked */
             tc_drive_warn(drive, "%s: metadata.yaml lists %s, which is missing", folder, path);
         }
@@ -27,11 +25,11 @@ static void compare_with_list(tc_drive *drive, const char *folder, const json_t 
     if (!present) return;
     int kept = 0;
     for (int i = 0; i < parts->count; i++) {
-        const char *name = without_folders(parts->paths[i]);
+        const char *name = basename(parts->paths[i]);
         bool belongs = is_sibling(name, present);
         for (size_t k = 0; !belongs && k < json_array_size(list); k++) {
             const char *path = json_string_value(json_array_get(list, k));
-            belongs = path && !strcmp(without_folders(path), name);
+            belongs = path && !strcmp(basename(path), name);
         }
         if (belongs) parts->paths[kept++] = parts->paths[i];
         if (!belongs) tc_drive_warn(drive, "%s is no part of the bag, and is passed over", parts->paths[i]);
@@ -43,7 +41,7 @@ static void compare_with_list(tc_drive *drive, const char *folder, const json_t 
 static bool has_unpacked_twin(const char *path) {
     uint8_t magic[4];
     tc_path twin;
-    const char *dot = strrchr(without_folders(path), '.');
+    const char *dot = strrchr(basename(path), '.');
     return dot && tc_compression_of(tc_file_head(path, magic, sizeof magic)) &&
            !tc_path_format(&twin, &(tc_error){0}, "%.*s", (int)(dot - path), path) && tc_is_bag_file(twin.text);
 }

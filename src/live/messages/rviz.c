@@ -24,8 +24,6 @@ typedef struct {
     uint32_t count;
 } marker_list;
 
-static tc_placement upright_at(double x, double y, double z) { return (tc_placement){{x, y, z}, {1, 0, 0, 0}}; }
-
 static void put_marker(marker_list *list, marker k) {
     tc_byte_buffer *m = list->m;
     tc_put_header(m, list->header->time_ns, list->header->frame_id.text);
@@ -55,7 +53,7 @@ static void put_marker(marker_list *list, marker k) {
 
 static void put_path(marker_list *list, const char *group, const float start[2], const float (*path)[2], double width_m,
                      tc_color color) {
-    put_marker(list, (marker){group, LINE_STRIP, ADD, upright_at(0, 0, 0), {width_m}, color, 1, start, path});
+    put_marker(list, (marker){group, LINE_STRIP, ADD, tc_upright_at(0, 0, 0), {width_m}, color, 1, start, path});
 }
 
 static void put_box(marker_list *list, const tiercel_detection *box) {
@@ -70,7 +68,7 @@ static void put_box(marker_list *list, const tiercel_detection *box) {
     put_marker(list, (marker){"labels",
                               TEXT_VIEW_FACING,
                               ADD,
-                              upright_at(at[0], at[1], at[2] + size[2] / 2 + 0.3),
+                              tc_upright_at(at[0], at[1], at[2] + size[2] / 2 + 0.3),
                               {0, 0, 0.5},
                               TC_COLOR_TEXT,
                               1,
@@ -82,14 +80,17 @@ void tc_message_markers(tc_byte_buffer *m, const tc_ros_header *header, const tc
     tc_put_start(m);
     const size_t count_at = m->size;
     tc_put_u32(m, 0);
-    put_marker(&list, (marker){"", .action = DELETE_ALL, upright_at(0, 0, 0)});
+    put_marker(&list, (marker){"", .action = DELETE_ALL, tc_upright_at(0, 0, 0)});
     for (int i = 0; i < scene->boxes.count; i++) put_box(&list, &scene->boxes.items[i]);
     for (int i = 0; i < scene->obstacles.count; i++) {
         const float *at = scene->obstacles.items[i].center;
-        put_marker(
-            &list,
-            (marker){
-                "obstacles", SPHERE, ADD, upright_at(at[0], at[1], 0.3), {0.6, 0.6, 0.6}, tc_image_class_color(0), 1});
+        put_marker(&list, (marker){"obstacles",
+                                   SPHERE,
+                                   ADD,
+                                   tc_upright_at(at[0], at[1], 0.3),
+                                   {0.6, 0.6, 0.6},
+                                   tc_image_class_color(0),
+                                   1});
     }
     for (int i = 0; i < scene->agents.count; i++) {
         const tiercel_agent *agent = &scene->agents.items[i];
@@ -115,7 +116,7 @@ void tc_message_lanes(tc_byte_buffer *m, const tc_ros_header *header, const tier
     tc_put_f32(m, (float)cell);
     tc_put_u32(m, along);
     tc_put_u32(m, across);
-    tc_put_pose(m, upright_at(map->front - length, map->left - width, 0));
+    tc_put_pose(m, tc_upright_at(map->front - length, map->left - width, 0));
     tc_put_u32(m, along * across);
     uint8_t *cells = tc_buffer_extend(m, along * across);
     for (int64_t y = 0; cells && y < across; y++) {

@@ -68,7 +68,7 @@ static tc_status check_complete(const tc_bevdet_config *config, tc_error *err) {
 }
 
 static tc_status find_yaml(const char *weights, tc_arena *arena, const char **path, tc_error *err) {
-    const char *slash = strrchr(weights, '/'), *name = slash ? slash + 1 : weights, *dot = strrchr(name, '.');
+    const char *name = basename(weights), *dot = strrchr(name, '.');
     const int folder = (int)(name - weights), stem = dot ? (int)(dot - weights) : (int)strlen(weights);
     const char *const candidates[] = {tc_arena_format(arena, "%.*s.yaml", stem, weights),
                                       tc_arena_format(arena, "%.*s.yml", stem, weights),

@@ -4,8 +4,6 @@
 
 enum { LINE_STRIP = 0 };
 
-static tc_placement upright_at(double x, double y, double z) { return (tc_placement){{x, y, z}, {1, 0, 0, 0}}; }
-
 static void put_cubes(tc_byte_buffer *m, const tc_boxes *boxes) {
     tc_put_u32(m, boxes->count);
     for (const tiercel_detection *box = boxes->items; box != TC_END(boxes->items, boxes->count); box++) {
@@ -19,7 +17,7 @@ static void put_spheres(tc_byte_buffer *m, const tc_obstacles *obstacles) {
     static const double diameter_m = 0.6;
     tc_put_u32(m, obstacles->count);
     for (const tiercel_obstacle *each = obstacles->items; each != TC_END(obstacles->items, obstacles->count); each++) {
-        tc_put_pose(m, upright_at(each->center[0], each->center[1], diameter_m / 2));
+        tc_put_pose(m, tc_upright_at(each->center[0], each->center[1], diameter_m / 2));
         TC_PUT_F64(m, diameter_m, diameter_m, diameter_m);
         tc_put_color(m, tc_image_class_color(0), 1);
     }
@@ -27,7 +25,7 @@ static void put_spheres(tc_byte_buffer *m, const tc_obstacles *obstacles) {
 
 static void put_path(tc_byte_buffer *m, const float start[2], const float (*path)[2], double width_m, tc_color color) {
     tc_put_u8(m, LINE_STRIP);
-    tc_put_pose(m, upright_at(0, 0, 0));
+    tc_put_pose(m, tc_upright_at(0, 0, 0));
     TC_PUT_F64(m, width_m);
     tc_put_u8(m, false); /* scale_invariant */
     tc_put_u32(m, TIERCEL_PATH_POINTS + 1);
@@ -56,7 +54,7 @@ static void put_lines(tc_byte_buffer *m, const tiercel_plan *plan, const tc_agen
 static void put_labels(tc_byte_buffer *m, const tc_boxes *boxes) {
     tc_put_u32(m, boxes->count);
     for (const tiercel_detection *box = boxes->items; box != TC_END(boxes->items, boxes->count); box++) {
-        tc_put_pose(m, upright_at(box->center[0], box->center[1], box->center[2] + box->size[2] / 2 + 0.3));
+        tc_put_pose(m, tc_upright_at(box->center[0], box->center[1], box->center[2] + box->size[2] / 2 + 0.3));
         tc_put_u8(m, true); /* billboard */
         TC_PUT_F64(m, 11);  /* font_size, */
         tc_put_u8(m, true); /* in the screen's pixels */
