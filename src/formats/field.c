@@ -24,13 +24,20 @@ void tc_field_blame(const tc_field *field, tc_error *err) {
     if (*field->path) tc_error_prefix(err, "%s", field->path);
 }
 
+/* A whole number keeps its decimal point, since that may be what is wrong with it. */
+static void spell_real(double number, char *text, size_t size) {
+    const int length = snprintf(text, size, "%.15g", number);
+    if (!strpbrk(text, ".e")) snprintf(text + length, size - length, ".0");
+}
+
 void tc_field_error_expected(const tc_field *field, const char *wanted, tc_error *err) {
     const json_t *value = field->value;
     char found[96] = "nothing";
     if (json_is_object(value)) snprintf(found, sizeof found, "an object");
     if (json_is_array(value)) snprintf(found, sizeof found, "a list of %zu", json_array_size(value));
     if (json_is_string(value)) snprintf(found, sizeof found, "'%.80s'", json_string_value(value));
-    if (json_is_number(value)) snprintf(found, sizeof found, "%g", json_number_value(value));
+    if (json_is_integer(value)) snprintf(found, sizeof found, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    if (json_is_real(value)) spell_real(json_real_value(value), found, sizeof found);
     if (json_is_boolean(value)) snprintf(found, sizeof found, "%s", json_is_true(value) ? "true" : "false");
     tc_error_set(err, TIERCEL_BAD_INPUT, "expected %s, found %s", wanted, found);
     tc_field_blame(field, err);

@@ -17,11 +17,16 @@ typedef struct {
 
 typedef tc_status tc_oip_input_fn(void *context, tc_oip_input *input, tc_error *err);
 
-/* Hands each input to `take`. Sets `*json` to the request's JSON, which the caller ends, also after a failure. */
+/* Hands each input to `take`, with any sizes in its `shape` checked to be from 0 to INT32_MAX. Sets `*json` to the
+ * request's JSON, which the caller ends, also after a failure. */
 tc_status tc_oip_read_request(const tc_request *request, tc_oip_input_fn *take, void *context, json_t **json,
                               tc_error *err);
 
 tc_status tc_oip_read_count(tc_field field, int64_t most, int64_t *count, tc_error *err);
+
+/* Fills `to` from the input's JSON list, which may be flat or nested. Returns whether that has just as many numbers,
+ * all of the tensor's type. */
+bool tc_oip_read_numbers(const tc_oip_input *in, const tc_tensor *to);
 
 /* Leaves `*value` alone if `owner` has no such parameter. */
 tc_status tc_oip_read_switch(tc_field owner, const char *name, bool *value, tc_error *err);

@@ -49,23 +49,6 @@ typedef struct {
     tiercel_result *result;
 } inference;
 
-/* The list may be flat, or nested as the shape is. Returns whether all of it fits, and is of the tensor's type. */
-static bool flatten(const json_t *data, const tc_tensor *to, int64_t count, int64_t *next) {
-    for (size_t i = 0; i < json_array_size(data); i++) {
-        if (!flatten(json_array_get(data, i), to, count, next)) return false;
-    }
-    if (json_is_array(data)) return true;
-    if (*next == count) return false;
-    const int64_t at = (*next)++;
-    if (tc_dtype_is_float(to->dtype)) {
-        tc_set_real(to, at, json_number_value(data));
-        return json_is_number(data) && isfinite(tc_real_at(to, at));
-    }
-    const int64_t whole = json_is_integer(data) ? json_integer_value(data) : json_is_true(data);
-    tc_set_integer(to, at, whole);
-    return (json_is_integer(data) || (to->dtype == TC_BOOL && json_is_boolean(data))) && tc_integer_at(to, at) == whole;
-}
-
 static tc_status read_type(const tc_oip_input *in, tc_tensor *tensor, tc_error *err) {
     const tc_field type = tc_field_get(in->field, "datatype"), shape = tc_field_get(in->field, "shape");
     for (int k = 0; k < TC_COUNT(type_names); k++) {
@@ -75,7 +58,7 @@ static tc_status read_type(const tc_oip_input *in, tc_tensor *tensor, tc_error *
     if (!json_is_array(shape.value) || json_array_size(shape.value) > TC_MAX_RANK)
         return tc_field_expected(shape, "a list of at most 8 sizes", err);
     for (tc_shape *s = &tensor->shape; s->rank < (int)json_array_size(shape.value); s->rank++)
-        TC_TRY(tc_oip_read_count(tc_field_at(shape, s->rank), INT32_MAX, &s->dim[s->rank], err));
+        s->dim[s->rank] = json_integer_value(json_array_get(shape.value, s->rank));
     return tc_shape_is_valid(&tensor->shape) ? TIERCEL_OK : tc_field_fail(shape, err, "it is far too large");
 }
 
@@ -87,11 +70,11 @@ static tc_status read_input(void *context, tc_oip_input *in, tc_error *err) {
     const int64_t count = tc_shape_count(&tensor.shape);
     bool fits = in->binary.bytes && in->binary.size == tc_tensor_bytes(&tensor);
     if (!in->binary.bytes && count <= (int64_t)own->request->body.size) {
-        int64_t found = 0;
         if (!(tensor.data = tc_arena_alloc(arena, count, tc_dtype_size(tensor.dtype)))) return tc_out_of_memory(err);
-        fits = flatten(in->data.value, &tensor, count, &found) && found == count;
+        fits = tc_oip_read_numbers(in, &tensor);
     }
-    if (!fits) return tc_field_fail(in->field, err, "expected %lld values of %s", (long long)count, in->type);
+    const char *form = in->binary.bytes || tc_dtype_is_float(tensor.dtype) ? "" : ", without a decimal point";
+    if (!fits) return tc_field_fail(in->field, err, "expected %lld values of %s%s", (long long)count, in->type, form);
     if (own->inputs.count == MOST_INPUTS) return tc_field_fail(in->field, err, "there are over %d inputs", MOST_INPUTS);
     const int64_t *shape = tc_arena_copy(arena, tensor.shape.dim, sizeof tensor.shape.dim);
     own->inputs.at =

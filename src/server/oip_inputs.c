@@ -41,19 +41,6 @@ static tc_status read_string_input(tc_job *job, tc_oip_input *in, tc_error *err)
     return tc_uploads_add_base64(&job->uploads, in->name, tc_field_at(in->data, 0), err);
 }
 
-/* The list may be flat, or nested as the shape is. Returns whether all of it fits, and is bytes. */
-static bool flatten(const json_t *data, uint8_t **next, const uint8_t *end) {
-    if (json_is_array(data)) {
-        for (size_t i = 0; i < json_array_size(data); i++) {
-            if (!flatten(json_array_get(data, i), next, end)) return false;
-        }
-        return true;
-    }
-    if (!json_is_integer(data) || json_integer_value(data) & ~UINT8_MAX || *next == end) return false;
-    *(*next)++ = (uint8_t)json_integer_value(data);
-    return true;
-}
-
 static tc_status read_pixel_input(tc_job *job, const tc_oip_input *in, tc_error *err) {
     const tc_field shape = tc_field_get(in->field, "shape");
     const size_t first = json_array_size(shape.value) == 4 && json_integer_value(json_array_get(shape.value, 0)) == 1;
@@ -66,11 +53,13 @@ static tc_status read_pixel_input(tc_job *job, const tc_oip_input *in, tc_error 
     const size_t size = height * width * 3;
     tc_file pixels = in->binary;
     if (!pixels.bytes && size <= job->request->body.size) {
-        uint8_t *start = TC_NEW(&job->request->arena, uint8_t, size), *next = start;
+        uint8_t *start = TC_NEW(&job->request->arena, uint8_t, size);
         if (!start) return tc_out_of_memory(err);
-        if (flatten(in->data.value, &next, start + size)) pixels = (tc_file){start, next - start};
+        if (tc_oip_read_numbers(in, &(tc_tensor){TC_U8, TC_SHAPE(height, width, 3), start}))
+            pixels = (tc_file){start, size};
     }
-    if (pixels.size != size) return tc_field_fail(in->field, err, "expected %zu values from 0 to 255", size);
+    const char *form = in->binary.bytes ? "" : ", without a decimal point";
+    if (pixels.size != size) return tc_field_fail(in->field, err, "expected %zu values from 0 to 255%s", size, form);
     const tc_image image = {pixels.bytes, TIERCEL_PIXELS_RGB, (int)width, (int)height};
     return tc_uploads_add_pixels(&job->uploads, in->name, in->field, image, err);
 }

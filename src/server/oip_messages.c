@@ -2,12 +2,14 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "graph/ops/element.h"
 #include "server/bulk_json.h"
 #include "server/oip.h"
 
 tc_status tc_oip_read_count(tc_field field, int64_t most, int64_t *count, tc_error *err) {
     *count = json_integer_value(field.value);
     if (json_is_integer(field.value) && *count >= 0 && *count <= most) return TIERCEL_OK;
+    if (json_is_real(field.value)) return tc_field_expected(field, "a whole number without a decimal point", err);
     char wanted[64];
     snprintf(wanted, sizeof wanted, "a whole number from 0 to %lld", (long long)most);
     return tc_field_expected(field, wanted, err);
@@ -25,6 +27,29 @@ static tc_status find_data(tc_oip_input *in, tc_file *rest, tc_error *err) {
     in->binary = (tc_file){rest->bytes, size};
     *rest = (tc_file){rest->bytes + size, rest->size - size};
     return TIERCEL_OK;
+}
+
+/* Returns whether all of it fits, and is of the tensor's type. */
+static bool flatten(const json_t *data, const tc_tensor *to, int64_t count, int64_t *next) {
+    for (size_t i = 0; i < json_array_size(data); i++) {
+        if (!flatten(json_array_get(data, i), to, count, next)) return false;
+    }
+    if (json_is_array(data)) return true;
+    if (*next == count) return false;
+    const int64_t at = (*next)++;
+    if (tc_dtype_is_float(to->dtype)) {
+        tc_set_real(to, at, json_number_value(data));
+        return json_is_number(data) && isfinite(tc_real_at(to, at));
+    }
+    const int64_t whole = json_is_integer(data) ? json_integer_value(data) : json_is_true(data);
+    tc_set_integer(to, at, whole);
+    return (json_is_integer(data) || (to->dtype == TC_BOOL && json_is_boolean(data))) && tc_integer_at(to, at) == whole;
+}
+
+bool tc_oip_read_numbers(const tc_oip_input *in, const tc_tensor *to) {
+    const int64_t count = tc_shape_count(&to->shape);
+    int64_t found = 0;
+    return flatten(in->data.value, to, count, &found) && found == count;
 }
 
 tc_status tc_oip_read_switch(tc_field owner, const char *name, bool *value, tc_error *err) {
@@ -51,6 +76,11 @@ static tc_status read_input(tc_oip_input *in, tc_file *binary, tc_error *err) {
     TC_TRY(tc_field_object(in->field, keys, TC_COUNT(keys), err));
     TC_TRY(tc_field_text(tc_field_get(in->field, "name"), &in->name, err));
     TC_TRY(tc_field_text(tc_field_get(in->field, "datatype"), &in->type, err));
+    const tc_field shape = tc_field_get(in->field, "shape");
+    for (size_t axis = 0; axis < json_array_size(shape.value); axis++) {
+        int64_t size;
+        TC_TRY(tc_oip_read_count(tc_field_at(shape, axis), INT32_MAX, &size, err));
+    }
     return find_data(in, binary, err);
 }
 

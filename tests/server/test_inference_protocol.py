@@ -68,6 +68,9 @@ def test_binary_tensors(server, sample):
         assert "Inference-Header" in server.request(INFER, body, {"Inference-Header-Content-Length": length}).error(400)
 
 
+NO_POINT = "expected a whole number without a decimal point"
+
+
 def image(shape, data):
     return {"inputs": [{"name": "CAM_FRONT", "datatype": "UINT8", "shape": shape, "data": data}]}
 
@@ -90,6 +93,11 @@ def image(shape, data):
         (image([2, 1, 1, 3], [0] * 6), "inputs[0].shape: expected [height, width, 3]"),
         (image([3, 2, 2], []), "inputs[0].shape: expected [height, width, 3]"),
         (image([-1, 2, 3], []), "inputs[0].shape[0]: expected a whole number"),
+        (image([2**31, 2, 3], []), f"inputs[0].shape[0]: expected a whole number from 0 to {2**31 - 1}, found {2**31}"),
+        (image([1, 1, 3.0], [0] * 3), f"inputs[0].shape[2]: {NO_POINT}, found 3.0"),
+        ({"inputs": [string("frame", "{}") | {"shape": [1.0]}]}, f"inputs[0].shape[0]: {NO_POINT}, found 1.0"),
+        (image([1, 1, 3], [0, 0, 1.0]), "inputs[0]: expected 3 values from 0 to 255, without a decimal point"),
+        (image([1, 1, 3], [0, 0]), "inputs[0]: expected 3 values"),
         (image([30000, 30000, 3], [0]), "inputs[0]: expected 2700000000 values"),
         (image([1, 1, 3], [0, 0, 0, 0]), "inputs[0]: expected 3 values"),
         (image([1, 1, 3], [0, 0, 256]), "inputs[0]: expected 3 values from 0 to 255"),

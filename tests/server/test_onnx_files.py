@@ -80,6 +80,8 @@ def changed(index, **fields):
         (changed(0, shape=[2**31 - 1, 3]), "inputs[0]: expected 6442450941 values of FP32"),
         (changed(0, data=[1e39] * 6), "expected 6 values of FP32"),
         (changed(0, datatype="BYTES"), "inputs[0].datatype"),
+        (changed(1, shape=[1.0]), "inputs[1].shape[0]: expected a whole number without a decimal point, found 1.0"),
+        (changed(1, data=[1.0]), "expected 1 values of INT64, without a decimal point"),
         (changed(1, data=[0.5]), "expected 1 values of INT64"),
         (changed(1, datatype="INT8", data=[128]), "expected 1 values of INT8"),
         (changed(1, name="x"), "given twice"),
