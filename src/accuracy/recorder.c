@@ -92,11 +92,14 @@ static tc_status time_runs(const recorder *r, int index, tiercel_frame *frame, t
 
 /* The gates of a model that takes prompts compare a row of raw outputs for each answer. */
 static tc_status check_gated(const recorder *r, const tiercel_frame *frame, tc_error *err) {
-    bool has_clicks = false;
-    for (int i = 0; i < frame->prompt_count; i++) has_clicks |= tc_prompt_is_clicks(&frame->prompts[i]);
-    if (!has_clicks && !r->model->info.tracks) return TIERCEL_OK;
-    return tc_fail(err, TIERCEL_BAD_INPUT,
-                   "there are gates for phrases and example boxes, but not for clicks or tracking");
+    static const char scope[] = "verify and tune have gates for phrases and example boxes";
+    if (r->model->info.tracks)
+        return tc_fail(err, TIERCEL_BAD_INPUT, "%s, but not for tracking; leave out the setting track", scope);
+    for (int i = 0; i < frame->prompt_count; i++) {
+        if (tc_prompt_is_clicks(&frame->prompts[i]))
+            return tc_fail(err, TIERCEL_BAD_INPUT, "%s, but not for clicks; leave out prompts[%d]", scope, i);
+    }
+    return TIERCEL_OK;
 }
 
 static tc_status record_run(const recorder *r, int index, tiercel_frame *frame, tc_error *err) {

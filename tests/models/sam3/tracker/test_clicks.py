@@ -145,7 +145,9 @@ def test_what_cannot_take_clicks_says_so(tiercel, tracker_weights, sam3_weights,
         model(clip[0], CLICK, profile=True)
     (tmp_path / "frame.json").write_text(json.dumps({"image": str(clip[0]), "prompts": ["car", CLICK]}))
     refusal = tiercel("verify", "sam3", tmp_path / "frame.json", "--weights", tracker_weights, code=2).stderr
-    assert "not for clicks" in refusal
+    assert "not for clicks; leave out prompts[1]" in refusal
+    words = "sam3", "--image", clip[0], "--prompt", "car", "--weights", tracker_weights, "--track", "true"
+    assert "not for tracking; leave out the setting track" in tiercel("verify", *words, code=2).stderr
 
 
 @pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")  # pycocotools's own
