@@ -66,6 +66,14 @@ def test_data():
 
 
 @pytest.fixture(scope="session")
+def standins():
+    """The folder of full-size stand-ins and trained networks, which tools/standin.sh makes."""
+    if not os.environ.get("TIERCEL_STANDINS"):
+        pytest.skip("TIERCEL_STANDINS is not set")
+    return Path(os.environ["TIERCEL_STANDINS"])
+
+
+@pytest.fixture(scope="session")
 def sam3_weights(tmp_path_factory):
     """A folder with a tiny SAM 3 of random weights."""
     return write_folder(tmp_path_factory.mktemp("sam3_weights"), TINY)

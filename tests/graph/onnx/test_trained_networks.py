@@ -1,8 +1,6 @@
 """Trained networks from the hub, as PyTorch's exporters write them, on real photographs."""
 
 import itertools
-import os
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -21,10 +19,8 @@ COCO_CAR = 3
 
 
 @pytest.fixture(scope="module")
-def folder():
-    if not os.environ.get("TIERCEL_STANDINS"):
-        pytest.skip("TIERCEL_STANDINS is not set")
-    return Path(os.environ["TIERCEL_STANDINS"]) / "networks"
+def folder(standins):
+    return standins / "networks"
 
 
 @pytest.mark.parametrize("exporter", OPSETS)

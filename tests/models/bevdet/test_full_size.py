@@ -22,10 +22,8 @@ RELEASED_FOLDER = os.environ.get("BEVDET_WEIGHTS_DIR")  # Read now, before the t
 
 
 @pytest.fixture(scope="module")
-def standin():
-    if not os.environ.get("TIERCEL_STANDINS"):
-        pytest.skip("TIERCEL_STANDINS is not set")
-    return Path(os.environ["TIERCEL_STANDINS"]) / "bevdet"
+def standin(standins):
+    return standins / "bevdet"
 
 
 @pytest.fixture

@@ -1,8 +1,6 @@
 """The full-size stand-ins against ONNX Runtime and the oracle."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 
@@ -17,10 +15,8 @@ pytestmark = pytest.mark.full
 
 
 @pytest.fixture(params=["meteor", "meteor_nan_guard"])
-def standin(request):
-    if not os.environ.get("TIERCEL_STANDINS"):
-        pytest.skip("TIERCEL_STANDINS is not set")
-    return Path(os.environ["TIERCEL_STANDINS"]) / request.param / RELEASED.file_name
+def standin(request, standins):
+    return standins / request.param / RELEASED.file_name
 
 
 @pytest.fixture(params=["rendered", "photographs"])

@@ -1,7 +1,6 @@
 """What the passes leave of METEOR for one frame: its launches, and the bytes that it moves outside its GEMMs."""
 
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -26,7 +25,5 @@ def test_reduced(tiercel: Command) -> None:
 
 @pytest.mark.full
 @pytest.mark.parametrize("standin", ["meteor", "meteor_nan_guard"])
-def test_full_size(tiercel: Command, standin: str) -> None:
-    if not os.environ.get("TIERCEL_STANDINS"):
-        pytest.skip("TIERCEL_STANDINS is not set")
-    assert_lean(tiercel, Path(os.environ["TIERCEL_STANDINS"]) / standin, 2.5e9)
+def test_full_size(tiercel: Command, standins: Path, standin: str) -> None:
+    assert_lean(tiercel, standins / standin, 2.5e9)

@@ -1,8 +1,6 @@
 """The full-size stand-in against transformers, on a photograph, with and without example boxes."""
 
-import os
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,10 +14,8 @@ pytestmark = pytest.mark.full
 
 
 @pytest.fixture
-def standin():
-    if not os.environ.get("TIERCEL_STANDINS"):
-        pytest.skip("TIERCEL_STANDINS is not set")
-    return Path(os.environ["TIERCEL_STANDINS"]) / "sam3"
+def standin(standins):
+    return standins / "sam3"
 
 
 @pytest.fixture(params=["model.safetensors", "sam3.pt"])

@@ -1,7 +1,6 @@
 """layers.txt, which plans.c has the real cuDNN plan, is what the full-size stand-ins ask of it."""
 
 import collections
-import os
 from pathlib import Path
 
 import pytest
@@ -11,11 +10,9 @@ LIST = Path(__file__).with_name("layers.txt")
 
 @pytest.mark.full
 @pytest.mark.parametrize("model", ["bevdet", "meteor", "sam3"])
-def test_the_list_is_current(tiercel, gpu, model, tmp_path):
+def test_the_list_is_current(tiercel, gpu, standins, model, tmp_path):
     gpu.emulator()
-    if not os.environ.get("TIERCEL_STANDINS"):
-        pytest.skip("TIERCEL_STANDINS is not set")
-    weights, asked = Path(os.environ["TIERCEL_STANDINS"]) / model, tmp_path / "asked.txt"
+    weights, asked = standins / model, tmp_path / "asked.txt"
     tiercel("info", model, "--weights", weights, "--device", "cuda", env={"EMULATOR_LAYERS": asked}, timeout=1200)
     kinds = collections.Counter(tactics for tactics in asked.read_text().splitlines() if "only_cublas" not in tactics)
     lines = [f"{model} {count}{tactics}\n" for tactics, count in sorted(kinds.items())]

@@ -1,8 +1,5 @@
 """The full-size stand-in with its tracker, against transformers and against Meta's own package."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -25,10 +22,8 @@ pytestmark = pytest.mark.full
 
 
 @pytest.fixture
-def standin():
-    if not os.environ.get("TIERCEL_STANDINS"):
-        pytest.skip("TIERCEL_STANDINS is not set")
-    return Path(os.environ["TIERCEL_STANDINS"]) / "sam3_tracker"
+def standin(standins):
+    return standins / "sam3_tracker"
 
 
 @pytest.fixture(params=["model.safetensors", "sam3.pt"])
