@@ -1,7 +1,7 @@
 """The manual's commands run as they are printed, page by page, and its links lead somewhere.
 
 The files that they name are made here, with the small models for weights. The CPU stands in for a GPU, and its model of
-a Blackhole for one.
+a Blackhole for one. A live node is started in a network that has only loopback.
 """
 
 import json
@@ -19,12 +19,16 @@ import pytest
 
 from tests.conftest import ROOT
 from tests.graph.onnx.graphs import floats, model, node
+from tests.live import conftest as live
 from tests.models.meteor.runs import WEIGHTS
 from tests.server.serving import serve
 from tools.drives.bag import messages_of, write_bag
 from tools.drives.recording import read_recording
+from tools.live.system import Node
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+network = live.network
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PROGRAMS = r"(?:[A-Z_]+=\S+ )*(?:(?:build/)?tiercel|\./detect|cc|make|pip|python|sudo) "
 STAND_INS = {
     r"cuda(:\d)?\b": "cpu",
@@ -35,7 +39,7 @@ STAND_INS = {
 
 # These change the system, reach the network, or need heavy packages or minutes.
 # Only their targets and modules are checked here.
-NOT_RUN = r"\bmake |^pip |^sudo |pkg-config|-m (tiercel|bench|tools\.demo)\.|standin|goldens|tiercel live "
+NOT_RUN = r"\bmake |^pip |^sudo |pkg-config|-m (tiercel|bench|tools\.demo)\.|standin|goldens"
 
 
 def commands(page):
@@ -43,12 +47,20 @@ def commands(page):
     return re.findall(rf"^    (?:\$ )?({PROGRAMS}.*?)(?: +#.*)?$", prose, re.MULTILINE)
 
 
+def first_block(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
 def is_synopsis(line):
     return line.startswith("tiercel ") and re.search(r"\[|\b(MODEL|DRIVE|FOLDER|FILE)\b", line)
 
 
+def is_live(line):
+    return "tiercel live " in line
+
+
 def is_run_here(line):
-    return not is_synopsis(line) and not re.search(NOT_RUN, line)
+    return not is_synopsis(line) and not is_live(line) and not re.search(NOT_RUN, line)
 
 
 @pytest.fixture
@@ -71,6 +83,7 @@ def desk(tiercel, tracker_weights, tmp_path, monkeypatch):
         "PATH", os.pathsep.join([str(tmp_path / "build"), str(Path(sys.executable).parent), os.environ["PATH"]])
     )
     monkeypatch.setenv("PYTHONPATH", f"{ROOT}{os.pathsep}{ROOT / 'python'}")
+    monkeypatch.chdir(tmp_path)
 
     def lay_out(line):
         source = ROOT / ("demo/eight_cameras" if "meteor" in line else "demo/drive") / "000.json"
@@ -116,20 +129,31 @@ def test_the_commands_run(tiercel, in_process, desk, tmp_path, page):
             run(line, tmp_path)
 
 
+@pytest.mark.parametrize("line", sorted({line for page in PAGES for line in filter(is_live, commands(page))}))
+def test_the_live_commands_start_and_stop(tiercel, network, desk, line):
+    started = Node(network, tiercel.path, *shlex.split(line)[2:])
+    started.await_log("waiting: ")
+    assert started.stop() == 0, started.log
+
+
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_the_servers_example(tiercel):
-    [script] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/server.md").read_text(), re.DOTALL)
+    script = first_block("server.md", "sh")
     with serve(tiercel, "bevdet", "--weights", "demo") as server:
         assert json.loads(run(script.replace("20000", str(server.address[1])), ROOT))["detections"]
 
 
 def test_pythons_example(in_process, desk, tmp_path):
-    program = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
-    assert "car " in run(f"python -c {shlex.quote(program)}", tmp_path)
+    assert "car " in run(f"python -c {shlex.quote(first_block('python.md', 'python'))}", tmp_path)
     assert (tmp_path / "frame.png").is_file()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_example_of_your_own_network(in_process, desk, tmp_path):
+    desk("image=image.npy")
+    assert run(f"python -c {shlex.quote(first_block('guides/network.md', 'python'))}", tmp_path) == "y (2,)\n"
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_what_a_page_names_is_there(tiercel, page):
     """The flags of each synopsis, make's targets, Python's modules, and the pages and headings of links."""
     text = page.read_text()
