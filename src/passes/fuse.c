@@ -206,6 +206,8 @@ static tc_status fuse_resize_add(tc_graph *graph, tc_node *add, tc_error *err) {
     return TIERCEL_OK;
 }
 
+/* A layer norm keeps its scale and shift. Folding them into the next weights would save no launch, and would cost a
+ * pass over those weights at load. */
 static const tc_rewrite rewrites[] = {
     {TC_OP_BATCH_NORM, fold_batch_norm}, /* norm(conv(x, w, b))          -> conv(x, w', b')             */
     {TC_OP_MUL, fold_scale},             /* conv(x, w, b) s              -> conv(x, w', b')             */
