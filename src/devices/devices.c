@@ -18,6 +18,8 @@ static tc_status open_cpu(const tc_device_options *options, int ordinal, tc_devi
     return tc_cpu_open(options->pool, options->cpu_isa, out, err);
 }
 
+static bool is_automatic(const tc_device_options *options) { return !options->name || !strcmp(options->name, "auto"); }
+
 static tc_status open_cuda(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err) {
     static const char override[] = "TIERCEL_CUDA_MODULE";
     /* Looking for the driver first spares a machine without one from loading cuDNN and cuBLAS. */
@@ -27,8 +29,12 @@ static tc_status open_cuda(const tc_device_options *options, int ordinal, tc_dev
         return tc_fail(err, TIERCEL_UNSUPPORTED, "there is no NVIDIA driver (libcuda.so.1)");
     }
     const tc_module *module;
-    TC_TRY(tc_module_load("cuda", override, &module, err));
-    return module->open(ordinal, options->log, out, err);
+    const tc_status status = tc_module_load("cuda", override, &module, err);
+    if (status == TIERCEL_UNSUPPORTED && is_automatic(options)) { /* as with a wheel that lacks NVIDIA's libraries */
+        tc_log_write(options->log, TIERCEL_LOG_WARNING, "device: no GPU is used, as the CUDA module does not load: %s",
+                     err->message);
+    }
+    return status ? status : module->open(ordinal, options->log, out, err);
 }
 
 static tc_status open_blackhole(const tc_device_options *options, int ordinal, tc_device **out, tc_error *err) {
@@ -65,8 +71,6 @@ static const device_kind kinds[] = {
 };
 
 const char *tc_device_kind(int index) { return index <= BLACKHOLE ? kinds[index].name : NULL; }
-
-static bool is_automatic(const tc_device_options *options) { return !options->name || !strcmp(options->name, "auto"); }
 
 /* Emulation is slow, so it is only for a device that was asked for by name. */
 static tc_status open_kind(const device_kind *kind, int ordinal, const tc_device_options *options, tc_device **out,

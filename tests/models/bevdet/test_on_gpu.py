@@ -81,7 +81,9 @@ def test_auto_takes_the_gpu_in_fp16_and_says_so(run, frame, gpu):
 def test_without_a_gpu_cuda_says_what_is_missing_and_auto_takes_the_cpu(run, refusal, frame):
     gone = {"TIERCEL_CUDA_MODULE": "/nowhere/libtiercel_cuda.so"}
     assert "device cuda: /nowhere/libtiercel_cuda.so" in refusal(frame(), device="cuda", env=gone)
-    assert "took the CPU" in run(frame(), env=gone).messages
+    said = run(frame(), env=gone).messages
+    assert "took the CPU" in said
+    assert "warning: device: no GPU is used, as the CUDA module does not load: /nowhere/" in said
     assert "device cpu cannot compute in fp16" in refusal(frame(), precision="fp16", env=gone)
 
 
