@@ -1,6 +1,7 @@
 #include "photos/ffmpeg.h"
 
 #include <dlfcn.h>
+#include <libavutil/ffversion.h>
 #include <pthread.h>
 
 #include "base/text.h"
@@ -11,7 +12,8 @@ static tc_error failure;
 static void *note_failure(void *found) {
     if (found || failure.status) return found;
     tc_error_set(&failure, TIERCEL_UNSUPPORTED,
-                 "this needs FFmpeg's libraries, which Debian and Ubuntu install with the package ffmpeg: %s",
+                 "this needs FFmpeg's libraries (the package ffmpeg) in the major version of this build, which had "
+                 "FFmpeg " FFMPEG_VERSION ": %s",
                  dlerror());
     return NULL;
 }
