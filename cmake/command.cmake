@@ -1,5 +1,5 @@
 # The second library and the tiercel command.
-pkg_check_modules(EXTRA_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto cairo libzstd liblz4 sqlite3)
+pkg_check_modules(EXTRA_DEPS REQUIRED IMPORTED_TARGET libcurl libcrypto cairo fontconfig libzstd liblz4 sqlite3)
 find_package(BZip2 REQUIRED)
 pkg_check_modules(SERVER_DEPS REQUIRED IMPORTED_TARGET libmicrohttpd)
 

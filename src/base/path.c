@@ -9,6 +9,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 tc_status tc_path_format(tc_path *path, tc_error *err, const char *format, ...) {
     va_list args;
@@ -55,4 +56,17 @@ bool tc_path_own_folder(tc_path *folder) {
     if (!realpath(*object->l_name ? object->l_name : "/proc/self/exe", folder->text)) return false;
     *strrchr(folder->text, '/') = '\0';
     return true;
+}
+
+/* share/ is beside this code in a build folder, and beside its bin/ or lib/ once installed. */
+bool tc_path_find_installed(const char *name, tc_path *path) {
+    tc_path folder;
+    if (!tc_path_own_folder(&folder)) return false;
+    for (int up = 0; up < 2; up++) {
+        const int length = snprintf(path->text, sizeof path->text, "%s/share/tiercel/%s", folder.text, name);
+        if (length < (int)sizeof path->text && !access(path->text, F_OK)) return true;
+        char *slash = strrchr(folder.text, '/');
+        if (slash) *slash = '\0';
+    }
+    return false;
 }

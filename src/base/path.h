@@ -20,3 +20,6 @@ tc_status tc_path_make_parents(const tc_path *path, tc_error *err);
 
 /* The folder of the file that this code was loaded from: a shared library, or a program that has it built in. */
 bool tc_path_own_folder(tc_path *folder);
+
+/* Finds share/tiercel/`name` of the installation that this code belongs to. */
+bool tc_path_find_installed(const char *name, tc_path *path);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/numbers.h"
@@ -91,11 +92,23 @@ static int on_tick(void *user, curl_off_t expected, curl_off_t received, curl_of
     return tc_now_ms() - x->heard_ms > x->access->timeout_s * 1e3;
 }
 
+/* A wheel's libcurl may be on a machine that has no certificates where it looks, so the wheel brings some. The
+ * machine's own come first, since its owner may have added to them or struck some out. */
+static void choose_certificates(const exchange *x) {
+    const char *system = curl_version_info(CURLVERSION_NOW)->cainfo;
+    tc_path bundled;
+    if (x->access->certificates) {
+        curl_easy_setopt(x->curl, CURLOPT_CAINFO, x->access->certificates);
+    } else if (system && access(system, F_OK) && tc_path_find_installed("cacert.pem", &bundled)) {
+        curl_easy_setopt(x->curl, CURLOPT_CAINFO, bundled.text);
+    }
+}
+
 static void configure(exchange *x) {
     char range[32];
     snprintf(range, sizeof range, "%" PRId64 "-", x->request->first_byte);
     if (x->request->first_byte) curl_easy_setopt(x->curl, CURLOPT_RANGE, range);
-    if (x->access->certificates) curl_easy_setopt(x->curl, CURLOPT_CAINFO, x->access->certificates);
+    choose_certificates(x);
     curl_easy_setopt(x->curl, CURLOPT_NOBODY, (long)!x->request->sink);
     curl_easy_setopt(x->curl, CURLOPT_USERAGENT, "tiercel/" TIERCEL_VERSION_TEXT);
     curl_easy_setopt(x->curl, CURLOPT_ACCEPT_ENCODING, "identity"); /* Sizes and ranges must be of the file itself. */

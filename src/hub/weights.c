@@ -1,25 +1,15 @@
 #include "hub/hub.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "hub/cache.h"
 
 static tc_status find_demo(const tc_release *release, tc_path *path, tc_error *err) {
     if (!release->demo) return tc_fail(err, TIERCEL_BAD_INPUT, "%s has no demo weights", release->model);
-    tc_path folder;
-    if (!tc_path_own_folder(&folder)) {
-        return tc_fail(err, TIERCEL_BAD_MODEL, "cannot find this program, nor the demo beside it: %s", strerror(errno));
-    }
-    /* share/ is beside this code in a build folder, and beside its bin/ or lib/ once installed. */
-    for (int up = 0; up < 2; up++) {
-        TC_TRY(tc_path_format(path, err, "%s/share/tiercel/%s", folder.text, release->demo));
-        if (access(path->text, F_OK) == 0) return TIERCEL_OK;
-        char *slash = strrchr(folder.text, '/');
-        if (slash) *slash = '\0';
-    }
-    return tc_fail(err, TIERCEL_BAD_MODEL, "the demo weights are not installed: there is no '%s'", path->text);
+    if (tc_path_find_installed(release->demo, path)) return TIERCEL_OK;
+    return tc_fail(err, TIERCEL_BAD_MODEL,
+                   "the demo weights are not installed: there is no share/tiercel/%s beside this program or its folder",
+                   release->demo);
 }
 
 tc_status tc_hub_find(const tc_release *release, const char *given, tc_weights *weights, tc_error *err) {

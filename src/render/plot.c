@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "render/fonts.h"
+
 enum { MARGIN = 16, MAX_LEGEND_LINES = 20 };
 
 static const tc_color notice_color = 0xe3b341;
@@ -64,7 +66,8 @@ static cairo_t *open_page(int width, int height) {
     cairo_t *cr = cairo_create(surface);
     cairo_surface_destroy(surface);
     cairo_font_options_t *options = cairo_font_options_create();
-    cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY); /* A file has no screen's subpixel order. */
+    cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);     /* A file has no screen's subpixel order. */
+    cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_SLIGHT); /* whatever the machine's settings are */
     cairo_set_font_options(cr, options);
     cairo_font_options_destroy(options);
     cairo_set_line_join(cr, CAIRO_LINE_JOIN_ROUND);
@@ -85,6 +88,7 @@ static tc_status draw(const tc_plot *plot, cairo_t *cr, const tc_plot_layout *la
 
 tc_status tc_plot_draw(const tc_plot *plot, cairo_t **page, tc_error *err) {
     *page = NULL;
+    TC_TRY(tc_fonts_load(err));
     tc_plot_layout layout;
     TC_TRY(tc_plot_lay_out(plot, &layout, err));
     cairo_t *rehearsal = open_page(1, 1); /* Only drawing the legend tells how many lines it takes. */

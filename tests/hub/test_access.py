@@ -1,10 +1,12 @@
 """The environment: where the cache is, and who gets the token."""
 
+import shutil
 import ssl
 import subprocess
 
 import pytest
 
+from tests.conftest import Command
 from tests.hub.bevdet_release import FILES, REPOSITORY, REVISION, Cache
 from tests.hub.fake_hub import FakeHub, Reply
 
@@ -132,6 +134,32 @@ def test_https_needs_a_trusted_certificate(tiercel, secure_hub, cache, tmp_path)
     assert "certificate" in tiercel("pull", "bevdet", code=1).stderr
     assert secure_hub.requests == []
     tiercel("pull", "bevdet", env={"SSL_CERT_FILE": tmp_path / "cert.pem"})
+    assert cache.contents() == secure_hub.files
+
+
+@pytest.fixture
+def bundling(tiercel, secure_hub, tmp_path, monkeypatch):
+    """A command that is installed with the hub's certificate, as a wheel's is with Mozilla's."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    secure_hub.files = dict.fromkeys(FILES, b"small, so that the hub serves it")
+    (tmp_path / "share/tiercel").mkdir(parents=True)
+    shutil.copy(tmp_path / "cert.pem", tmp_path / "share/tiercel/cacert.pem")
+    return Command(shutil.copy(tiercel, tmp_path))
+
+
+def test_bundled_certificates_do_not_add_to_the_systems(bundling, secure_hub):
+    assert "certificate" in bundling("pull", "bevdet", code=1).stderr
+    assert secure_hub.requests == []
+
+
+def test_bundled_certificates_serve_a_system_that_has_none(bundling, secure_hub, cache, tmp_path):
+    bare = ["--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs none /etc/ssl/certs && exec "$@"', "sh"]
+    if subprocess.run(["env", "unshare", *bare, "true"], capture_output=True).returncode:
+        pytest.skip("hiding the system's certificates needs a mount namespace")
+    pull = [*bare, bundling, "pull", "bevdet"]
+    Command("unshare")(*pull, code=1, env={"SSL_CERT_FILE": tmp_path / "missing.pem"})  # The user's choice prevails.
+    assert secure_hub.requests == []
+    Command("unshare")(*pull)
     assert cache.contents() == secure_hub.files
 
 
