@@ -46,7 +46,7 @@ configure = cmake -S . -B "$1" --log-level=WARNING $(CMAKE_FLAGS)
 pytest    = TIERCEL_BIN="$(abspath $1)/tiercel" "$(PYTHON)" -m pytest --numprocesses auto --dist loadfile --max-worker-restart 0
 
 .PHONY: all help packages live dds-packages demo test test-bevdet test-full test-arm sanitize bench bench-replay bench-live bench-sam3 gpu-kit gpu-check blackhole-check lint format docs picture install clean
-.PHONY: races fuzz coverage deb cpu-build build-tests gpu-build standins demo-standin
+.PHONY: races fuzz coverage deb wheel cpu-build build-tests gpu-build standins demo-standin
 .NOTPARALLEL: # Each step uses every core already.
 
 all: cpu-build ## build/tiercel and build/libtiercel.so, and the module of each device whose compiler is installed
@@ -100,7 +100,7 @@ standins:
 	@tools/venv.sh "$(VENV)" full
 	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" bevdet meteor sam3
 
-test-full: dds-packages test test-bevdet standins ## those, and all on the full-size stand-ins
+test-full: dds-packages test test-bevdet standins wheel ## those, and all on the full-size stand-ins
 	@tools/packages.sh full
 	@"$(PYTHON)" -m pip install --quiet --no-deps --requirement requirements/sam3.txt
 	@tools/standin.sh "$(PYTHON)" "$(STANDINS)" meteor_nan_guard networks sam3_tracker
@@ -219,6 +219,11 @@ install: all ## the command, the library, their manual and package files, and th
 deb: packages all ## the same as a Debian package, in the build folder; the CUDA and DDS modules have their own
 	@tools/packages.sh test
 	cd "$(BUILD)" && cpack
+
+wheel: ## a manylinux wheel that carries its libraries, in the build folder
+	@tools/packages.sh build test live wheel
+	@tools/venv.sh "$(VENV)" wheel
+	@CMAKE_ARGS="$(CMAKE_FLAGS)" tools/wheel.sh "$(VENV)" "$(BUILD)"
 
 clean: ## remove the build folder
 	rm -rf "$(BUILD)"

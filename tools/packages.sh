@@ -32,6 +32,7 @@ build  libmicrohttpd-dev     pkg-config --exists libmicrohttpd
 build  libcurl4-openssl-dev  pkg-config --exists libcurl
 build  libssl-dev            pkg-config --exists libcrypto
 build  libcairo2-dev         pkg-config --exists cairo
+build  libfontconfig-dev     pkg-config --exists fontconfig
 build  fonts-dejavu-core     find /usr/share/fonts -name DejaVuSans.ttf | grep .
 build  ca-certificates       test -e /etc/ssl/certs/ca-certificates.crt || test -e /etc/pki/tls/cert.pem
 test   libcmocka-dev         pkg-config --exists cmocka
@@ -43,6 +44,8 @@ test   groff-base            command -v groff
 test   dpkg-dev              command -v dpkg-shlibdeps
 test   file                  command -v file
 live   cyclonedds-dev        pkg-config --exists CycloneDDS
+wheel  libbsd-dev            pkg-config --exists libbsd
+wheel  comerr-dev            test -e /usr/share/info/com_err.info.gz
 peer   libfastrtps-dev       test -e /usr/include/fastrtps/config.h
 peer   util-linux            command -v unshare && command -v nsenter
 fuzz   clang-14              command -v clang-14
