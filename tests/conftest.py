@@ -142,6 +142,13 @@ def blackhole(blackhole_plan):
     return not os.environ.get("TIERCEL_TTSIM")
 
 
+@pytest.fixture(params=["blackhole_model", pytest.param("blackhole", marks=pytest.mark.blackhole)])
+def blackhole_or_model(request):
+    if request.param == "blackhole":
+        request.getfixturevalue("blackhole")
+    return request.param
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:

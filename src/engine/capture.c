@@ -5,6 +5,7 @@
 #include "graph/patterns.h"
 
 int64_t tc_view_span(const tc_view *view) {
+    if (view->in_panels) return tc_stored_count(&view->shape, TC_LAYOUT_PANELS);
     int64_t last = 0;
     for (int axis = 0; axis < view->shape.rank; axis++) last += tc_view_offset(view, axis, view->shape.dim[axis] - 1);
     return tc_shape_count(&view->shape) ? last + 1 : 0;
@@ -120,6 +121,7 @@ tc_status tc_capture_view(tc_capture *capture, const tc_value *value, tc_view *v
     view->dtype = tc_stored_dtype(value);
     view->shape = value->shape;
     view->in_planes = value->storage.layout == TC_LAYOUT_PLANES;
+    view->in_panels = value->storage.layout == TC_LAYOUT_PANELS;
     memcpy(view->stride, place->stride, sizeof view->stride);
     if (tc_is_constant(value)) {
         TC_TRY(upload(capture, value, err));

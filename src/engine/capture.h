@@ -12,6 +12,7 @@ typedef struct {    /* NOLINT(clang-analyzer-optin.performance.Padding): initial
     int64_t stride[TC_MAX_RANK]; /* in elements */
     void *data;
     bool in_planes; /* The stride of its channels is then that of their planes. */
+    bool in_panels; /* Its strides then only number its elements: see graph/storage.h. */
 } tc_view;
 
 /* The elements from the first to that at `index` along one axis. */

@@ -33,8 +33,8 @@ static unsigned separable_axes(const tc_node *node) {
     case TC_OP_CONV_TRANSPOSE: return ((const tc_conv_params *)p)->groups == 1 ? planes : 1;
     case TC_OP_MATMUL: return node->inputs[0]->shape.rank > 1 && node->inputs[1]->shape.rank > 1 ? all : 0;
     case TC_OP_ATTENTION: return attention_axes(node);
+    case TC_OP_LINEAR: return node->input_count > TC_LINEAR_TURNS ? all >> 1 : all;
     case TC_OP_GEMM:
-    case TC_OP_LINEAR:
     case TC_OP_TRANSPOSE:
     case TC_OP_CONVERT: return all;
     case TC_OP_SOFTMAX:

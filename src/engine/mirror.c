@@ -34,6 +34,7 @@ static tc_status fetch(const tc_mirror *m, size_t page, tc_error *err) {
 }
 
 static tc_status read_element(const tc_mirror *m, int64_t at, size_t size, void *to, tc_error *err) {
+    if (m->view.in_panels) at = tc_place_in_panels(at, tc_columns_of(&m->view.shape));
     if (m->device && !m->fetched[at * size / PAGE]) TC_TRY(fetch(m, at * size / PAGE, err));
     if (m->dtype == m->view.dtype) {
         memcpy(to, m->copy + at * size, size);

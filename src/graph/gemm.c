@@ -29,9 +29,6 @@ static tc_value *input_at(const tc_node *node, int input) {
 static void read_epilogue(const tc_node *node, tc_clamp_range clamp, const tc_chain_params *chain, tc_epilogue *e) {
     *e = (tc_epilogue){node->inputs[TC_CONV_BIAS], node->inputs[TC_CONV_RESIDUAL], clamp, .chain = *chain};
     for (int i = 0; i < TC_CHAIN_INPUTS - 1; i++) e->operands[i] = input_at(node, TC_EPILOGUE_OPERANDS + i);
-    for (int at = TC_EPILOGUE_RESIZED; at < TC_SOURCE_MEAN && input_at(node, at); at += TC_RESIZED_INPUTS)
-        e->resized[e->resized_count++] =
-            (tc_resized_term){node->inputs[at], node->inputs[at + 1], node->inputs[at + 2]};
 }
 
 static void lower_conv(const tc_node *node, tc_gemm *gemm) {
@@ -45,7 +42,11 @@ static void lower_conv(const tc_node *node, tc_gemm *gemm) {
     gemm->taps = size[2] * size[3];
     gemm->depth = size[1];
     gemm->columns = size[0] / params->groups;
-    read_epilogue(node, params->clamp, &params->chain, &gemm->epilogue);
+    tc_epilogue *e = &gemm->epilogue;
+    read_epilogue(node, params->clamp, &params->chain, e);
+    for (int at = TC_EPILOGUE_RESIZED; at < TC_SOURCE_MEAN && input_at(node, at); at += TC_RESIZED_INPUTS)
+        e->resized[e->resized_count++] =
+            (tc_resized_term){node->inputs[at], node->inputs[at + 1], node->inputs[at + 2]};
 }
 
 static void lower_matmul(const tc_node *node, tc_gemm *gemm) {
@@ -57,6 +58,7 @@ static void lower_matmul(const tc_node *node, tc_gemm *gemm) {
         const tc_linear_params *params = node->params;
         gemm->transposed = params->transposed;
         read_epilogue(node, params->clamp, &params->chain, &gemm->epilogue);
+        gemm->epilogue.turns = input_at(node, TC_LINEAR_TURNS);
     } else if (node->op->code == TC_OP_GEMM) {
         tc_value *term = node->inputs[2];
         gemm->transposed = ((const tc_gemm_params *)node->params)->transpose_b;

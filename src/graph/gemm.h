@@ -22,6 +22,7 @@ typedef struct {
     int resized_count;
     tc_chain_params chain;                   /* Its input 0 is the running result, */
     tc_value *operands[TC_CHAIN_INPUTS - 1]; /* and these, which are optional and broadcast, are its others. */
+    tc_value *turns;                         /* of a rotary Linear, which has only a bias besides */
 } tc_epilogue;
 
 typedef struct {
@@ -59,6 +60,9 @@ static inline bool tc_gemm_is_packable(const tc_gemm *gemm) {
     return tc_is_constant(gemm->weights) && gemm->matrices == 1;
 }
 
+/* Applies a rotary Linear's turns to one row of its result. */
+void tc_turn_row(const tc_node *node, const float *turns, float *row);
+
 /* The chain is one Gelu of the erf form, and nothing is clamped before it. */
 bool tc_epilogue_is_gelu(const tc_epilogue *epilogue);
 
@@ -72,3 +76,6 @@ bool tc_has_long_epilogue(const tc_node *node);
 
 /* Conv's row in the operator table for a node that passes give the further inputs of graph/params.h. */
 extern const tc_op tc_fused_conv_op;
+
+/* The same for a Linear with turns, which only a device's own lowering makes. */
+extern const tc_op tc_rotary_linear_op;

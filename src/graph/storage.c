@@ -13,6 +13,7 @@ static int64_t line_of_planes(const tc_shape *shape) {
 }
 
 int64_t tc_stored_count(const tc_shape *shape, tc_layout layout) {
+    if (layout == TC_LAYOUT_PANELS) return tc_round_up(tc_rows_of(shape), TC_PANEL_ROWS) * tc_columns_of(shape);
     if (layout != TC_LAYOUT_PLANES) return tc_shape_count(shape);
     return tc_shape_product(shape, 0, shape->rank - 3) * shape->dim[shape->rank - 2] * line_of_planes(shape);
 }
@@ -38,4 +39,10 @@ void tc_dense_strides(const tc_shape *shape, tc_layout layout, int64_t stride[TC
         stride[axis] = step;
         step *= shape->dim[axis];
     }
+}
+
+int64_t tc_place_in_panels(int64_t element, int64_t columns) {
+    const int64_t row = element / columns, column = element % columns;
+    return row / TC_PANEL_ROWS * TC_PANEL_ROWS * columns + column / TC_PLANE * TC_PANEL_ROWS * TC_PLANE +
+           row % TC_PANEL_ROWS * TC_PLANE + column % TC_PLANE;
 }

@@ -8,10 +8,16 @@
  * PLANES is [..., H, C / 16, W, 16]: each line of a map holds a strip for each plane of 16 channels. A strip has room
  * for at least one more pixel. What lies there, and past the last channel, has no meaning.
  *
- * Only a kernel says ANY, which means any strides, and so not PLANES. */
-typedef enum { TC_LAYOUT_NCHW, TC_LAYOUT_NHWC, TC_LAYOUT_PLANES, TC_LAYOUT_ANY } tc_layout;
+ * PANELS is [rows / 48, C / 16, 48, 16], for a matrix: C is the last axis, and fills its planes, and all the others
+ * count its rows. What lies past the last row has no meaning.
+ *
+ * Only a kernel says ANY, which means any strides, and so neither of those two. */
+typedef enum { TC_LAYOUT_NCHW, TC_LAYOUT_NHWC, TC_LAYOUT_PLANES, TC_LAYOUT_PANELS, TC_LAYOUT_ANY } tc_layout;
 
-enum { TC_PLANE = 16 };
+enum { TC_PLANE = 16, TC_PANEL_ROWS = 48 };
+
+static inline int64_t tc_columns_of(const tc_shape *matrix) { return matrix->rank ? matrix->dim[matrix->rank - 1] : 1; }
+static inline int64_t tc_rows_of(const tc_shape *matrix) { return tc_shape_product(matrix, 0, matrix->rank - 1); }
 
 static inline int64_t tc_strip_pixels(int64_t width) { return width / 4 * 4 + 4; }
 
@@ -28,5 +34,7 @@ bool tc_layouts_coincide(const tc_shape *shape);
 int64_t tc_stored_count(const tc_shape *shape, tc_layout layout);
 
 /* The strides, in elements, of a tensor that has its buffer to itself. In PLANES, that of the channels is from plane to
- * plane. */
+ * plane. PANELS has those of NCHW, by which tc_place_in_panels() knows an element. */
 void tc_dense_strides(const tc_shape *shape, tc_layout layout, int64_t stride[TC_MAX_RANK]);
+
+int64_t tc_place_in_panels(int64_t element, int64_t columns);

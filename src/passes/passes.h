@@ -22,7 +22,7 @@ tc_status tc_pass_views(tc_graph *graph, tc_error *err);
 tc_status tc_pass_precision(tc_graph *graph, const tc_policy *policy, tc_error *err);
 
 /* Gives each value its precision, for a graph whose nodes are final. */
-tc_status tc_find_value_precisions(tc_graph *graph, tc_error *err);
+tc_status tc_find_value_precisions(tc_graph *graph, const tc_target *target, tc_error *err);
 
 /* Makes a convolution and a DepthToSpace of each ConvTranspose, where the target has kernels for those. */
 tc_status tc_pass_transposed(tc_graph *graph, const tc_target *target, tc_error *err);

@@ -83,6 +83,10 @@ static void share_views(const planner *p) {
     }
 }
 
+static bool is_dense(tc_storage taken) {
+    return taken.layout == TC_LAYOUT_NCHW || taken.layout == TC_LAYOUT_PANELS || taken.is_dense;
+}
+
 static void find_dense_users(const planner *p) {
     for (int n = 0; n < p->graph->nodes.count; n++) {
         const tc_node *node = p->graph->nodes.at[n];
@@ -90,11 +94,11 @@ static void find_dense_users(const planner *p) {
             if (!node->inputs[i]) continue;
             share *input = share_of(p, node->inputs[i]);
             const tc_storage taken = tc_operand_storage(node, i);
-            input->needs_dense |= taken.layout == TC_LAYOUT_NCHW || taken.is_dense;
+            input->needs_dense |= is_dense(taken);
             input->needs_nhwc |= taken.layout == TC_LAYOUT_NHWC;
             input->read_later |= input->value->rates != node->rates;
         }
-        if (result_layout(node) != TC_LAYOUT_NCHW && !tc_operand_storage(node, TC_RESULTS).is_dense) continue;
+        if (!is_dense(tc_operand_storage(node, TC_RESULTS))) continue;
         for (int i = 0; i < node->output_count; i++) share_of(p, node->outputs[i])->needs_dense = true;
     }
     for (int i = 0; i < p->graph->outputs.count; i++) {
@@ -249,12 +253,12 @@ static bool is_last_user(const planner *p, const share *owner, int node) {
 static void share_residuals(const planner *p) {
     for (int n = 0; n < p->graph->nodes.count; n++) {
         const tc_node *node = p->graph->nodes.at[n];
-        if (!node->op->residual_input ||
-            (result_layout(node) != TC_LAYOUT_NHWC && result_layout(node) != TC_LAYOUT_PLANES))
+        if (!node->op->residual_input || result_layout(node) == TC_LAYOUT_NCHW || result_layout(node) == TC_LAYOUT_ANY)
             continue;
         const tc_value *residual = node->inputs[node->op->residual_input];
         if (!residual || tc_is_constant(residual) || residual->storage.dtype != node->outputs[0]->storage.dtype)
             continue;
+        if ((residual->storage.layout == TC_LAYOUT_PANELS) != (result_layout(node) == TC_LAYOUT_PANELS)) continue;
         share *old = owner_of(p, residual), *result = share_of(p, node->outputs[0]);
         if (!is_last_user(p, old, n) || read_besides_as_residual(p, node, old)) continue;
         if (result->host || result->lasting || stored_bytes(old->value) != stored_bytes(residual)) continue;

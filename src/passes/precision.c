@@ -7,7 +7,7 @@
 #include "graph/patterns.h"
 #include "passes/passes.h"
 
-enum { IS_FEATURE = 1, FEEDS_GEMM = 2, IS_PORT = 4, PLACES_CELLS = 8 };
+enum { IS_FEATURE = 1, FEEDS_GEMM = 2, IS_PORT = 4, PLACES_CELLS = 8, IS_STREAM = 16 };
 
 static tc_status precisions_by_region(const tc_graph *graph, const tc_policy *policy, tc_precision *precisions,
                                       tc_error *err) {
@@ -36,7 +36,7 @@ static void give(uint8_t *traits, tc_value *const *values, int count, int trait)
 }
 
 /* Returns the traits by value id, or NULL without memory. */
-static const uint8_t *find_traits(tc_graph *graph) {
+static uint8_t *find_traits(tc_graph *graph) {
     uint8_t *traits = TC_NEW(&graph->arena, uint8_t, graph->values.count);
     if (!traits) return NULL;
     for (int n = 0; n < graph->nodes.count; n++) {
@@ -78,9 +78,14 @@ tc_status tc_pass_precision(tc_graph *graph, const tc_policy *policy, tc_error *
     return TIERCEL_OK;
 }
 
-tc_status tc_find_value_precisions(tc_graph *graph, tc_error *err) {
-    const uint8_t *traits = find_traits(graph);
+tc_status tc_find_value_precisions(tc_graph *graph, const tc_target *target, tc_error *err) {
+    uint8_t *traits = find_traits(graph);
     if (!traits) return tc_out_of_memory(err);
+    for (int n = graph->nodes.count - 1; target->keeps_residual_stream && n >= 0; n--) {
+        const tc_node *node = graph->nodes.at[n];
+        if (tc_is_row_norm(node) || (node->op->flags & TC_OP_RESHAPES && traits[node->outputs[0]->id] & IS_STREAM))
+            give(traits, node->inputs, 1, IS_STREAM);
+    }
     for (int n = 0; n < graph->nodes.count; n++) {
         const tc_node *node = graph->nodes.at[n];
         for (int i = 0; i < node->output_count; i++) {

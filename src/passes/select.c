@@ -81,6 +81,12 @@ typedef struct {
 static tc_status require(const selector *s, const tc_node *user, tc_value **use, tc_layout layout, tc_error *err) {
     tc_value *value = *use;
     if (!value || value->storage.layout == layout) return TIERCEL_OK;
+    if (value->storage.layout == TC_LAYOUT_PANELS) { /* A matrix reaches every other layout through its rows. */
+        tc_value **rows = &s->twins[value->id][TC_LAYOUT_NCHW];
+        if (!*rows) TC_TRY(tc_add_convert(s->graph, s->target, user, value, TC_LAYOUT_NCHW, TC_FP32, rows, err));
+        *use = *rows;
+        return require(s, user, use, layout, err);
+    }
     const bool has_planes = value->storage.layout == TC_LAYOUT_PLANES || layout == TC_LAYOUT_PLANES;
     if (!has_planes && (layout == TC_LAYOUT_ANY || tc_layouts_coincide(&value->shape))) return TIERCEL_OK;
     if (layout == TC_LAYOUT_ANY) layout = TC_LAYOUT_NHWC;
@@ -91,7 +97,7 @@ static tc_status require(const selector *s, const tc_node *user, tc_value **use,
 }
 
 static tc_status lay_out(const selector *s, const tc_node *node, tc_error *err) {
-    if (tc_reshape_keeps_maps(node)) {
+    if (tc_reshape_keeps_maps(node) && node->inputs[0]->storage.layout != TC_LAYOUT_PANELS) {
         const tc_shape *in = &node->inputs[0]->shape, *out = &node->outputs[0]->shape;
         if (in->dim[in->rank - 1] != out->dim[out->rank - 1])
             TC_TRY(require(s, node, node->inputs, TC_LAYOUT_ANY, err));
@@ -124,7 +130,9 @@ static void choose_types(const tc_graph *graph) {
 }
 
 tc_status tc_pass_select(tc_graph *graph, const tc_target *target, tc_error *err) {
-    const selector s = {graph, target, tc_arena_alloc(&graph->arena, graph->values.count, sizeof *s.twins)};
+    /* A value's twins get ids too. */
+    const size_t ids = (size_t)graph->values.count * TC_LAYOUT_ANY;
+    const selector s = {graph, target, tc_arena_alloc(&graph->arena, ids, sizeof *s.twins)};
     if (!s.twins) return tc_out_of_memory(err);
     const int count = graph->nodes.count;
     for (int n = 0; n < count; n++) {
@@ -141,7 +149,7 @@ tc_status tc_pass_select(tc_graph *graph, const tc_target *target, tc_error *err
         TC_TRY(require(&s, maker ? maker : &(tc_node){0}, output, TC_LAYOUT_NCHW, err));
     }
     TC_TRY(tc_graph_sort(graph, err));
-    TC_TRY(tc_find_value_precisions(graph, err));
+    TC_TRY(tc_find_value_precisions(graph, target, err));
     choose_types(graph);
     return TIERCEL_OK;
 }

@@ -44,6 +44,15 @@ tc_value *exported_nan_to_num(sketch *s, tc_value *x);
 tc_value *exported_adaptive_pool(sketch *s, tc_value *x, int64_t height, int64_t width);
 tc_value *exported_assignment(sketch *s, tc_value *x, int first, tc_value *rows); /* x[0, first:...] = rows */
 
+typedef struct {
+    int64_t heads, depth, hidden;
+} layer_sizes;
+
+/* Each draws a whole graph. The decoder has at most 64 words. */
+void vit_block(sketch *s, const layer_sizes *sizes, int64_t windows, int64_t tokens);
+void decoder_layer(sketch *s, const layer_sizes *sizes, int64_t queries, int64_t words, int64_t grid);
+
+sketch_fn draw_vit_block, draw_decoder_layer, draw_box_features;
 sketch_fn draw_chains, draw_attention, draw_any_conv, draw_stem_conv, draw_deep_conv, draw_conv_3x3,
     draw_dilated_conv_3x3, draw_wide_conv_3x3, draw_matmul, draw_flattened_matmul, draw_gemm, draw_arithmetic,
     draw_extreme_values, draw_pools, draw_resizes, draw_softmaxes, draw_movement, draw_camera_image, draw_bev_pool,

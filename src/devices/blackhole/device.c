@@ -65,7 +65,8 @@ static tc_status open_blackhole(int ordinal, const tc_log *log, tc_device **out,
     if (!b) return tc_out_of_memory(err);
     b->base = (tc_device){&blackhole_ops,
                           {tc_bh_op_kernels, ALIGNMENT, .part_alignment = 1, .streams = 1, TC_BLACKHOLE_PRECISIONS,
-                           .launch_flop = TC_BLACKHOLE_LAUNCH_FLOP, .low_is_faster = true, .lower = tc_bh_lower},
+                           .launch_flop = TC_BLACKHOLE_LAUNCH_FLOP, .low_is_faster = true,
+                           .keeps_residual_stream = true, .lower = tc_bh_lower},
                           "blackhole",
                           .log = log ? *log : (tc_log){0}};
     tc_status status = ordinal == TC_NO_HARDWARE ? TIERCEL_OK : connect_chip(b, ordinal, err);

@@ -76,9 +76,16 @@ typedef struct {
     const uint32_t *program;
     tc_bh_tallier tallier;
     tc_bh_effort effort;
+    bool has_requests; /* in flight */
 } follower;
 
+static void settle(follower *f) {
+    f->effort.round_trips += f->has_requests;
+    f->has_requests = false;
+}
+
 static void count_request(follower *f, uint32_t bytes) {
+    f->has_requests = true;
     f->tallier.tally.requests++;
     f->tallier.tally.request_bytes += bytes;
 }
@@ -92,7 +99,7 @@ static void count_operation(follower *f, uint32_t word, const uint32_t *more) {
     switch (code) {
     case TC_BH_CONFIGURE_MOP: memcpy(f->tallier.mop, more, sizeof f->tallier.mop); break;
     case TC_BH_SETTLE:
-    case TC_BH_SIGNAL: f->effort.round_trips += f->tallier.tally.requests > 0; break;
+    case TC_BH_SIGNAL: settle(f); break;
     case TC_BH_READ:
     case TC_BH_WRITE:
         count_request(f, large);
@@ -100,9 +107,9 @@ static void count_operation(follower *f, uint32_t word, const uint32_t *more) {
         break;
     case TC_BH_MULTICAST:
     case TC_BH_ANNOUNCE:
+        if (code == TC_BH_ANNOUNCE) settle(f);
         count_request(f, sent);
         count_multicast(f->demand, more[0], sent);
-        f->effort.round_trips += code == TC_BH_ANNOUNCE;
         break;
     case TC_BH_CREDIT: count_request(f, sent); break;
     case TC_BH_ZERO: f->effort.instructions += (double)small * large / ZEROED_BYTES_PER_INSTRUCTION; break;
@@ -138,9 +145,9 @@ void tc_bh_count_program(tc_bh_demand *d, uint32_t tensix, const uint32_t *progr
         if (core != TC_BH_B && core != TC_BH_NC && words == d->counted_words) continue;
         follower f = {d, tensix, program};
         follow(&f, program + program[core]);
+        settle(&f);
         d->counted[core] = f.effort;
         d->counted[core].tally = f.tallier.tally;
-        d->counted[core].round_trips += f.tallier.tally.requests > 0;
     }
     d->counted_words = words;
     d->program_bytes = fmax(d->program_bytes, (double)length * sizeof *program);

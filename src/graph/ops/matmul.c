@@ -1,4 +1,5 @@
 /* Matrix products. */
+#include "graph/gemm.h"
 #include "graph/ops/epilogue.h"
 #include "graph/ops/family.h"
 
@@ -167,11 +168,39 @@ static tc_status linear(const tc_node *node, const tc_tensor *in, tc_tensor *out
     return TIERCEL_OK;
 }
 
+void tc_turn_row(const tc_node *node, const float *turns, float *row) {
+    const tc_linear_params *p = node->params;
+    const int64_t depth = tc_columns_of(&node->inputs[TC_LINEAR_TURNS]->shape);
+    for (int64_t column = p->first_turned; column < p->end_turned; column += 2) {
+        const float *turn = turns + (column - p->first_turned) % depth, even = row[column], odd = row[column + 1];
+        row[column] = even * turn[0] - odd * turn[1];
+        row[column + 1] = even * turn[1] + odd * turn[0];
+    }
+}
+
+static tc_status rotary_linear(const tc_node *node, const tc_tensor *in, tc_tensor *out, tc_error *err) {
+    const tc_tensor *turns = &in[TC_LINEAR_TURNS];
+    TC_TRY(linear(node, in, out, err));
+    for (int64_t row = 0; row < tc_rows_of(&out->shape); row++) {
+        tc_turn_row(node, (const float *)turns->data + row * tc_columns_of(&turns->shape),
+                    (float *)out->data + row * tc_columns_of(&out->shape));
+    }
+    return TIERCEL_OK;
+}
+
+const tc_op tc_rotary_linear_op = {TC_OP_LINEAR,
+                                   "Linear",
+                                   TC_INPUTS(2, TC_LINEAR_TURNS + 1),
+                                   .flags = TC_OP_INTERNAL,
+                                   TC_DEFINED_BY(infer_linear, rotary_linear),
+                                   TC_PARAMS(tc_linear_params, parse_linear, "transposed")};
+
 const tc_op tc_matmul_ops[] = {
     {TC_OP_GEMM, "Gemm", TC_INPUTS(2, 3), TC_DEFINED_BY(infer_gemm, gemm),
      TC_PARAMS(tc_gemm_params, parse_gemm, "alpha beta transA transB")},
     {TC_OP_MATMUL, "MatMul", TC_INPUTS(2, 2), TC_DEFINED_BY(infer_matmul, matmul)},
     {TC_OP_LINEAR, "Linear", TC_INPUTS(2, TC_LINEAR_INPUTS), .flags = TC_OP_INTERNAL,
-     TC_DEFINED_BY(infer_linear, linear), TC_PARAMS(tc_linear_params, parse_linear, "transposed")},
+     .residual_input = TC_LINEAR_RESIDUAL, TC_DEFINED_BY(infer_linear, linear),
+     TC_PARAMS(tc_linear_params, parse_linear, "transposed")},
     {0},
 };

@@ -51,21 +51,23 @@ static tc_value *positions(tc_sam3_scope scope) {
                     tc_compose_cast(c, rows, TC_I32));
 }
 
-/* Patches do not overlap, so the convolution is a product once each one's bytes lie together. */
+/* Each window becomes an image. A line of a patch is one pixel of it, so that every byte stays among its neighbours. */
 static tc_value *embed_patches(tc_sam3_scope scope, tc_value *pixels) {
     tc_composer *c = scope.c;
     const tc_sam3_config *config = scope.config;
     const int64_t patch = config->patch_size, side = config->window, across = config->grid / side;
-    const int64_t count = (int64_t)config->grid * config->grid, width = config->vit.width;
+    const int64_t width = config->vit.width, channels = patch * COLOURS;
     tc_value *filters = tc_sam3_weight(scope, "weight", TC_SHAPE(width, COLOURS, patch, patch));
-    filters = tc_compose_reshape(c, tc_compose_transpose(c, filters, TC_SHAPE(0, 2, 3, 1)), TC_SHAPE(width, -1));
+    filters = tc_compose_transpose(c, filters, TC_SHAPE(0, 3, 1, 2));
+    filters = tc_compose_reshape(c, filters, TC_SHAPE(width, channels, patch, 1));
 
-    pixels = tc_compose_reshape(c, pixels, TC_SHAPE(across, side, patch, across, side, patch * COLOURS));
-    pixels = tc_compose_transpose(c, pixels, TC_SHAPE(0, 3, 1, 4, 2, 5));
-    pixels = tc_compose_reshape(c, pixels, TC_SHAPE(1, count, -1, COLOURS));
-    tc_value *middle = tc_compose_constant(c, TC_F32, TC_SHAPE(COLOURS), (float[]){127.5F, 127.5F, 127.5F});
-    tc_value *colours = tc_compose_cells(c, TC_APPLY(c, TC_OP_NORMALIZE_IMAGE, pixels, middle, middle));
-    return tc_sam3_product(c, tc_compose_reshape(c, colours, TC_SHAPE(count, -1)), filters, NULL);
+    pixels = tc_compose_reshape(c, pixels, TC_SHAPE(across, side * patch, across, side * channels));
+    pixels = tc_compose_transpose(c, pixels, TC_SHAPE(0, 2, 1, 3));
+    pixels = tc_compose_reshape(c, pixels, TC_SHAPE(-1, side * patch, side, channels));
+    tc_value *middle = TC_APPLY(c, TC_OP_EXPAND, tc_compose_float(c, 127.5F), TC_INTEGERS(c, channels));
+    tc_value *colours = TC_APPLY(c, TC_OP_NORMALIZE_IMAGE, pixels, middle, middle);
+    return tc_compose_cells(
+        c, TC_APPLY_WITH(c, TC_ATTRS(TC_INTS_ATTR("strides", patch, 1)), TC_OP_CONV, colours, filters));
 }
 
 tc_value *tc_sam3_backbone(tc_sam3_scope root, tc_value *pixels) {

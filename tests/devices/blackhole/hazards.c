@@ -38,11 +38,11 @@ typedef struct {
     uint32_t mop[TC_BH_MOP_WORDS], replay[32], recorded, recording, runs_too, value, dst_row;
     vector_clock done, given;
     TC_LIST(vector_clock) signals;
-    int taken[3]; /* of each semaphore */
+    int taken[3], steps; /* of each semaphore, and of the banks of SrcB */
 } core;
 
 typedef struct {
-    uint32_t first, last, y;
+    uint32_t first, last, y, z;
 } counters;
 
 enum { CELL_BYTES = 16 };
@@ -50,7 +50,7 @@ enum { CELL_BYTES = 16 };
 static struct {
     tc_arena arena;
     core cores[TC_BH_CORES];
-    TC_LIST(vector_clock) posted[3], freed;
+    TC_LIST(vector_clock) posted[3], freed, banks;
     vector_clock pieces;
     uint32_t configuration[CFG_WORDS], unpacked_row, packed_at;
     counters unpackers[2];
@@ -147,10 +147,14 @@ static void unpack(core *c, uint32_t word) {
                    width = which ? own[CFG_IN_FORMAT] >> 16 : own[CFG_UNPACK_WIDTH];
     counters *at = &chip.unpackers[which];
     check(c == &chip.cores[TC_BH_T0], "only T0 may unpack");
-    use_l1(c, UNPACKER, false, (own[CFG_UNPACK_ADDRESS] + 1) * 16 + (at->y * width + at->first) * size,
+    use_l1(c, UNPACKER, false,
+           (own[CFG_UNPACK_ADDRESS] + 1) * 16 +
+               ((at->z * (own[CFG_IN_SIZES] & 255) + at->y) * width + at->first) * size,
            (at->last - at->first + 1) * size);
     if (!which && chip.configuration[CFG_UNPACK_MODE] >> 4) use_dst(c, UNPACKER, chip.unpacked_row);
     at->y += !!(word & READ_NEXT_Y);
+    at->z += !!(word & READ_NEXT_Z);
+    if (which && word & HAND_OVER) APPEND(chip.banks, (vector_clock){{[UNPACKER] = c->given.of[UNPACKER]}});
 }
 
 static void pack(core *c, uint32_t word) {
@@ -182,6 +186,7 @@ static void set_counters(uint32_t word) {
         counters *at = &chip.unpackers[which];
         if (!(word & ADC_UNPACKER_0 << which)) continue;
         if (word >> 24 == SETADCXY) at->y = 0;
+        if (word >> 24 == SETADCZW) at->z = 0;
         if (word >> 24 == SETADCXX) at->first = word & 1023, at->last = word >> 10 & 1023;
         if (word >> 24 == SETADC) chip.unpacked_row = word & 0xFFFF;
     }
@@ -206,12 +211,18 @@ static bool take_word(core *c, uint32_t word) {
         break;
     case SETADC:
     case SETADCXY:
+    case SETADCZW:
     case SETADCXX: set_counters(word); break;
     case UNPACR: unpack(c, word); break;
     case PACR: pack(c, word); break;
     case ZEROACC:
     case MVMUL:
     case ELWADD: use_dst(c, MATRIX, c->dst_row); break;
+    case SETRWC: /* T1 gives a bank back only once it has been unpacked. */
+        if (!(word >> 22 & 3)) break;
+        if (c->steps == chip.banks.count) return false;
+        join(&c->done, &chip.banks.at[c->steps++]);
+        break;
     case SFPLOAD:
     case SFPSTORE: use_dst(c, VECTOR, c->dst_row); break;
     default: break;

@@ -42,6 +42,9 @@ static void draw_large_layers(sketch *s) {
     output(s, conv(s, input(s, TC_SHAPE(1, 850, 20, 70)), 64, 3, 2));
 }
 
+/* Its keys do not fit L1. */
+static void draw_long_attention(sketch *s) { vit_block(s, &(layer_sizes){2, 64, 16}, 1, 2500); }
+
 static void no_unit_starts_on_what_another_still_uses(void **state) {
     static const char *const precisions[] = {"fp16", "tf32", "bf16x3"};
     (void)state;
@@ -56,6 +59,7 @@ static void no_unit_starts_on_what_another_still_uses(void **state) {
         }
         check_context("large layers, %s", precisions[i]);
         plan(draw_large_layers, 0, device);
+        plan(draw_long_attention, 0, device);
         tc_device_close(device);
     }
     assert_true(inspected > 1000);

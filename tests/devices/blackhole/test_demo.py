@@ -14,15 +14,8 @@ def objects(tiercel, *flags):
     return [json.loads(line)["detections"] for line in done.stdout.splitlines()], done.stderr
 
 
-@pytest.fixture(params=["blackhole_model", pytest.param("blackhole", marks=pytest.mark.blackhole)])
-def device(request):
-    if request.param == "blackhole":
-        request.getfixturevalue("blackhole")
-    return request.param
-
-
-def test_three_frames_give_the_cpus_objects_with_nothing_left_to_the_host(tiercel, device):
-    (got, messages), (wanted, _) = objects(tiercel, "--device", device), objects(tiercel, "--device", "cpu")
+def test_three_frames_give_the_cpus_objects_with_nothing_left_to_the_host(tiercel, blackhole_or_model):
+    (got, messages), (wanted, _) = objects(tiercel, "--device", blackhole_or_model), objects(tiercel, "--device", "cpu")
     assert "on the host" not in messages
     assert len(wanted) == 3
     for found, expected in zip(got, wanted, strict=True):
@@ -34,13 +27,17 @@ def test_three_frames_give_the_cpus_objects_with_nothing_left_to_the_host(tierce
             ]
 
 
-def test_it_passes_verify(tiercel, device):
-    report = json.loads(tiercel("verify", *demo(3), "--device", device, "--json", **SLOW).stdout)
-    assert (report["passed"], report["precision"], report["emulated"]) == (True, "fp16", device == "blackhole_model")
+def test_it_passes_verify(tiercel, blackhole_or_model):
+    report = json.loads(tiercel("verify", *demo(3), "--device", blackhole_or_model, "--json", **SLOW).stdout)
+    assert (report["passed"], report["precision"], report["emulated"]) == (
+        True,
+        "fp16",
+        blackhole_or_model == "blackhole_model",
+    )
 
 
-def test_meteor_passes_verify_by_default(tiercel, device):
-    report = json.loads(tiercel("verify", *meteor(), "--device", device, "--json", **SLOW).stdout)
+def test_meteor_passes_verify_by_default(tiercel, blackhole_or_model):
+    report = json.loads(tiercel("verify", *meteor(), "--device", blackhole_or_model, "--json", **SLOW).stdout)
     assert (report["passed"], report["precision"]) == (True, "fp16")
 
 

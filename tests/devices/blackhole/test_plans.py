@@ -1,8 +1,6 @@
 """`blackhole_plan` compiles for the chip and estimates, with neither a card nor the simulator."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 
@@ -48,13 +46,9 @@ def test_what_needs_a_run_is_refused(tiercel, profile, tmp_path):
 
 
 @pytest.fixture
-def describe(tiercel, blackhole_plan):
-    if not os.environ.get("TIERCEL_STANDINS"):
-        pytest.skip("TIERCEL_STANDINS is not set")
-
+def describe(tiercel, blackhole_plan, standins):
     def describe(model):
-        weights = Path(os.environ["TIERCEL_STANDINS"]) / model
-        done = tiercel("info", model, "--weights", weights, *PLAN, "--json", timeout=1800)
+        done = tiercel("info", model, "--weights", standins / model, *PLAN, "--json", timeout=1800)
         facts = json.loads(done.stdout)
         assert facts["placement"]["tiles"] == 120
         for name, count in facts["placement"]["host_operators"].items():

@@ -5,15 +5,20 @@
 
 #include "devices/blackhole/arithmetic/layer.h"
 #include "devices/blackhole/arithmetic/matrix_unit.h"
+#include "devices/blackhole/arithmetic/rotary.h"
 #include "devices/cpu/gemm.h"
 #include "graph/convert.h"
+
+extern const tc_cpu_op_kernel tc_model_product, tc_model_attention; /* model_products.c */
 
 enum { TASK_PIXELS = 64 };
 
 /* A task is a run of pixels in one line. */
 typedef struct {
     tc_cpu_job job;
+    const tc_node *node;
     tc_captured_gemm maps;
+    tc_nhwc turns;
     tc_layer layer;
     bool unit_adds_residual;
     tc_precision stored;
@@ -97,6 +102,8 @@ static void finish(const layer_job *job, const tc_cpu_microkernels *kernels, con
     }
     const tc_block block = {r->line * maps->out.width + r->first, r->count, 0, maps->out.channels};
     tc_cpu_finish_block(kernels, maps, &block, 0, 0);
+    for (int64_t x = r->first; job->turns.data && x < r->first + r->count; x++)
+        tc_turn_row(job->node, pixel_at(&job->turns, 0, x), pixel_at(&maps->out, 0, x));
     for (int64_t i = 0; job->stored != TC_FP32 && i < r->count; i++) {
         float *out = pixel_at(&maps->out, r->line, r->first + i);
         for (int64_t filter = 0; filter < maps->out.channels; filter++)
@@ -129,6 +136,10 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     job->layer = tc_layer_of(node, cpu->base.target.fidelity);
     TC_TRY(tc_round_layer(&job->layer, &capture->graph->arena, err));
     const tc_layer *l = &job->layer;
+    tc_view turns;
+    TC_TRY(tc_capture_view(capture, l->gemm.epilogue.turns, &turns, err));
+    if (turns.data) job->turns = tc_nhwc_of_rows(&turns, tc_columns_of(&turns.shape));
+    job->node = node;
     const tc_window *w = &l->gemm.window;
     const tc_value *residual = l->gemm.epilogue.residual;
     capture->weight_bytes += l->faces * l->steps * sizeof(tc_face);
@@ -147,18 +158,21 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
 static bool chip_lacks(const tc_node *node) {
     if (!tc_is_gemm(node)) return tc_is_row_chain(node);
     const tc_gemm gemm = tc_gemm_of(node);
-    return gemm.epilogue.resized_count || gemm.epilogue.operands[0];
+    return gemm.epilogue.resized_count || gemm.epilogue.operands[0] ||
+           (gemm.epilogue.chain.count && !tc_is_layer(node));
 }
 
 void tc_model_blackhole(tc_device *cpu) {
     static const tc_cpu_op_kernel matrix_unit = {{"matrix_unit", tc_takes_gemm, tc_matrix_unit_takes}, compile};
     /* No pass makes a node that only a fallback takes, so the model has the chip's layers. */
     static const tc_op_kernel unfused = {"host", tc_takes_nchw, chip_lacks, .is_fallback = true};
-    static const tc_op_kernel *const preferred[] = {&matrix_unit.base, &unfused, NULL};
+    static const tc_op_kernel *const preferred[] = {&matrix_unit.base, &tc_model_product.base, &tc_model_attention.base,
+                                                    &unfused, NULL};
     cpu->target.preferred = preferred;
     cpu->target.precisions = TC_BLACKHOLE_PRECISIONS;
     cpu->target.launch_flop = TC_BLACKHOLE_LAUNCH_FLOP;
-    cpu->target.emulates = cpu->target.rounds_operands = true;
+    cpu->target.emulates = cpu->target.rounds_operands = cpu->target.keeps_residual_stream = true;
+    cpu->target.lower = tc_fuse_turns;
     cpu->estimator = TC_BLACKHOLE_PLANNER;
     snprintf(cpu->name, sizeof cpu->name, "blackhole_model");
     snprintf(cpu->description, sizeof cpu->description, "the CPU, with the arithmetic of a Blackhole's matrix unit");

@@ -11,8 +11,5 @@ enum { TC_BLACKHOLE_LAUNCH_FLOP = 700000000 };
 /* This device estimates the times of the model and the simulator. */
 #define TC_BLACKHOLE_PLANNER "blackhole_plan"
 
-/* This device estimates the times of the model and the simulator. */
-#define TC_BLACKHOLE_PLANNER "blackhole_plan"
-
 /* Turns an open CPU device into that model. */
 void tc_model_blackhole(tc_device *cpu);

@@ -8,6 +8,11 @@
 /* The simulator's queue holds 512 words, and it expands a MOP all at once. */
 enum { MOST_EXPANDED = 400, MOST_MOP_TURNS = 32, SHORTEST_ROUTINE = 5 };
 
+/* So many words are pushed in less time than it takes to configure MOP, or to make a call. */
+enum { FEW_WORDS = 24, CALL_WORDS = 64 };
+
+enum { LONGEST_PERIOD = 16, LEAST_SAVING = 16 };
+
 static void clear(tc_bh_list *list) { list->count = list->pushed = 0; }
 
 void tc_bh_begin_program(tc_bh_assembler *a, uint32_t tensix, uint32_t workspace_end) {
@@ -89,7 +94,8 @@ static bool misses_stall(uint32_t opcode) {
 }
 
 void tc_bh_push(tc_bh_assembler *a, tc_bh_core core, uint32_t word) {
-    if (a->streams[core].last_word >> 24 == SFPMAD && misses_stall(word >> 24))
+    const uint32_t last = a->streams[core].last_word;
+    if (last >> 24 == SFPMAD && misses_stall(word >> 24) && tc_bh_reads_register(word, last >> 4 & 15))
         tc_bh_push(a, core, TC_BH_WORD(SFPNOP, 0));
     a->streams[core].last_word = word;
     a->is_looping ? append(a, &a->body, &word, 1) : push_into(a, &a->pending[core], word);
@@ -108,16 +114,27 @@ void tc_bh_begin_loop(tc_bh_assembler *a) {
     a->is_looping = true;
 }
 
+/* The body's first words are replayed, and a routine holds the rest of several turns. */
+static void repeat_long_body(tc_bh_assembler *a, tc_bh_core core, int64_t times) {
+    const int rest = a->body.count - TC_BH_REPLAY_WORDS;
+    const uint32_t replay = tc_bh_record(a, core, a->body.words, TC_BH_REPLAY_WORDS);
+    for (int64_t copies; times; times %= copies) {
+        copies = tc_min(tc_ceil_div(CALL_WORDS, rest + 1), times);
+        clear(&a->callee);
+        for (int64_t i = 0; i < copies; i++) {
+            push_into(a, &a->callee, replay);
+            push_all(a, &a->callee, a->body.words + TC_BH_REPLAY_WORDS, rest);
+        }
+        call(a, &a->pending[core], &a->callee, times / copies);
+    }
+}
+
 /* The buffer takes as many copies of the body as fit. */
 void tc_bh_end_loop(tc_bh_assembler *a, tc_bh_core core, int64_t times) {
     const int count = a->body.count;
     a->is_looping = false;
     if (!times || a->is_full) return;
-    if (count > TC_BH_REPLAY_WORDS) {
-        clear(&a->callee);
-        push_all(a, &a->callee, a->body.words, count);
-        return call(a, &a->pending[core], &a->callee, times);
-    }
+    if (count > TC_BH_REPLAY_WORDS) return repeat_long_body(a, core, times);
     const int copies = (int)tc_min(TC_BH_REPLAY_WORDS / count, times);
     uint32_t words[TC_BH_REPLAY_WORDS];
     for (int i = 0; i < copies * count; i++) words[i] = a->body.words[i % count];
@@ -128,17 +145,22 @@ void tc_bh_end_loop(tc_bh_assembler *a, tc_bh_core core, int64_t times) {
     while ((times -= copies) > 0) push_into(a, &a->pending[core], replay_of((int)tc_min(times, copies) * count));
 }
 
-/* MOP's first template gives word 3 of its configuration, then with flag 2 words 4 to 6, and then with flag 1 word 2.
- */
-static void set_mop(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count) {
+/* MOP's first template gives word 3 of its configuration, with flag 2 words 4 to 6, and with flag 1 word 2. Returns
+ * false if so few turns are not worth a new configuration. */
+static bool set_mop(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count, int64_t times) {
     const uint32_t nop = TC_BH_WORD(NOP, 0);
     const bool ends_apart = count == 2 || count == 5;
     uint32_t mop[TC_BH_MOP_WORDS] = {0, (count > 2) << 1 | ends_apart, words[count - 1], nop, nop, nop, nop, nop, nop};
     memcpy(mop + 3, words, (count - ends_apart) * sizeof *words);
-    if (!memcmp(mop, a->streams[core].mop, sizeof mop)) return;
-    memcpy(a->streams[core].mop, mop, sizeof mop);
+    tc_bh_stream *s = &a->streams[core];
+    const bool recurs = !memcmp(mop, s->wanted_mop, sizeof mop);
+    memcpy(s->wanted_mop, mop, sizeof mop);
+    if (!memcmp(mop, s->mop, sizeof mop)) return true;
+    if (count * times <= FEW_WORDS && !recurs) return false;
+    memcpy(s->mop, mop, sizeof mop);
     append(a, &a->pending[core], &(uint32_t){TC_BH_CONFIGURE_MOP}, 1);
     append(a, &a->pending[core], mop, TC_BH_MOP_WORDS);
+    return true;
 }
 
 void tc_bh_repeat(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count, int64_t times) {
@@ -146,7 +168,10 @@ void tc_bh_repeat(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, in
     int turn = 0;
     for (int i = 0; i < count; i++) turn += words[i] >> 24 == REPLAY ? (int)(words[i] >> 4 & 63) : 1;
     const int most = (int)tc_clamp(MOST_EXPANDED / tc_max(turn, 1), 1, MOST_MOP_TURNS);
-    set_mop(a, core, words, count);
+    if (!set_mop(a, core, words, count, times)) {
+        while (times--) push_all(a, &a->pending[core], words, count);
+        return;
+    }
     for (; times > 0; times -= most) push_into(a, &a->pending[core], TC_BH_WORD(MOP, (tc_min(times, most) - 1) << 16));
 }
 
@@ -183,22 +208,61 @@ void tc_bh_await(tc_bh_assembler *a, tc_bh_core core, int counter, int value) {
 }
 
 /* A signal makes its core wait until its work is done, so only those that are awaited stay. */
-int tc_bh_link(tc_bh_assembler *a, uint32_t *program) {
-    for (int core = 0; core < TC_BH_CORES; core++) tc_bh_operate(a, (tc_bh_core)core, TC_BH_END, NULL);
-    int length = TC_BH_CORES + a->routines.count;
-    if (a->is_full || length > TC_BH_PROGRAM_WORDS) return 0;
-    memcpy(program + TC_BH_CORES, a->routines.words, a->routines.count * sizeof *program);
-    for (int core = 0; core < TC_BH_CORES; core++) {
-        const tc_bh_list *list = &a->operations[core];
-        program[core] = length;
-        for (int at = 0, count; at < list->count; at += count) {
-            const uint32_t word = list->words[at];
-            count = 1 + (int)tc_bh_operands_of(word);
-            if (tc_bh_code_of(word) == TC_BH_SIGNAL && !a->is_awaited[core][tc_bh_large_of(word)]) continue;
-            if (length + count > TC_BH_PROGRAM_WORDS) return 0;
-            memcpy(program + length, list->words + at, count * sizeof *program);
-            length += count;
+static void drop_idle_signals(tc_bh_assembler *a, tc_bh_core core) {
+    tc_bh_list *list = &a->operations[core];
+    int kept = 0;
+    for (int at = 0, count; at < list->count; at += count) {
+        const uint32_t word = list->words[at];
+        count = 1 + (int)tc_bh_operands_of(word);
+        if (tc_bh_code_of(word) == TC_BH_SIGNAL && !a->is_awaited[core][tc_bh_large_of(word)]) continue;
+        memmove(list->words + kept, list->words + at, count * sizeof word);
+        kept += count;
+    }
+    list->count = kept;
+}
+
+/* Returns the length of a run of calls that recurs straight away, or 0 if none is worth a routine. */
+static int find_period(const uint32_t *words, int count, int *times) {
+    for (int period = 1; period <= LONGEST_PERIOD && tc_bh_code_of(words[period - 1]) == TC_BH_CALL; period++) {
+        int end = period;
+        while (end < count && words[end] == words[end - period]) end++;
+        *times = (int)tc_min(end / period, TC_BH_MOST_SMALL);
+        if ((*times - 1) * period >= LEAST_SAVING) return period;
+    }
+    return 0;
+}
+
+static void fold_periods(tc_bh_assembler *a, tc_bh_list *list) {
+    int kept = 0;
+    for (int at = 0, times; at < list->count;) {
+        const int period = find_period(list->words + at, list->count - at, &times);
+        const int count = period ? 1 : 1 + (int)tc_bh_operands_of(list->words[at]);
+        if (period) {
+            clear(&a->callee);
+            append(a, &a->callee, list->words + at, period);
+            at += period * times - 1;
+            list->words[at] = tc_bh_encode(TC_BH_CALL, times, routine_of(a, &a->callee));
         }
+        memmove(list->words + kept, list->words + at, count * sizeof *list->words);
+        kept += count, at += count;
+    }
+    list->count = kept;
+}
+
+int tc_bh_link(tc_bh_assembler *a, uint32_t *program) {
+    for (int core = 0; core < TC_BH_CORES; core++) {
+        tc_bh_operate(a, (tc_bh_core)core, TC_BH_END, NULL);
+        if (a->is_full) return 0;
+        drop_idle_signals(a, (tc_bh_core)core);
+        fold_periods(a, &a->operations[core]);
+    }
+    int length = TC_BH_CORES;
+    for (int core = -1; core < TC_BH_CORES; core++) {
+        const tc_bh_list *list = core < 0 ? &a->routines : &a->operations[core];
+        if (a->is_full || length + list->count > TC_BH_PROGRAM_WORDS) return 0;
+        if (core >= 0) program[core] = length;
+        memcpy(program + length, list->words, list->count * sizeof *program);
+        length += list->count;
     }
     return length;
 }

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     int marks, marked_at;
     int awaited[TC_BH_COUNTERS];
-    uint32_t last_word, mop[TC_BH_MOP_WORDS];
+    uint32_t last_word, mop[TC_BH_MOP_WORDS], wanted_mop[TC_BH_MOP_WORDS];
 } tc_bh_stream;
 
 /* The state of the hardware, as the words so far will leave it. */
@@ -73,7 +73,7 @@ void tc_bh_end_loop(tc_bh_assembler *a, tc_bh_core core, int64_t times);
 /* Fills the replay buffer, and returns the word that replays it. */
 uint32_t tc_bh_record(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count);
 
-/* Repeats one to five words, which may be REPLAYs, by MOP. */
+/* Repeats one to five words, which may be REPLAYs, by MOP if they are many. */
 void tc_bh_repeat(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count, int64_t times);
 
 /* Sets a configuration word of the core's own unit, unless it has that value already. */

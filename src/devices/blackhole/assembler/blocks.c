@@ -34,8 +34,17 @@ void tc_bh_open_block(tc_bh_assembler *a, bool is_cleared) {
     push(a, FILLS, SEMWAIT, WHILE_FULL | SEM_FULL_HALVES);
     push(a, FILLS, SETC16, SET_DST_OFFSET << 16 | first_row(a));
     if (is_cleared) push(a, FILLS, ZEROACC, 2 << 19 | 1 << 18 | NO_STEP << 14 | a->state.blocks % 2);
-    tc_bh_cut(a, TC_BH_T1);
+    if (a->state.vector_core == TC_BH_T1) tc_bh_cut(a, TC_BH_T1);
 }
+
+/* The word counts from the start of the open half. */
+void tc_bh_clear_rows(tc_bh_assembler *a, int64_t first, int64_t rows) {
+    for (int64_t row = first; row < first + rows; row += TC_PLANE)
+        push(a, FILLS, ZEROACC, 1 << 19 | 1 << 18 | NO_STEP << 14 | row / TC_PLANE);
+}
+
+/* A place in Dst has ten bits, and wraps. */
+int64_t tc_bh_kept_row(const tc_bh_assembler *a, int64_t row) { return (row - first_row(a)) & 1023; }
 
 /* ---- Unpacking */
 
@@ -47,13 +56,15 @@ static void aim_first_unpacker(tc_bh_assembler *a, bool at_dst) {
 }
 
 /* An UNPACR will take `count` numbers from `address`, which each step of its Y moves on by `step` bytes. */
-static void aim(tc_bh_assembler *a, int unpacker, uint32_t address, tc_dtype dtype, int64_t count, int64_t step) {
+static void aim(tc_bh_assembler *a, int unpacker, uint32_t address, tc_dtype dtype, int64_t count, int64_t step,
+                uint32_t mode) {
     const uint32_t own = unpacker * CFG_SECOND_UNPACKER, format = format_of(dtype),
                    counters = ADC_UNPACKER_0 << unpacker;
     const int64_t size = (int64_t)tc_dtype_size(dtype), first = address % 16 / size;
     const bool keeps_all = !unpacker && a->state.configuration[CFG_UNPACK_MODE] >> 4;
     tc_bh_configure(a, TC_BH_T0, CFG_IN_FORMAT + own, format | 1 << 4 | (unpacker ? step / size << 16 : 0));
-    tc_bh_configure(a, TC_BH_T0, CFG_OUT_FORMAT + own, (dtype == TC_F32 && !keeps_all ? FORMAT_TF32 : format) | 2 << 4);
+    tc_bh_configure(a, TC_BH_T0, CFG_OUT_FORMAT + own,
+                    (dtype == TC_F32 && !keeps_all ? FORMAT_TF32 : format) | 2 << 4 | mode);
     if (!unpacker) tc_bh_configure(a, TC_BH_T0, CFG_UNPACK_WIDTH, step / size);
     tc_bh_configure(a, TC_BH_T0, CFG_UNPACK_ADDRESS + own, tc_bh_unit_address(address));
     push(a, UNPACKS, SETADCXY, counters | 15);
@@ -64,7 +75,9 @@ static void aim(tc_bh_assembler *a, int unpacker, uint32_t address, tc_dtype dty
 static void unpack_rows(tc_bh_assembler *a, int unpacker, const tc_bh_patch *patch, int64_t rows, int64_t row) {
     const bool together = patch->pixel_step == row_bytes(patch->dtype) && patch->address % 16 == 0;
     const uint32_t word = TC_BH_WORD(UNPACR, UNPACK | (unpacker ? TO_SRC_B : 0));
-    aim(a, unpacker, patch->address, patch->dtype, TC_PLANE * (together ? rows : 1), together ? 0 : patch->pixel_step);
+    aim(a, unpacker, patch->address, patch->dtype, TC_PLANE * (together ? rows : 1), together ? 0 : patch->pixel_step,
+        0);
+    if (!together) tc_bh_cut(a, TC_BH_T0);
     if (!unpacker) push(a, UNPACKS, SETADC, ADC_UNPACKER_0 | ADC_WRITE_Y | row);
     if (!together) {
         tc_bh_configure(a, TC_BH_T0, unpacker ? CFG_SRC_B_Z_STEP : CFG_DST_Z_STEP, row_bytes(patch->dtype));
@@ -77,7 +90,7 @@ static void unpack_rows(tc_bh_assembler *a, int unpacker, const tc_bh_patch *pat
 /* Only 32 bits can be unpacked straight to Dst. Others go through SrcB, and are added to zeros in SrcA. */
 static void load_rows(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t pixels, int64_t row, uint32_t adds) {
     if (patch->dtype == TC_F32) return unpack_rows(a, 0, patch, pixels, first_row(a) + row);
-    aim(a, 0, TC_BH_ZEROS, patch->dtype, TC_BH_OCTET * TC_PLANE, 0);
+    aim(a, 0, TC_BH_ZEROS, patch->dtype, TC_BH_OCTET * TC_PLANE, 0, 0);
     push(a, UNPACKS, UNPACR, UNPACK | HAND_OVER);
     unpack_rows(a, 1, patch, pixels, 0);
     for (int64_t done = 0; done < pixels; done += TC_BH_OCTET)
@@ -86,14 +99,24 @@ static void load_rows(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t pixe
 }
 
 static void pass_on(tc_bh_assembler *a, int from, uint32_t units, int to, uint32_t semaphore) {
-    after(a, from, units);
+    if (units) after(a, from, units);
     push(a, from, SEMPOST, semaphore);
     push(a, to, SEMWAIT, WHILE_ZERO | semaphore);
     push(a, to, SEMGET, semaphore);
 }
 
+void tc_bh_await_half(tc_bh_assembler *a) { pass_on(a, FILLS, 0, UNPACKS, SEM_LENT); }
+
+/* Faces that follow one another in L1 as they do in Dst are moved as one. */
+static tc_bh_faces joined(tc_bh_faces faces, const tc_bh_patch *patch) {
+    const int64_t row = row_bytes(patch->dtype);
+    if (patch->pixel_step != row || patch->plane_step != faces.pixels * row || faces.pixels % TC_BH_OCTET) return faces;
+    return (tc_bh_faces){faces.first_row, tc_bh_rows_of(&faces), 1};
+}
+
 static void load(tc_bh_assembler *a, const tc_bh_patch *patch, tc_bh_faces to, uint32_t adds) {
     const bool is_direct = patch->dtype == TC_F32, shares_thread = a->state.vector_core == TC_BH_T1;
+    to = joined(to, patch);
     tc_bh_cut(a, TC_BH_T1);
     tc_bh_will_read(a, TC_BH_T0, patch->slot);
     aim_first_unpacker(a, is_direct);
@@ -128,17 +151,45 @@ void tc_bh_load_zeros(tc_bh_assembler *a, tc_bh_faces to) {
 
 /* ---- Products */
 
-void tc_bh_aim_at_weights(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces) {
-    aim_first_unpacker(a, false);
-    aim(a, 0, address, dtype, faces * TC_PLANE * TC_PLANE, faces * TC_PLANE * row_bytes(dtype));
+/* The address is a routine of its own, since there are many more of those than of what surrounds them. */
+static void aim_at_faces(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces, int64_t step,
+                         uint32_t mode) {
     tc_bh_cut(a, TC_BH_T0);
+    tc_bh_configure(a, TC_BH_T0, CFG_UNPACK_ADDRESS, tc_bh_unit_address(address));
+    tc_bh_cut(a, TC_BH_T0);
+    aim_first_unpacker(a, false);
+    aim(a, 0, address, dtype, faces * TC_PLANE * TC_PLANE, step, mode);
+}
+
+void tc_bh_aim_at_weights(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces) {
+    aim_at_faces(a, address, dtype, faces, faces * TC_PLANE * row_bytes(dtype), 0);
+}
+
+void tc_bh_aim_at_transposed(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t faces) {
+    aim_at_faces(a, patch->address, patch->dtype, faces, patch->plane_step, TRANSPOSES);
 }
 
 void tc_bh_unpack_steps(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t pixels, int64_t planes) {
     const uint32_t step[] = {TC_BH_WORD(UNPACR, UNPACK | HAND_OVER | READ_NEXT_Y),
                              TC_BH_WORD(UNPACR, UNPACK | HAND_OVER | READ_NEXT_Y | TO_SRC_B)};
-    aim(a, 1, patch->address, patch->dtype, pixels * TC_PLANE, patch->plane_step);
+    aim(a, 1, patch->address, patch->dtype, pixels * TC_PLANE, patch->plane_step, 0);
     tc_bh_repeat(a, TC_BH_T0, step, TC_COUNT(step), planes);
+}
+
+/* SrcA takes a word for each face. Y steps from one sixteen of the pixels to the next, and Z from plane to plane. */
+void tc_bh_unpack_pairs(tc_bh_assembler *a, const tc_bh_patch *left, const tc_bh_patch *right, tc_bh_faces sums,
+                        int64_t steps) {
+    const int64_t face = TC_PLANE * row_bytes(right->dtype);
+    aim_at_faces(a, right->address, right->dtype, 1, face, 0);
+    tc_bh_configure(a, TC_BH_T0, CFG_IN_SIZES, 1 << 16 | right->plane_step / face);
+    tc_bh_configure(a, TC_BH_T0, CFG_DST_Z_STEP, face);
+    aim(a, 1, left->address, left->dtype, tc_bh_face_rows(&sums) * TC_PLANE, left->plane_step, 0);
+    tc_bh_begin_loop(a);
+    for (int64_t plane = 1; plane < sums.planes; plane++) push(a, UNPACKS, UNPACR, UNPACK | READ_NEXT_Z | WRITE_NEXT_Z);
+    push(a, UNPACKS, UNPACR, UNPACK | HAND_OVER | READ_NEXT_Y);
+    push(a, UNPACKS, SETADCZW, ADC_UNPACKER_0 | 15);
+    push(a, UNPACKS, UNPACR, UNPACK | HAND_OVER | READ_NEXT_Y | TO_SRC_B);
+    tc_bh_end_loop(a, TC_BH_T0, steps);
 }
 
 /* With the phase outermost, no MVMUL waits for the rows that the one before has written. */
@@ -153,7 +204,6 @@ void tc_bh_multiply(tc_bh_assembler *a, tc_bh_faces sums, int phases, int64_t st
     const uint32_t replay = tc_bh_record(a, TC_BH_T1, phase, count);
     for (int i = 0; i <= phases; i++) step[i] = i < phases ? replay : TC_BH_WORD(SETRWC, FREES_BANKS);
     tc_bh_repeat(a, TC_BH_T1, step, phases + 1, steps);
-    tc_bh_cut(a, TC_BH_T1);
 }
 
 /* ---- Packing */
@@ -173,23 +223,30 @@ static void start_run(tc_bh_assembler *a, uint32_t address, int64_t row) {
     push(a, PACKS, SETADC, ADC_PACKER | ADC_READ_W | row);
 }
 
-/* Y steps from face to face, and Z from pixel to pixel. */
+static void pack_pixel(tc_bh_assembler *a, int64_t planes, uint32_t ending) {
+    for (int64_t plane = 1; plane < planes; plane++) push(a, PACKS, PACR, PACK_NEXT_FACE << 15 | ONE_ROW);
+    push(a, PACKS, PACR, ONE_ROW | ending);
+}
+
+/* Y steps from face to face, and Z from pixel to pixel. The packer leaves no gaps within a run. */
 static void pack_pixels(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch) {
-    start_run(a, patch->address, from.first_row);
-    tc_bh_begin_loop(a);
-    for (int64_t plane = 1; plane < from.planes; plane++) push(a, PACKS, PACR, PACK_NEXT_FACE << 15 | ONE_ROW);
-    push(a, PACKS, PACR, PACK_NEXT_PIXEL << 15 | ONE_ROW);
-    tc_bh_end_loop(a, TC_BH_T2, from.pixels - 1);
-    for (int64_t plane = 1; plane < from.planes; plane++) push(a, PACKS, PACR, PACK_NEXT_FACE << 15 | ONE_ROW);
-    push(a, PACKS, PACR, PACK_REWIND << 15 | ONE_ROW | LAST);
+    const int64_t run = patch->pixel_step == from.planes * patch->plane_step ? from.pixels : 1;
+    for (int64_t x = 0; x < from.pixels; x += run) {
+        start_run(a, tc_bh_patch_from(*patch, x, 0).address, from.first_row + x);
+        tc_bh_begin_loop(a);
+        pack_pixel(a, from.planes, PACK_NEXT_PIXEL << 15);
+        tc_bh_end_loop(a, TC_BH_T2, run - 1);
+        pack_pixel(a, from.planes, PACK_REWIND << 15 | LAST);
+    }
 }
 
 /* `y_rows` is the step of the counter Y. */
-static void set_packer(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t y_rows, bool applies_relu) {
+static void set_packer(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t y_rows, tc_bh_packing packing) {
     const int64_t row = row_bytes(patch->dtype), format = format_of(patch->dtype);
     tc_bh_will_write(a, TC_BH_T2, patch->slot);
     set_arithmetic(a, TC_BH_T2, patch->dtype);
-    tc_bh_configure(a, TC_BH_T2, CFG_RELU, applies_relu << 2);
+    tc_bh_configure(a, TC_BH_T2, CFG_RELU, (packing == TC_BH_WITH_RELU) << 2);
+    tc_bh_configure(a, TC_BH_T2, CFG_PACK_MODE, packing == TC_BH_ADDED ? ADDS_TO_L1 : 0);
     tc_bh_configure(a, TC_BH_T2, CFG_PACK_FORMATS, 1 | format << 4 | format << 8);
     tc_bh_configure(a, TC_BH_T2, CFG_PACK_READS, patch->dtype == TC_F16 ? 9 : 1); /* Bit 3 rounds to 11 bits. */
     tc_bh_configure(a, TC_BH_T2, CFG_PACK_Y_STEP, y_rows * row << 16);
@@ -207,19 +264,19 @@ static void pack_quads(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *
     }
 }
 
-void tc_bh_pack(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch, bool applies_relu) {
+void tc_bh_pack(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch, tc_bh_packing packing) {
     const bool by_pixels = patch->pixel_step != row_bytes(patch->dtype);
-    set_packer(a, patch, by_pixels ? tc_bh_face_rows(&from) : 1, applies_relu);
-    by_pixels ? pack_pixels(a, from, patch) : pack_quads(a, from, patch, 0);
+    set_packer(a, patch, by_pixels ? tc_bh_face_rows(&from) : 1, packing);
+    by_pixels ? pack_pixels(a, from, patch) : pack_quads(a, joined(from, patch), patch, 0);
 }
 
 void tc_bh_pack_alternate(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch, bool odd) {
-    set_packer(a, patch, 1, false);
+    set_packer(a, patch, 1, TC_BH_AS_IT_IS);
     pack_quads(a, from, patch, odd ? 10 : 5);
 }
 
 void tc_bh_close_block(tc_bh_assembler *a) {
-    after(a, PACKS, UNIT_PACKER);
+    after(a, PACKS, UNIT_PACKER | (a->state.vector_core == TC_BH_T2 ? UNIT_VECTOR : 0));
     push(a, PACKS, SEMGET, SEM_FULL_HALVES);
     tc_bh_cut(a, TC_BH_T2);
     a->state.blocks++;

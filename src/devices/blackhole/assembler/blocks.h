@@ -22,6 +22,15 @@ static inline int64_t tc_bh_pixels_for(int64_t faces) { return TC_BH_BLOCK_ROWS 
 
 void tc_bh_open_block(tc_bh_assembler *a, bool is_cleared);
 
+/* Clears some rows of the open block, in sixteens, for the matrix unit. The others keep what the half last held. */
+void tc_bh_clear_rows(tc_bh_assembler *a, int64_t first_row, int64_t rows);
+
+/* The place from which the vector unit reaches a row of the first half, whichever is open. T2 keeps numbers there. */
+int64_t tc_bh_kept_row(const tc_bh_assembler *a, int64_t row);
+
+/* From here on, T0 may read what T2 last packed from the open block's half. */
+void tc_bh_await_half(tc_bh_assembler *a);
+
 /* Puts a patch into the open block, exactly. Bytes come as integers. */
 void tc_bh_load(tc_bh_assembler *a, const tc_bh_patch *patch, tc_bh_faces to);
 
@@ -34,7 +43,8 @@ void tc_bh_load_zeros(tc_bh_assembler *a, tc_bh_faces to);
 
 /* The block goes to T2, which packs any number of patches from it, and then closes it. */
 void tc_bh_hand_over(tc_bh_assembler *a);
-void tc_bh_pack(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch, bool applies_relu);
+typedef enum { TC_BH_AS_IT_IS, TC_BH_WITH_RELU, TC_BH_ADDED /* to the patch, of float32 */ } tc_bh_packing;
+void tc_bh_pack(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch, tc_bh_packing packing);
 void tc_bh_pack_alternate(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch, bool odd); /* pixels */
 void tc_bh_close_block(tc_bh_assembler *a);
 
@@ -43,8 +53,16 @@ void tc_bh_close_block(tc_bh_assembler *a);
 /* Each step takes the next `faces` faces of weights, from `address` on. */
 void tc_bh_aim_at_weights(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces);
 
+/* Each step takes the next plane of a patch, and so many faces of its pixels, which become the sums' columns. */
+void tc_bh_aim_at_transposed(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t faces);
+
 /* T0 unpacks a step for each of the patch's first planes. It has declared its use of both operands. */
 void tc_bh_unpack_steps(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t pixels, int64_t planes);
+
+/* The same where the right operand is a patch as it lies: each step takes its next sixteen pixels, in each plane of the
+ * sums. Its planes are a whole number of faces apart. */
+void tc_bh_unpack_pairs(tc_bh_assembler *a, const tc_bh_patch *left, const tc_bh_patch *right, tc_bh_faces sums,
+                        int64_t steps);
 
 /* T1 takes so many steps. */
 void tc_bh_multiply(tc_bh_assembler *a, tc_bh_faces sums, int phases, int64_t steps);

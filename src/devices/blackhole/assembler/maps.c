@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/fnv.h"
-#include "base/numbers.h"
 
 /* A whole line is fetched with the gaps after its strips, which then serve as its padding. The first strip's lies here.
  */
@@ -26,7 +25,8 @@ int64_t tc_bh_slot_bytes(const tc_bh_map *map, int64_t pixels, int64_t planes) {
     const int64_t row = TC_PLANE * size_of(map->dtype), floats = planes * TC_PLANE * (int64_t)sizeof(float);
     const bool is_plain =
         map->dtype == TC_F32 && map->pixel_step == floats && map->channels % TC_PLANE == 0 && map->address % 16 == 0;
-    const int64_t bytes = map->in_planes ? planes * (pixels + SPARE_PIXELS) * row
+    const bool is_panel = pixels * row == map->plane_step && pixels == map->width;
+    const int64_t bytes = map->in_planes ? (planes * pixels + (is_panel ? 1 : planes) * SPARE_PIXELS) * row
                           : is_plain     ? pixels * floats
                                          : (pixels + 4) * (2 * floats + TC_BH_LINE);
     return tc_round_up(LEAD + bytes, TC_BH_LINE);
@@ -56,10 +56,11 @@ static void clear_slot(tc_bh_assembler *a, const tc_bh_slot *slot, int64_t bytes
 
 /* DRAM is read only between addresses that agree modulo a line, so an odd pixel stays odd. */
 static void fetch_planes(tc_bh_assembler *a, const tc_bh_map *map, const tc_bh_piece *piece, bool is_there,
-                         tc_bh_patch *patch) {
+                         int64_t room, tc_bh_patch *patch) {
     const int64_t end = piece->x + piece->pixels, gap = map->plane_step / map->pixel_step - map->width;
     const int64_t first = tc_clamp(0, piece->x, end), last = tc_clamp(map->width, first, end);
-    const bool whole = piece->x <= 0 && end > map->width - 4 && -piece->x <= gap && end - map->width <= gap;
+    const bool whole = piece->x <= 0 && end > tc_bh_pixels_from(map, piece->y, 0, map->width) - 4 && -piece->x <= gap &&
+                       end - map->width <= gap && LEAD + piece->planes * map->plane_step <= room;
     patch->address += whole ? LEAD + piece->x * map->pixel_step : (piece->x & 1) * map->pixel_step;
     patch->plane_step = whole ? map->plane_step : tc_round_up(piece->pixels + 1, 4) * map->pixel_step;
     if (is_there) return;
@@ -103,12 +104,12 @@ tc_bh_patch tc_bh_fetch(tc_bh_assembler *a, tc_bh_ring *ring, const tc_bh_map *m
     const bool is_there = tc_bh_find_slot(a, ring, tc_digest(TC_EMPTY_DIGEST, name, sizeof name), &patch.slot);
     patch.address = patch.slot->address;
     if (!is_there) tc_bh_will_write(a, TC_BH_B, patch.slot);
-    (map->in_planes ? fetch_planes : fetch_pixels)(a, map, &piece, is_there, &patch);
+    map->in_planes ? fetch_planes(a, map, &piece, is_there, ring->bytes, &patch)
+                   : fetch_pixels(a, map, &piece, is_there, &patch);
     return patch;
 }
 
 tc_bh_patch tc_bh_fetch_broadcast(tc_bh_assembler *a, tc_bh_ring *ring, const tc_bh_map *map, tc_bh_piece piece) {
-
     if (map->images == 1) piece.image = 0;
     if (map->height == 1) piece.y = 0;
     if (map->width == 1) piece.x = 0, piece.pixels = 1;
@@ -131,8 +132,24 @@ tc_bh_patch tc_bh_stage(tc_bh_assembler *a, tc_bh_ring *ring, const tc_bh_map *m
     const tc_dtype dtype = map->dtype == TC_U8 ? TC_F32 : map->dtype;
     const int64_t row = TC_PLANE * size_of(dtype);
     if (packs_pixels(map, piece)) return (tc_bh_patch){slot, slot->address, dtype, piece->planes * row, row};
-    const int64_t strip = piece->pixels == map->width ? tc_strip_pixels(map->width) : tc_round_up(piece->pixels, 4);
-    return (tc_bh_patch){slot, slot->address, dtype, row, strip * row};
+    const bool is_line = map->in_planes && piece->pixels == map->width;
+    return (tc_bh_patch){slot, slot->address, dtype, row,
+                         is_line ? map->plane_step : tc_round_up(piece->pixels, 4) * row};
+}
+
+/* A whole line goes in one run, with the gaps between its strips. */
+static bool is_one_run(const tc_bh_patch *staged, const tc_bh_map *map, const tc_bh_piece *piece) {
+    return piece->pixels == map->width && staged->plane_step == map->plane_step;
+}
+
+void tc_bh_prefill(tc_bh_assembler *a, const tc_bh_patch *staged, const tc_bh_map *map, const tc_bh_piece *piece) {
+    const int64_t runs = is_one_run(staged, map, piece) ? 1 : piece->planes;
+    tc_bh_will_write(a, TC_BH_B, staged->slot);
+    for (int64_t i = 0; i < runs; i++) {
+        tc_bh_read_range(a, staged->address + i * staged->plane_step,
+                         address_of(map, piece, piece->x) + i * map->plane_step,
+                         (piece->planes - runs) * map->plane_step + piece->pixels * map->pixel_step);
+    }
 }
 
 static void send_runs(tc_bh_assembler *a, uint64_t far, int64_t far_step, uint32_t near, int64_t near_step,
@@ -146,7 +163,7 @@ void tc_bh_send(tc_bh_assembler *a, const tc_bh_patch *staged, const tc_bh_map *
     tc_bh_will_read(a, TC_BH_NC, staged->slot);
     if (map->in_planes) {
         return send_runs(a, far, map->plane_step, staged->address, staged->plane_step, piece->planes,
-                         piece->pixels * map->pixel_step, piece->pixels == map->width);
+                         piece->pixels * map->pixel_step, is_one_run(staged, map, piece));
     }
     const int64_t channels = tc_bh_channels_in(map, piece), bytes = channels * size_of(map->dtype);
     const bool joins = bytes == map->pixel_step;
@@ -162,4 +179,50 @@ void tc_bh_send(tc_bh_assembler *a, const tc_bh_patch *staged, const tc_bh_map *
         tc_bh_operate(a, TC_BH_NC, TC_BH_INTERLEAVE, memcpy(words, &copy, sizeof copy));
     }
     send_runs(a, far, map->pixel_step, near, step, piece->pixels, bytes, joins);
+}
+
+/* ---- Runs */
+
+int64_t tc_bh_run_bytes(const tc_bh_map *map, int64_t rows, int64_t planes) {
+    return planes * tc_round_up(rows, TC_PLANE) * map->pixel_step + TC_BH_LINE;
+}
+
+/* The part of a run, from `done` rows on, that lies in one line. */
+static tc_bh_piece part_of(const tc_bh_map *map, tc_bh_piece run, int64_t done) {
+    run.y = (run.x + done) / map->width;
+    run.x = (run.x + done) % map->width;
+    run.pixels = tc_min(run.pixels - done, map->width - run.x);
+    return run;
+}
+
+tc_bh_patch tc_bh_fetch_run(tc_bh_assembler *a, tc_bh_ring *ring, const tc_bh_map *map, tc_bh_piece run,
+                            int64_t reach) {
+    const int64_t name[] = {(int64_t)address_of(map, &run, 0), run.x, run.pixels, run.planes, reach};
+    tc_bh_patch patch = {.dtype = map->dtype, map->pixel_step, tc_round_up(reach, TC_PLANE) * map->pixel_step};
+    const bool is_there = tc_bh_find_slot(a, ring, tc_digest(TC_EMPTY_DIGEST, name, sizeof name), &patch.slot);
+    patch.address = patch.slot->address + (run.x & 1) * map->pixel_step;
+    if (is_there) return patch;
+    tc_bh_will_write(a, TC_BH_B, patch.slot);
+    for (int64_t done = 0; done < run.pixels;) {
+        const tc_bh_piece part = part_of(map, run, done);
+        const int64_t runs = part.pixels == map->width && patch.plane_step == map->plane_step ? 1 : run.planes;
+        for (int64_t i = 0; i < runs; i++) {
+            tc_bh_read_range(a, tc_bh_patch_from(patch, done, i).address,
+                             address_of(map, &part, part.x) + i * map->plane_step,
+                             (run.planes - runs) * map->plane_step + part.pixels * map->pixel_step);
+        }
+        done += part.pixels;
+    }
+    zero_pixels(a, &patch, run.planes, run.pixels, reach);
+    return patch;
+}
+
+void tc_bh_send_run(tc_bh_assembler *a, const tc_bh_patch *staged, const tc_bh_map *map, tc_bh_piece run) {
+    if (!map->in_planes) return tc_bh_send(a, staged, map, &run); /* Its lines follow one another. */
+    for (int64_t done = 0; done < run.pixels;) {
+        const tc_bh_piece part = part_of(map, run, done);
+        const tc_bh_patch rest = tc_bh_patch_from(*staged, done, 0);
+        tc_bh_send(a, &rest, map, &part);
+        done += part.pixels;
+    }
 }

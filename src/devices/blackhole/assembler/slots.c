@@ -6,6 +6,7 @@ void tc_bh_make_ring(tc_bh_assembler *a, tc_bh_ring *ring, int64_t count, int64_
     const int64_t most = tc_min((a->end - a->free) / bytes, TC_BH_MOST_SLOTS);
     a->is_full |= tc_max(count, 1) > most;
     ring->count = (int)tc_clamp(count ? count : most, 1, TC_BH_MOST_SLOTS);
+    ring->bytes = bytes;
     for (int i = 0; i < ring->count; i++, a->free += a->is_full ? 0 : bytes) ring->slots[i] = (tc_bh_slot){a->free};
 }
 
@@ -31,11 +32,13 @@ static void await_all(tc_bh_assembler *a, tc_bh_core core, const int marks[TC_BH
 }
 
 void tc_bh_will_read(tc_bh_assembler *a, tc_bh_core core, tc_bh_slot *slot) {
+    if (!slot) return;
     await_all(a, core, slot->written);
     slot->read[core] = tc_bh_next_mark(a, core);
 }
 
 void tc_bh_will_write(tc_bh_assembler *a, tc_bh_core core, tc_bh_slot *slot) {
+    if (!slot) return;
     await_all(a, core, slot->read);
     await_all(a, core, slot->written);
     slot->written[core] = tc_bh_next_mark(a, core);

@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     int count;
+    int64_t bytes; /* of a slot */
     tc_bh_slot slots[TC_BH_MOST_SLOTS];
 } tc_bh_ring;
 
@@ -28,7 +29,8 @@ bool tc_bh_find_slot(tc_bh_assembler *a, tc_bh_ring *ring, uint64_t key, tc_bh_s
 /* The slot that was used longest ago. */
 tc_bh_slot *tc_bh_next_slot(tc_bh_assembler *a, tc_bh_ring *ring);
 
-/* These cover the core's operations from here to its next declaration. Several in a row cover the same ones. */
+/* These cover the core's operations from here to its next declaration. Several in a row cover the same ones.
+ * Without a slot, the caller keeps the order by other means. */
 void tc_bh_will_read(tc_bh_assembler *a, tc_bh_core core, tc_bh_slot *slot);
 void tc_bh_will_write(tc_bh_assembler *a, tc_bh_core core, tc_bh_slot *slot);
 

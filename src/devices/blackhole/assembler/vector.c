@@ -1,5 +1,7 @@
 #include "devices/blackhole/assembler/vector.h"
 
+#include <math.h>
+
 #include "base/numbers.h"
 #include "graph/half.h"
 
@@ -22,6 +24,12 @@ void tc_bh_set_bits(tc_bh_assembler *a, int reg, uint32_t bits) {
 
 void tc_bh_set(tc_bh_assembler *a, int reg, float value) { tc_bh_set_bits(a, reg, (tc_f32_bits){value}.bits); }
 
+void tc_bh_set_constant(tc_bh_assembler *a, int reg, float value) {
+    tc_bh_set(a, 0, value);
+    push(a, TC_BH_WORD(SFPCONFIG, reg << 4));
+    push(a, TC_BH_WORD(SFPNOP, 0));
+}
+
 void tc_bh_multiply_add(tc_bh_assembler *a, int to, int x, int y, int term, int signs) {
     push(a, TC_BH_MAD(to, x, y, term) | signs);
 }
@@ -38,9 +46,42 @@ void tc_bh_if_columns(tc_bh_assembler *a, int64_t at, int64_t first, int64_t end
     if (end < TC_PLANE) tc_bh_vector(a, SFPIADD, spare, spare, IF_NEGATIVE, (int)(first > 0 ? first - end : odd - end));
 }
 
+void tc_bh_if_rows(tc_bh_assembler *a, int64_t rows, int spare) {
+    tc_bh_vector(a, SFPIADD, spare, REG_LANES, IF_NEGATIVE, (int)-rows * 2 * ROW_LANES);
+}
+
+void tc_bh_if_nan(tc_bh_assembler *a, int x, int spare, int other_spare) {
+    tc_bh_magnitude(a, spare, x);
+    tc_bh_set(a, other_spare, INFINITY);
+    tc_bh_if_greater(a, spare, other_spare);
+}
+
 void tc_bh_rotate(tc_bh_assembler *a, int to, int from, int64_t lanes) {
     if (!lanes && to != from) tc_bh_move(a, to, from);
     for (int64_t i = 0; i < lanes; i++) tc_bh_vector(a, SFPSHFT2, to, i ? to : from, ROTATES, 0);
+}
+
+void tc_bh_fold_in(tc_bh_assembler *a, tc_bh_folding kind, int to, int from) {
+    if (kind == TC_BH_FOLD_SUM) return tc_bh_plus(a, to, to, from);
+    kind == TC_BH_FOLD_LEAST ? tc_bh_sort(a, to, from) : tc_bh_sort(a, from, to);
+}
+
+void tc_bh_fold_across(tc_bh_assembler *a, tc_bh_folding kind, int reg) {
+    for (int64_t lanes = 1; lanes < ROW_LANES; lanes *= 2) {
+        tc_bh_rotate(a, 1, reg, lanes);
+        tc_bh_fold_in(a, kind, reg, 1);
+    }
+}
+
+void tc_bh_fill_columns(tc_bh_assembler *a, int64_t first_row, int64_t rows, int64_t first, float value) {
+    for (int64_t at = 0; first < TC_PLANE && at <= TC_BH_ODD; at += TC_BH_ODD) {
+        tc_bh_set(a, 0, value);
+        tc_bh_if_columns(a, at, first, TC_PLANE, 1);
+        tc_bh_begin_loop(a);
+        tc_bh_put(a, 0, first_row + at);
+        tc_bh_for_quads(a, rows);
+        tc_bh_end_if(a);
+    }
 }
 
 void tc_bh_spread(tc_bh_assembler *a, int reg, int spare) {
@@ -66,6 +107,7 @@ void tc_bh_for_vectors(tc_bh_assembler *a, int64_t rows) {
     end_turns(a, NEXT_VECTOR, tc_round_up(rows, TC_BH_QUAD) / 2);
 }
 void tc_bh_for_quads(tc_bh_assembler *a, int64_t rows) { end_turns(a, NEXT_QUAD, tc_ceil_div(rows, TC_BH_QUAD)); }
+void tc_bh_for_octets(tc_bh_assembler *a, int64_t rows) { end_turns(a, NEXT_OCTET, tc_ceil_div(rows, TC_BH_OCTET)); }
 
 static void watch_vector(tc_bh_assembler *a, int64_t at, bool applies_relu) {
     tc_bh_get(a, 0, at);
@@ -82,7 +124,7 @@ static void watch_face(tc_bh_assembler *a, int64_t first, int64_t pixels, int64_
         watch_vector(a, at, applies_relu);
         tc_bh_for_quads(a, whole);
         if (whole < pixels) {
-            tc_bh_vector(a, SFPIADD, 1, REG_LANES, IF_NEGATIVE, (int)(whole - pixels) * 2 * ROW_LANES);
+            tc_bh_if_rows(a, pixels - whole, 1);
             watch_vector(a, at + whole, applies_relu);
         }
         tc_bh_end_if(a);
@@ -112,7 +154,7 @@ void tc_bh_report_overflow(tc_bh_assembler *a) {
     tc_bh_hand_over(a);
     if (a->state.vector_core == TC_BH_T2) tc_bh_put(a, LARGEST, 0);
     tc_bh_pack(a, (tc_bh_faces){0, TC_BH_QUAD, 1},
-               &(tc_bh_patch){&slot, slot.address, TC_F32, TC_PLANE * sizeof(float)}, false);
+               &(tc_bh_patch){&slot, slot.address, TC_F32, TC_PLANE * sizeof(float)}, TC_BH_AS_IT_IS);
     tc_bh_close_block(a);
     tc_bh_will_read(a, TC_BH_NC, &slot);
     tc_bh_operate(a, TC_BH_NC, TC_BH_CHECK, &slot.address);

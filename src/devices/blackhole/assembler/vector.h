@@ -17,6 +17,9 @@ void tc_bh_put(tc_bh_assembler *a, int reg, int64_t at);
 void tc_bh_set_bits(tc_bh_assembler *a, int reg, uint32_t bits);
 void tc_bh_set(tc_bh_assembler *a, int reg, float value);
 
+/* Sets one of the registers from REG_CONSTANTS on, through register 0. */
+void tc_bh_set_constant(tc_bh_assembler *a, int reg, float value);
+
 /* to = x y + term. Any NaN comes out positive, and so greater than every number. */
 void tc_bh_multiply_add(tc_bh_assembler *a, int to, int x, int y, int term, int signs);
 
@@ -39,6 +42,8 @@ static inline void tc_bh_if_greater(tc_bh_assembler *a, int x, int y) { tc_bh_ve
 static inline void tc_bh_if_at_most(tc_bh_assembler *a, int x, int y) { tc_bh_vector(a, SFPLE, x, y, 1, 0); }
 static inline void tc_bh_if_negative(tc_bh_assembler *a, int x) { tc_bh_vector(a, SFPSETCC, 0, x, 0, 0); }
 void tc_bh_if_columns(tc_bh_assembler *a, int64_t at, int64_t first, int64_t end, int spare);
+void tc_bh_if_rows(tc_bh_assembler *a, int64_t rows, int spare); /* the first so many of a quad */
+void tc_bh_if_nan(tc_bh_assembler *a, int x, int spare, int other_spare);
 static inline void tc_bh_end_if(tc_bh_assembler *a) { tc_bh_vector(a, SFPENCC, 0, 0, 0, 0); }
 
 /* Each lane gets the number of its even column. */
@@ -47,12 +52,24 @@ void tc_bh_columns(tc_bh_assembler *a, int reg);
 /* Moves each lane to the next of its row, so many times. The last comes round. */
 void tc_bh_rotate(tc_bh_assembler *a, int to, int from, int64_t lanes);
 
+/* to = the greater of the two, the lesser, or their sum. `from` may change. */
+typedef enum { TC_BH_FOLD_GREATEST, TC_BH_FOLD_LEAST, TC_BH_FOLD_SUM } tc_bh_folding;
+void tc_bh_fold_in(tc_bh_assembler *a, tc_bh_folding kind, int to, int from);
+
+/* Each lane gets that of its whole row. It changes register 1. */
+void tc_bh_fold_across(tc_bh_assembler *a, tc_bh_folding kind, int reg);
+
+/* The columns of a face from `first` on, if there are any, get the value. It changes registers 0 and 1. */
+void tc_bh_fill_columns(tc_bh_assembler *a, int64_t first_row, int64_t rows, int64_t first, float value);
+
 /* Each lane gets the first of its row. */
 void tc_bh_spread(tc_bh_assembler *a, int reg, int spare);
 
-/* These end a loop that tc_bh_begin_loop() began, whose turns are the vectors or the quads of so many rows. */
+/* These end a loop that tc_bh_begin_loop() began, whose turns are the vectors, the quads or the octets of so many rows.
+ */
 void tc_bh_for_vectors(tc_bh_assembler *a, int64_t rows);
 void tc_bh_for_quads(tc_bh_assembler *a, int64_t rows);
+void tc_bh_for_octets(tc_bh_assembler *a, int64_t rows);
 
 /* The packer would store a number that is too large for fp16 as its largest, so the faces are looked at first. After a
  * Relu, only positive numbers count. */

@@ -38,6 +38,7 @@ void blends_begin(blender *b, uint32_t channels, uint32_t first) {
     configure(CFG_UNPACK_ADDRESS, tc_bh_unit_address((uintptr_t)workspace.granules));
     configure(CFG_DST_Z_STEP, TERM_ROWS * BLEND_ROW_BYTES);
     configure(CFG_RELU, 0);
+    configure(CFG_PACK_MODE, 0);
     configure(CFG_PACK_Y_STEP, BLEND_ROW_BYTES << 16);
     configure(CFG_PACK_READS, 1);
     configure(CFG_PACK_FORMATS, 1);

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 /* The counts are a p150's. Tensix core 0 leads: it takes the host's orders, and counts arrivals at a barrier. */
-enum { TC_BH_COLUMNS = 12, TC_BH_ROWS = 10, TC_BH_TENSIX_CORES = 120, TC_BH_BANKS = 8 };
+enum { TC_BH_COLUMNS = 12, TC_BH_TENSIX_CORES = 120, TC_BH_BANKS = 8 };
 
 /* A node is a place on the network, as its registers take it: x + 64 y, in translated coordinates. */
 static inline uint32_t tc_bh_tensix_node(uint32_t tensix) {

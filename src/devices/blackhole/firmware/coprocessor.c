@@ -44,7 +44,7 @@ static void start_thread(void) {
 
 /* Programs set every other word that they depend on. */
 static void start_units(void) {
-    static const uint8_t zero_words[] = {0, 14, 15, 17, 20, 50, 68, 71, 92, 119, CFG_DST_ACCESS};
+    static const uint8_t zero_words[] = {0, 14, 15, 17, 20, 68, 92, 119, CFG_DST_ACCESS};
     if (MAILBOX.on_card.value) { /* The simulator starts clean, and refuses these two. */
         configure(CFG_RESET_ALL, 1);
         configure(CFG_DST_BASE, 0);
@@ -53,7 +53,8 @@ static void start_units(void) {
     configure(CFG_IN_SIZES, 0x10001);
     configure(CFG_IN_SIZES + CFG_SECOND_UNPACKER, 0x10001);
     configure(CFG_UNPACK_MODE + CFG_SECOND_UNPACKER, 1);
-    configure(CFG_UNPACK_ROW, 64); /* Unpacker 0 counts from there. */
+    configure(CFG_UNPACK_ROW, 64);           /* Unpacker 0 counts from there, */
+    configure(CFG_SRC_A_ADDRESSING, 1 << 8); /* and adds its counters to that in SrcA too. */
     configure(CFG_PACK_EDGE, 0xFFFF);
     configure(CFG_PACK_COUNTERS, 0x100);
     push(TC_BH_WORD(SEMINIT, 2 << 20 | SEM_FULL_HALVES));

@@ -1,6 +1,7 @@
 /* The words of the Tensix coprocessor, and the settings that Tiercel gives it. Names are those of the ISA documents. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define TC_BH_WORD(opcode, fields) ((uint32_t)(opcode) << 24 | (uint32_t)(fields))
@@ -37,6 +38,7 @@ typedef enum {
     SFPENCC = 0x8A,
     SFPTRANSP = 0x8C,
     SFPXOR = 0x8D,
+    SFP_STOCH_RND = 0x8E,
     SFPNOP = 0x8F,
     SFPCAST = 0x90,
     SFPCONFIG = 0x91,
@@ -66,6 +68,7 @@ enum {
     CFG_PACK_READS = 18,
     CFG_PACK_EDGE = 24,
     CFG_PACK_COUNTERS = 28,
+    CFG_SRC_A_ADDRESSING = 50,
     CFG_DST_Y_STEP = 56,
     CFG_DST_Z_STEP = 57,
     CFG_SRC_B_Z_STEP = 59,
@@ -73,6 +76,7 @@ enum {
     CFG_IN_SIZES = 65,
     CFG_PACK_ADDRESS = 69,
     CFG_PACK_FORMATS = 70,
+    CFG_PACK_MODE = 71,
     CFG_OUT_FORMAT = 72,
     CFG_UNPACK_MODE = 73,
     CFG_UNPACK_ADDRESS = 76,
@@ -92,7 +96,9 @@ enum { NEXT_ROWS, NEXT_FACE, NEXT_PHASE, NO_STEP, NEXT_VECTOR, NEXT_QUAD, NEXT_O
 enum { PACK_NEXT_QUAD, PACK_REWIND, PACK_NEXT_FACE, PACK_NEXT_PIXEL };
 
 enum { FORMAT_FP32 = 0, FORMAT_FP16 = 1, FORMAT_TF32 = 4, FORMAT_BF16 = 5, FORMAT_INT8 = 14 };
-enum { FP32_SUMS = 3 << 29 }; /* in CFG_ARITHMETIC */
+enum { FP32_SUMS = 3 << 29 };  /* in CFG_ARITHMETIC */
+enum { TRANSPOSES = 1 << 8 };  /* in CFG_OUT_FORMAT: each face, on its way to SrcA */
+enum { ADDS_TO_L1 = 1 << 19 }; /* in CFG_PACK_MODE */
 
 /* STALLWAIT waits for these. */
 enum { UNIT_SCALAR = 1, UNIT_UNPACKERS = 6, UNIT_PACKER = 8, UNIT_MATRIX = 16, UNIT_VECTOR = 0x800 };
@@ -102,13 +108,23 @@ enum { ADC_UNPACKER_0 = 1 << 21, ADC_UNPACKER_1 = 2 << 21, ADC_PACKER = 4 << 21 
 enum { ADC_READ_Y = 1 << 18, ADC_READ_W = 3 << 18, ADC_WRITE_Y = 5 << 18 };
 
 /* These are fields of UNPACR. */
-enum { UNPACK = 1 << 7 | 1, HAND_OVER = 1 << 6, READ_NEXT_Y = 1 << 17, WRITE_NEXT_Z = 1 << 19, TO_SRC_B = 1 << 23 };
+enum { UNPACK = 1 << 7 | 1, HAND_OVER = 1 << 6, TO_SRC_B = 1 << 23 };
+enum { READ_NEXT_Z = 1 << 15, READ_NEXT_Y = 1 << 17, WRITE_NEXT_Z = 1 << 19 };
 
 /* The first counts the halves of Dst that T2 has yet to pack. By the other two, T1 lends its half to T0. */
 enum { SEM_FULL_HALVES = 1 << 2, SEM_LENT = 2 << 2, SEM_RETURNED = 4 << 2 };
 
-/* The vector unit has eight registers and these constants. The last holds twice each lane's number. */
-enum { REG_ZERO = 9, REG_ONE = 10, REG_LANES = 15 };
+/* The vector unit has eight registers and these constants. A program can set the four from REG_CONSTANTS on. The
+ * last holds twice each lane's number. */
+enum { REG_ZERO = 9, REG_ONE = 10, REG_CONSTANTS = 11, REG_LANES = 15 };
+
+/* A multiply-add takes two cycles. This tells whether a word of the vector unit needs a register in the second. */
+static inline bool tc_bh_reads_register(uint32_t word, uint32_t reg) {
+    const uint32_t opcode = word >> 24;
+    if (opcode == SFPMAD) return reg == (word >> 16 & 15) || reg == (word >> 12 & 15) || reg == (word >> 8 & 15);
+    if (opcode == SFPLOAD || opcode == SFPLOADI || opcode == SFPNOP) return false;
+    return opcode == SFPSTORE ? reg == (word >> 20 & 15) : reg == (word >> 8 & 15) || reg == (word >> 4 & 15);
+}
 
 /* Words start in order, but units finish at their own pace. This holds back all later words until `units` are idle. */
 #define TC_BH_AFTER(units) TC_BH_WORD(STALLWAIT, 0x1FF << 15 | (units))

@@ -75,14 +75,19 @@ typedef struct {
     uint32_t step_count;
 } tc_bh_iterator;
 
-/* Softmax works over each pixel's channels, and normalisation over groups of them in each image. */
+/* Softmax works over rows of this length. */
 typedef struct {
-    tc_bh_nhwc in, out;
-    tc_bh_address scale, bias;
-    uint32_t groups;
-    float epsilon;
-    tc_bh_clamp_range clamp;
+    tc_bh_address in, out;
+    uint32_t length;
 } tc_bh_rows;
+
+/* A group norm's sums are [image][plane][band][4][16]. Without a scale, each channel gets its group's mean. With one,
+ * the sums are of squares, and it gets a gain and an offset, which takes the mean's place. */
+typedef struct {
+    tc_bh_address sums, gains, offsets, scale, bias;
+    uint32_t channels, groups, bands;
+    float count, epsilon;
+} tc_bh_moments;
 
 /* ---- The bird's-eye view. The operands are those of graph/params.h and graph/maps.h. */
 
@@ -209,7 +214,7 @@ typedef enum {
     TC_BH_COPY,
     TC_BH_CHAIN,
     TC_BH_SOFTMAX,
-    TC_BH_NORMALIZE,
+    TC_BH_MOMENTS,
     TC_BH_BEV_POOL,
     TC_BH_STORE,
     TC_BH_WARP,
@@ -231,6 +236,7 @@ typedef struct {
         tc_bh_float_gemm gemm;
         tc_bh_iterator iterator;
         tc_bh_rows rows;
+        tc_bh_moments moments;
         tc_bh_bev_pool bev_pool;
         tc_bh_store store;
         tc_bh_warp warp;

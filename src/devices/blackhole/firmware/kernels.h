@@ -7,8 +7,8 @@
 
 typedef void kernel(const tc_bh_job *job, uint32_t first, uint32_t end);
 
-kernel float_gemm, copy, chain, softmax, normalize, bev_pool, store_entry, warp_history, shift_history, lift,
-    grid_sample, select_best, center_lookup, reduce, running_sum, arg, gather, attention;
+kernel float_gemm, copy, chain, softmax, moments, bev_pool, store_entry, warp_history, shift_history, lift, grid_sample,
+    select_best, center_lookup, reduce, running_sum, arg, gather, attention;
 
 /* T0 does this Tensix core's share. */
 void run_job(const tc_bh_job *job);

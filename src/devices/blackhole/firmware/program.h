@@ -28,7 +28,7 @@ typedef enum {
     TC_BH_KERNEL,        /* [a tc_bh_job] */
 } tc_bh_operation;
 
-enum { TC_BH_MOP_WORDS = 9, TC_BH_MOST_SMALL = 0xFFF, TC_BH_MOST_LARGE = 0xFFFF };
+enum { TC_BH_MOP_WORDS = 9, TC_BH_MOST_SMALL = 0xFFF };
 
 static inline uint32_t tc_bh_encode(tc_bh_operation code, uint32_t small, uint32_t large) {
     return code | small << 4 | large << 16;

@@ -172,7 +172,7 @@ static tc_status add_table(tc_graph *graph, tc_node *node, tc_error *err) {
     return TIERCEL_OK;
 }
 
-tc_status tc_bh_lower(tc_graph *graph, tc_error *err) {
+tc_status tc_bh_add_pool_tables(tc_graph *graph, tc_error *err) {
     return tc_apply_rewrites(graph, &(tc_rewrite){TC_OP_BEV_POOL, add_table}, 1, err);
 }
 

@@ -28,8 +28,9 @@ extern const tc_op_kernel *const tc_bh_op_kernels[];
 tc_status tc_bh_compile(tc_device *device, tc_capture *capture, const tc_node *node, tc_program *program,
                         tc_error *err);
 
-/* The target's own rewrite: see bev_pool.c. */
+/* These are the target's own rewrites, and one of them. */
 tc_status tc_bh_lower(tc_graph *graph, tc_error *err);
+tc_status tc_bh_add_pool_tables(tc_graph *graph, tc_error *err);
 
 /* Views the node's first `count` inputs and its first output. */
 tc_status tc_bh_view_operands(tc_bh_build *build, int count, tc_error *err);
@@ -112,8 +113,14 @@ tc_storage_fn tc_bh_takes_planes;
 /* Adds a job that applies a chain to `view` in place. */
 tc_status tc_bh_add_chain_job(tc_bh_build *build, const tc_view *view, const tc_chain_params *chain, tc_error *err);
 
-/* These are the two forms of a kernel that follows its inputs: in planes on the vector unit, or else as a job. */
+/* These are the forms of a kernel that follows its inputs: on the vector unit where they suit it, or else as a job. */
 bool tc_bh_chain_suits_planes(const tc_node *node);
-tc_status tc_bh_compile_planes_chain(tc_bh_build *build, tc_error *err);
+bool tc_bh_chain_suits_rows(const tc_node *node);
+tc_storage_fn tc_bh_rows_chain_storage;
+tc_status tc_bh_compile_vector_chain(tc_bh_build *build, tc_error *err);
 bool tc_bh_move_suits_planes(const tc_node *node);
 tc_status tc_bh_compile_planes_move(tc_bh_build *build, tc_error *err);
+
+/* Adds a copy that only B and NC take part in, if the views have long runs of neighbours that the network can move. */
+tc_status tc_bh_try_copy_of_runs(tc_bh_build *build, const tc_view *to, const tc_view *from, bool *is_added,
+                                 tc_error *err);

@@ -1,7 +1,7 @@
-/* Element-wise work on maps in planes, and the normalisation of an image. */
+/* Element-wise work on the vector unit, of maps in planes and of matrices, and the normalisation of an image. */
 #include "graph/chain.h"
 
-#include "devices/blackhole/kernels/sweep.h"
+#include "devices/blackhole/kernels/matrices.h"
 
 typedef struct {
     tc_bh_sweep base;
@@ -39,11 +39,27 @@ static void fill(const tc_bh_sweep *sweep, const tc_bh_turn *t) {
     tc_bh_for_vectors(t->a, rows);
 }
 
+tc_status tc_bh_add_chain_sweep(tc_bh_build *build, const tc_bh_map *out, const tc_bh_map *inputs, int input_count,
+                                const tc_chain_params *params, tc_error *err) {
+    const int64_t most_rows = tc_bh_pixels_for(input_count), line = tc_round_up(out->width, TC_BH_OCTET);
+    chain_sweep s = {
+        {*out, .source_bytes = source_bytes, fill, .may_overflow = true}, .input_count = input_count, *params};
+    s.base.block_planes =
+        out->in_planes ? tc_max(most_rows / line, 1) : tc_min(most_rows / TC_BH_OCTET, tc_bh_planes_in(out));
+    s.base.block_pixels = tc_min(tc_bh_pixels_for(input_count * s.base.block_planes), line);
+    for (int i = 0; i < input_count; i++) {
+        s.inputs[i] = inputs[i];
+        s.base.takes_whole_pixels |= out->in_planes && !inputs[i].in_planes && inputs[i].width > 1;
+    }
+    return tc_bh_add_sweep(build, &s.base, err);
+}
+
 /* Each input must be a map, or have one pixel. With more than one axis of images, none may be broadcast alone. */
 bool tc_bh_chain_suits_planes(const tc_node *node) {
     const tc_shape *out = &node->outputs[0]->shape;
     tc_chain chain;
-    if (out->rank < 4 || !tc_chain_of(node, &chain) || !tc_bh_has_functions_for(&chain.params)) return false;
+    if (out->rank < 4 || !tc_chain_of(node, &chain) || !tc_bh_has_functions_for(&chain.params, node->precision))
+        return false;
     bool follows = false;
     for (int i = 0; i < chain.input_count; i++) {
         const tc_shape *in = &chain.inputs[i]->shape;
@@ -56,21 +72,62 @@ bool tc_bh_chain_suits_planes(const tc_node *node) {
     return follows;
 }
 
-tc_status tc_bh_compile_planes_chain(tc_bh_build *build, tc_error *err) {
+/* Each input has the result's rows or one row. */
+static bool is_of_matrices(const tc_chain *chain, const tc_shape *out) {
+    for (int i = 0; i < chain->input_count; i++) {
+        const tc_shape *in = &chain->inputs[i]->shape;
+        if (tc_rows_of(in) != 1 && tc_rows_of(in) != tc_rows_of(out)) return false;
+    }
+    return true;
+}
+
+/* A job is as quick over a few numbers, and is exact for every sine. */
+bool tc_bh_chain_suits_rows(const tc_node *node) {
+    enum { FEWEST_NUMBERS = 2048 };
+    const tc_shape *out = &node->outputs[0]->shape;
+    tc_chain chain;
+    if (!tc_is_16_bit(node->precision) || tc_shape_count(out) < FEWEST_NUMBERS || out->rank < 2) return false;
+    if (!tc_chain_of(node, &chain) || !tc_bh_has_functions_for(&chain.params, node->precision)) return false;
+    for (int i = 0; i < chain.input_count; i++) {
+        const tc_layout layout = chain.inputs[i]->storage.layout;
+        if (layout == TC_LAYOUT_NHWC || layout == TC_LAYOUT_PLANES) return false;
+    }
+    return out->rank <= 4 || is_of_matrices(&chain, out);
+}
+
+tc_storage tc_bh_rows_chain_storage(const tc_node *node, int operand) {
+    tc_chain chain;
+    tc_chain_of(node, &chain);
+    const bool is_broadcast = operand != TC_RESULTS && node->inputs[operand] &&
+                              !tc_shape_equal(&node->inputs[operand]->shape, &node->outputs[0]->shape);
+    return (is_broadcast || !is_of_matrices(&chain, &node->outputs[0]->shape) ? tc_takes_nchw
+                                                                              : tc_bh_takes_matrix)(node, operand);
+}
+
+/* The last axis of a row-major tensor is taken for the channels. */
+static tc_bh_map rows_map_of(const tc_bh_build *build, const tc_view *view) {
+    const tc_view v = tc_view_at_rank(view, 4);
+    const int64_t *dim = v.shape.dim, line = dim[2] * dim[3];
+    return tc_bh_map_of(
+        build,
+        &(tc_view){TC_F32, TC_SHAPE(dim[0], dim[3], dim[1], dim[2]), {dim[1] * line, 1, line, dim[3]}, view->data});
+}
+
+tc_status tc_bh_compile_vector_chain(tc_bh_build *build, tc_error *err) {
     tc_chain chain;
     tc_chain_of(build->node, &chain);
     TC_TRY(tc_bh_view_operands(build, 0, err));
-    chain_sweep s = {{tc_bh_map_of(build, &build->out), .source_bytes = source_bytes, fill, .may_overflow = true},
-                     .input_count = chain.input_count,
-                     chain.params};
+    const bool of_matrices = !build->out.in_planes && is_of_matrices(&chain, &build->out.shape);
+    tc_bh_map (*map_of)(const tc_bh_build *, const tc_view *) = build->out.in_planes ? tc_bh_map_of
+                                                                : of_matrices        ? tc_bh_matrix_of
+                                                                                     : rows_map_of;
+    tc_bh_map out = map_of(build, &build->out), inputs[TC_CHAIN_INPUTS];
     for (int i = 0; i < chain.input_count; i++) {
         TC_TRY(tc_capture_view(build->capture, chain.inputs[i], &build->in[i], err));
-        s.inputs[i] = tc_bh_map_of(build, &build->in[i]);
+        inputs[i] = map_of(build, &build->in[i]);
+        if (of_matrices && tc_rows_of(&build->in[i].shape) == 1) inputs[i].width = 1, inputs[i].missing = 0;
     }
-    const int64_t most_rows = tc_bh_pixels_for(chain.input_count), line = tc_round_up(s.base.out.width, TC_BH_OCTET);
-    s.base.block_planes = tc_max(most_rows / line, 1);
-    s.base.block_pixels = tc_min(most_rows, line);
-    return tc_bh_add_sweep(build, &s.base, err);
+    return tc_bh_add_chain_sweep(build, &out, inputs, chain.input_count, &chain.params, err);
 }
 
 /* ---- NormalizeImage. Its inputs are the pixels, the mean and the deviation. */

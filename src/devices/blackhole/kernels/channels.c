@@ -33,14 +33,8 @@ static int64_t source_bytes(const tc_bh_sweep *sweep, int64_t pixels, TC_UNUSED 
 
 /* Columns past the last channel get `junk`. */
 static void pad_channels(const quad *q, int64_t first_vector, int64_t channels, float junk) {
-    for (int64_t vector = q->count - 2; channels % TC_PLANE && vector < q->count; vector++) {
-        tc_bh_set(q->a, X, junk);
-        tc_bh_if_columns(q->a, vector % 2 * TC_BH_ODD, channels % TC_PLANE, TC_PLANE, Y);
-        tc_bh_begin_loop(q->a);
-        tc_bh_put(q->a, X, place_of(q, first_vector + vector));
-        tc_bh_for_quads(q->a, q->pixels);
-        tc_bh_end_if(q->a);
-    }
+    const int64_t last = q->count / 2 - 1;
+    tc_bh_fill_columns(q->a, place_of(q, first_vector + 2 * last), q->pixels, channels - last * TC_PLANE, junk);
 }
 
 static quad load_block(const channel_sweep *s, const tc_bh_turn *t) {
@@ -50,26 +44,12 @@ static quad load_block(const channel_sweep *s, const tc_bh_turn *t) {
     return q;
 }
 
-typedef enum { GREATEST, LEAST, SUM } fold;
-
-/* `from` may change. */
-static void fold_in(tc_bh_assembler *a, fold kind, int to, int from) {
-    kind == SUM ? tc_bh_plus(a, to, to, from) : kind == LEAST ? tc_bh_sort(a, to, from) : tc_bh_sort(a, from, to);
-}
-
-static void fold_across(tc_bh_assembler *a, fold kind, int reg) {
-    for (int64_t lanes = 1; lanes < TC_PLANE / 2; lanes *= 2) {
-        tc_bh_rotate(a, Y, reg, lanes);
-        fold_in(a, kind, reg, Y);
-    }
-}
-
 static void find_greatest(const quad *q) {
     for (int64_t vector = 0; vector < q->count; vector++) {
         tc_bh_get(q->a, vector ? X : BEST, place_of(q, vector));
-        if (vector) fold_in(q->a, GREATEST, BEST, X);
+        if (vector) tc_bh_fold_in(q->a, TC_BH_FOLD_GREATEST, BEST, X);
     }
-    fold_across(q->a, GREATEST, BEST);
+    tc_bh_fold_across(q->a, TC_BH_FOLD_GREATEST, BEST);
 }
 
 /* Sums e^(x - the greatest) into TOTAL, and keeps each term or each difference in its place. */
@@ -82,9 +62,9 @@ static void exponentiate(const quad *q, bool keeps_terms) {
         if (!keeps_terms) tc_bh_put(q->a, X, place_of(q, vector));
         tc_bh_exponential(q->a);
         if (keeps_terms) tc_bh_put(q->a, X, place_of(q, vector));
-        fold_in(q->a, SUM, TOTAL, X);
+        tc_bh_fold_in(q->a, TC_BH_FOLD_SUM, TOTAL, X);
     }
-    fold_across(q->a, SUM, TOTAL);
+    tc_bh_fold_across(q->a, TC_BH_FOLD_SUM, TOTAL);
 }
 
 static void fill_softmax(const tc_bh_sweep *sweep, const tc_bh_turn *t) {
@@ -140,7 +120,7 @@ static void find_best_channel(const quad *q) {
         tc_bh_vector(q->a, SFPIADD, TOTAL, Z, ADDS_CONSTANT, first_channel_of(vector));
         tc_bh_end_if(q->a);
     }
-    fold_across(q->a, LEAST, TOTAL);
+    tc_bh_fold_across(q->a, TC_BH_FOLD_LEAST, TOTAL);
 }
 
 static quad load_scores(const channel_sweep *s, const tc_bh_turn *t) {
@@ -211,8 +191,8 @@ static void fill_soft_arg_max(const tc_bh_sweep *sweep, const tc_bh_turn *t) {
         tc_bh_multiply_add(a, TOTAL, X, REG_ONE, vector ? TOTAL : REG_ZERO, 0);
         tc_bh_multiply_add(a, KEPT, X, Y, vector ? KEPT : REG_ZERO, 0);
     }
-    fold_across(a, SUM, TOTAL);
-    fold_across(a, SUM, KEPT);
+    tc_bh_fold_across(a, TC_BH_FOLD_SUM, TOTAL);
+    tc_bh_fold_across(a, TC_BH_FOLD_SUM, KEPT);
     tc_bh_invert(a, Z, TOTAL, Y);
     tc_bh_times(a, X, KEPT, Z);
     if (s->soft.to_float16) round_to_float16(a);

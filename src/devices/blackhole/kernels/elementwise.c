@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "devices/blackhole/kernels/build.h"
+#include "devices/blackhole/kernels/matrices.h"
 #include "engine/iterator.h"
 #include "graph/chain.h"
 
@@ -46,6 +46,10 @@ static tc_status add_iteration(tc_bh_build *build, tc_bh_job job, double instruc
 
 static tc_status add_copy(tc_bh_build *build, const tc_view *to, const tc_view *from, tc_error *err) {
     if (!tc_shape_count(&to->shape)) return TIERCEL_OK;
+    bool is_added;
+    TC_TRY(tc_bh_try_copy_of_runs(build, to, from, &is_added, err));
+    if (is_added) return TIERCEL_OK;
+    build->program->kernel = "scalar_copy";
     return add_iteration(build, (tc_bh_job){TC_BH_COPY, .iterator = iterator_over(build, to, from, 1)}, 65, err);
 }
 
@@ -73,8 +77,9 @@ static tc_status add_copy_with_planes(tc_bh_build *build, const tc_view *to, con
 }
 
 static tc_status compile_copy(tc_bh_build *build, tc_error *err) {
-    if (tc_bh_move_suits_planes(build->node)) return tc_bh_compile_planes_move(build, err);
-    build->program->kernel = "scalar_copy";
+    if (tc_bh_is_in_panels(build->node->inputs[0])) return tc_bh_compile_matrix_copy(build, err);
+    if (!(build->node->op->flags & TC_OP_RESHAPES) && tc_bh_move_suits_planes(build->node))
+        return tc_bh_compile_planes_move(build, err);
     for (int i = 0; i < tc_moved_inputs(build->node); i++) {
         tc_view from, to;
         TC_TRY(tc_capture_move(build->capture, build->node, i, &from, &to, err));
@@ -85,6 +90,14 @@ static tc_status compile_copy(tc_bh_build *build, tc_error *err) {
 }
 
 static tc_storage copy_storage(const tc_node *node, int operand) {
+    if (node->op->flags & TC_OP_RESHAPES) {
+        const tc_value *in = node->inputs[0], *out = node->outputs[0];
+        const bool keeps_panels = operand <= 0 && tc_bh_is_in_panels(in) && tc_bh_is_in_panels(out) &&
+                                  tc_columns_of(&in->shape) == tc_columns_of(&out->shape);
+        return keeps_panels ? tc_bh_in_panels : tc_takes_nchw(node, operand);
+    }
+    if (node->op->code == TC_OP_CONVERT && tc_bh_is_in_panels(node->inputs[0]))
+        return tc_bh_takes_matrix(node, operand);
     const bool suits = tc_bh_move_suits_planes(node);
     if (suits && node->op->code == TC_OP_CONCAT) return tc_bh_in_planes;
     if (node->op->code != TC_OP_CONVERT) return (suits ? tc_bh_takes_planes : tc_takes_any)(node, operand);
@@ -138,7 +151,8 @@ tc_status tc_bh_add_chain_job(tc_bh_build *build, const tc_view *view, const tc_
 
 /* A few numbers for all pixels are read where they lie. */
 static tc_storage chain_storage(const tc_node *node, int operand) {
-    if (!tc_bh_chain_suits_planes(node)) return tc_takes_any(node, operand);
+    if (!tc_bh_chain_suits_planes(node))
+        return (tc_bh_chain_suits_rows(node) ? tc_bh_rows_chain_storage : tc_takes_any)(node, operand);
     const tc_value *value = operand == TC_RESULTS ? NULL : node->inputs[operand];
     return value && !tc_bh_is_in_planes(value) && tc_bh_has_one_pixel(&value->shape) ? tc_takes_nchw(node, operand)
                                                                                      : tc_bh_in_planes;
@@ -151,7 +165,8 @@ static bool is_chain(const tc_node *node) {
 }
 
 static tc_status compile_chain(tc_bh_build *build, tc_error *err) {
-    if (tc_bh_chain_suits_planes(build->node)) return tc_bh_compile_planes_chain(build, err);
+    if (tc_bh_chain_suits_planes(build->node) || tc_bh_chain_suits_rows(build->node))
+        return tc_bh_compile_vector_chain(build, err);
     build->program->kernel = "scalar_chain";
     tc_chain chain;
     tc_bh_step steps[TC_BH_MOST_STEPS];
@@ -206,6 +221,10 @@ static tc_status compile_batch_norm(tc_bh_build *build, tc_error *err) {
     return add_chain(build, &out, in, TC_COUNT(in), (tc_bh_step[]){{TC_BH_MUL, 1}, {TC_BH_ADD, 2}}, 2, err);
 }
 
-const tc_bh_op_kernel tc_bh_copy_kernel = {{"copy", copy_storage, tc_node_only_moves}, compile_copy};
+static bool is_copy(const tc_node *node) {
+    return tc_node_only_moves(node) || (node->op->flags & TC_OP_RESHAPES && node->output_count == 1);
+}
+
+const tc_bh_op_kernel tc_bh_copy_kernel = {{"copy", copy_storage, is_copy}, compile_copy};
 const tc_bh_op_kernel tc_bh_chain_kernel = {{"elementwise", chain_storage, is_chain}, compile_chain};
 const tc_bh_op_kernel tc_bh_batch_norm_kernel = {{"batch_norm", tc_takes_any, is_batch_norm}, compile_batch_norm};

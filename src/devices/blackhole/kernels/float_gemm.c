@@ -38,6 +38,8 @@ static tc_status compile(tc_bh_build *build, tc_error *err) {
     return tc_bh_add_chain_job(build, &build->out, &gemm->epilogue.chain, err);
 }
 
-static bool accepts(const tc_node *node) { return tc_is_layer(node) && !tc_has_long_epilogue(node); }
+static bool accepts(const tc_node *node) {
+    return tc_is_layer(node) && !tc_has_long_epilogue(node) && !tc_gemm_of(node).epilogue.turns;
+}
 
 const tc_bh_op_kernel tc_bh_float_gemm_kernel = {{"float_gemm", tc_takes_gemm, accepts}, compile};

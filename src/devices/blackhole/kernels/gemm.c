@@ -6,14 +6,15 @@ typedef struct {
     const tc_bh_gemm *g;
     tc_bh_delivery weights;
     tc_bh_sources sources;
-    tc_bh_ring results, residuals;
+    tc_bh_ring results, terms;
     tc_bh_patch window[TC_BH_MOST_SLOTS]; /* the item's source for each chunk; without a slot in the padding */
 } member;
 
 /* Lines are innermost, so that each needs only one new line of the source. */
 static tc_bh_piece item_at(const tc_bh_gemm *g, int64_t item) {
     const int64_t lines = g->out.images * g->out.height, x = item / lines * g->segment;
-    return (tc_bh_piece){item % lines / g->out.height, item % g->out.height, x, tc_min(g->segment, g->out.width - x)};
+    const int64_t y = item % g->out.height;
+    return (tc_bh_piece){item % lines / g->out.height, y, x, tc_bh_pixels_from(&g->out, y, x, g->segment)};
 }
 
 /* Line by line, so that the pieces which the next item no longer needs are those used longest ago. */
@@ -58,6 +59,8 @@ static int64_t unpack_chunk(member *m, int64_t chunk, int64_t number, int64_t x,
     return has_bias + size[1] * g->layer.terms * planes;
 }
 
+static bool reads_sums_again(const tc_chain_params *chain) { return chain->count > (chain->steps->code == TC_OP_GELU); }
+
 /* T2 has the vector unit, while T1 sums the next block. Returns true if all that is left is the packer's Relu. */
 static bool finish_sums(const member *m, const tc_bh_faces *sums) {
     tc_bh_assembler *a = m->a;
@@ -72,11 +75,48 @@ static bool finish_sums(const member *m, const tc_bh_faces *sums) {
     if (adds) tc_bh_get(a, 1, tc_bh_rows_of(sums));
     if (adds || m->g->layer.scale) tc_bh_multiply_add(a, 0, 0, GAIN, adds ? 1 : REG_ZERO, 0);
     if (!is_relu) tc_bh_clamp(a, e->clamp);
-    if (e->chain.count) tc_bh_put(a, 0, 0); /* A later step may read it again. */
+    if (reads_sums_again(&e->chain)) tc_bh_put(a, 0, 0);
     tc_bh_apply_chain(a, &e->chain, 0);
     tc_bh_put(a, 0, 0);
     tc_bh_for_vectors(a, tc_bh_rows_of(sums));
     return is_relu;
+}
+
+/* A pair's two channels are the even and the odd vector, and so are its cosine and sine, in the face after the sums. */
+static void turn_pairs(const member *m, int64_t first_face, const tc_bh_faces *sums) {
+    enum { EVEN, ODD, COSINE, SINE, NEW_EVEN, NEW_ODD };
+    tc_bh_assembler *a = m->a;
+    tc_bh_begin_loop(a);
+    tc_bh_get(a, COSINE, tc_bh_rows_of(sums));
+    tc_bh_get(a, SINE, tc_bh_rows_of(sums) + TC_BH_ODD);
+    for (int64_t i = 0, at = 0; i < sums->planes; i++, at += tc_bh_face_rows(sums)) {
+        const int64_t column = (first_face + i * tc_bh_face_step(m->g)) * TC_PLANE;
+        if (column < m->g->first_turned || column >= m->g->end_turned) continue;
+        tc_bh_get(a, EVEN, at);
+        tc_bh_get(a, ODD, at + TC_BH_ODD);
+        tc_bh_times(a, NEW_EVEN, EVEN, COSINE);
+        tc_bh_times(a, NEW_ODD, EVEN, SINE);
+        tc_bh_multiply_add(a, NEW_EVEN, ODD, SINE, NEW_EVEN, TC_BH_MINUS_PRODUCT);
+        tc_bh_multiply_add(a, NEW_ODD, ODD, COSINE, NEW_ODD, 0);
+        tc_bh_put(a, NEW_EVEN, at);
+        tc_bh_put(a, NEW_ODD, at + TC_BH_ODD);
+    }
+    tc_bh_for_quads(a, sums->pixels);
+}
+
+static void load_terms(member *m, const tc_bh_piece *piece, int64_t x, tc_bh_faces sums, bool turns) {
+    const tc_bh_gemm *g = m->g;
+    if (turns) {
+        const tc_bh_piece head = {0, piece->y, piece->x, piece->pixels, 0, tc_bh_face_step(g)};
+        const tc_bh_patch own =
+            tc_bh_patch_from(tc_bh_fetch(m->a, &m->terms, &g->turns, head), x, piece->plane % head.planes);
+        tc_bh_load(m->a, &own, (tc_bh_faces){tc_bh_rows_of(&sums), sums.pixels, 1});
+    } else if (g->residual.dtype && !tc_bh_packer_adds_residual(g)) {
+        const tc_bh_patch residual = tc_bh_patch_from(tc_bh_fetch(m->a, &m->terms, &g->residual, *piece), x, 0);
+        tc_bh_vector_adds_residual(g)
+            ? tc_bh_load(m->a, &residual, (tc_bh_faces){tc_bh_rows_of(&sums), sums.pixels, sums.planes})
+            : tc_bh_load_and_add(m->a, &residual, sums);
+    }
 }
 
 /* `number` is that of the slab's first chunk, in the sequence that is delivered. */
@@ -90,17 +130,18 @@ static void make_block(member *m, int64_t slab, int64_t number, const tc_bh_piec
         steps += unpack_chunk(m, chunk, number + chunk, x, &sums);
     }
     steps ? tc_bh_multiply(m->a, sums, g->layer.phases, steps) : tc_bh_load_zeros(m->a, sums);
-    if (g->residual.dtype) {
-        const tc_bh_patch residual = tc_bh_patch_from(tc_bh_fetch(m->a, &m->residuals, &g->residual, *piece), x, 0);
-        tc_bh_vector_adds_residual(g)
-            ? tc_bh_load(m->a, &residual, (tc_bh_faces){tc_bh_rows_of(&sums), sums.pixels, sums.planes})
-            : tc_bh_load_and_add(m->a, &residual, sums);
-    }
+    const bool turns = piece->plane * TC_PLANE < g->end_turned;
+    load_terms(m, piece, x, sums, turns);
     tc_bh_hand_over(m->a);
     const bool applies_relu = finish_sums(m, &sums);
+    if (turns) turn_pairs(m, piece->plane, &sums);
+    if (!x && tc_bh_packer_adds_residual(g)) tc_bh_prefill(m->a, staged, &g->residual, piece);
     const tc_bh_patch to = tc_bh_patch_from(*staged, x, 0);
     if (g->out.dtype == TC_F16) tc_bh_watch_overflow(m->a, sums, tc_bh_channels_in(&g->out, piece), applies_relu);
-    tc_bh_pack(m->a, sums, &to, applies_relu);
+    tc_bh_pack(m->a, sums, &to,
+               tc_bh_packer_adds_residual(g) ? TC_BH_ADDED
+               : applies_relu                ? TC_BH_WITH_RELU
+                                             : TC_BH_AS_IT_IS);
     tc_bh_close_block(m->a);
 }
 
@@ -112,7 +153,12 @@ static void make_piece(member *m, tc_bh_piece piece, int64_t slab, int64_t numbe
     for (int64_t x = 0; x < piece.pixels; x += pixels)
         make_block(m, slab, number, &piece, x, (tc_bh_faces){0, tc_min(pixels, piece.pixels - x), piece.planes},
                    &staged);
-    tc_bh_send(m->a, &staged, &m->g->out, &piece);
+    const int64_t step = tc_bh_face_step(m->g), runs = step > 1 ? piece.planes : 1;
+    piece.planes /= runs;
+    for (int64_t i = 0; i < runs; i++, piece.plane += step) {
+        const tc_bh_patch run = tc_bh_patch_from(staged, 0, i);
+        tc_bh_send(m->a, &run, &m->g->out, &piece);
+    }
 }
 
 static void deliver_up_to(member *m, int64_t first_slab, int64_t number, int64_t end) {
@@ -131,9 +177,10 @@ static void make_pass(member *m, int64_t first_slab, int64_t slabs, int64_t firs
         const tc_bh_piece piece = item_at(m->g, item);
         if (!m->g->pass_slabs) number = m->weights.count;
         deliver_up_to(m, first_slab, number, number + 1);
-        if (item < end) get_window(m, &piece);
-        if (m->g->pass_slabs || item >= end) deliver_up_to(m, first_slab, number, number + slabs * chunks);
-        for (int64_t i = 0; item < end && i < slabs; i++) make_piece(m, piece, first_slab + i, number + i * chunks);
+        const bool works = item < end && piece.pixels;
+        if (works) get_window(m, &piece);
+        if (m->g->pass_slabs || !works) deliver_up_to(m, first_slab, number, number + slabs * chunks);
+        for (int64_t i = 0; works && i < slabs; i++) make_piece(m, piece, first_slab + i, number + i * chunks);
     }
 }
 
@@ -149,8 +196,7 @@ static void assemble(tc_bh_assembler *a, const void *kernel, int64_t first, int6
     tc_bh_make_ring(a, &m.sources.ready, g->source_slots, tc_bh_source_bytes(g));
     if (tc_bh_converts_source(g)) tc_bh_make_ring(a, &m.sources.fetched, TC_BH_GEMM_SLOTS, tc_bh_fetched_bytes(g));
     tc_bh_make_ring(a, &m.results, TC_BH_GEMM_SLOTS, tc_bh_slot_bytes(&g->out, g->segment, faces));
-    if (g->residual.dtype)
-        tc_bh_make_ring(a, &m.residuals, TC_BH_GEMM_SLOTS, tc_bh_slot_bytes(&g->residual, g->segment, faces));
+    if (tc_bh_term_bytes(g)) tc_bh_make_ring(a, &m.terms, TC_BH_GEMM_SLOTS, tc_bh_term_bytes(g));
     const int64_t last_slab = tc_bh_share(g->slabs, team + 1, tc_bh_teams(g)), pass = tc_max(g->pass_slabs, 1);
     for (int64_t count; first < end; first += count) {
         const int64_t slab = tc_bh_share(g->slabs, team, tc_bh_teams(g)) + first / items * pass, item = first % items;
@@ -162,35 +208,27 @@ static void assemble(tc_bh_assembler *a, const void *kernel, int64_t first, int6
     tc_bh_end_delivery(&m.weights);
 }
 
-static tc_dtype operand_type(tc_precision precision) {
-    return precision == TC_FP16 ? TC_F16 : precision == TC_TF32 ? TC_F32 : TC_BF16;
-}
-
-/* The rows of a matrix are the pixels of one line. */
-static tc_view as_map(const tc_gemm *gemm, tc_view view) {
-    if (gemm->is_conv) return view;
-    const int64_t columns = view.shape.dim[view.shape.rank - 1];
-    return (tc_view){
-        view.dtype, TC_SHAPE(1, columns, 1, tc_shape_count(&view.shape) / columns), {0, 1, 0, columns}, view.data};
-}
-
 static tc_status map_of(const tc_bh_build *build, const tc_gemm *gemm, const tc_value *value, tc_bh_map *map,
                         tc_error *err) {
     tc_view view;
     if (!value) return TIERCEL_OK;
     TC_TRY(tc_capture_view(build->capture, value, &view, err));
-    view = as_map(gemm, view);
-    *map = tc_bh_map_of(build, &view);
+    *map = (gemm->is_conv ? tc_bh_map_of : tc_bh_matrix_of)(build, &view);
     return TIERCEL_OK;
 }
 
 static tc_status compile_with(tc_bh_build *build, tc_arena *weights, tc_error *err) {
     tc_bh_gemm g = {tc_layer_of(build->node, build->device->base.target.fidelity),
-                    .operand = operand_type(build->node->precision)};
+                    .operand = tc_bh_operand_type(build->node->precision)};
     const tc_gemm *gemm = &g.layer.gemm;
     TC_TRY(tc_round_layer(&g.layer, weights, err));
     TC_TRY(map_of(build, gemm, gemm->source, &g.source, err));
     TC_TRY(map_of(build, gemm, gemm->epilogue.residual, &g.residual, err));
+    TC_TRY(map_of(build, gemm, gemm->epilogue.turns, &g.turns, err));
+    if (gemm->epilogue.turns) {
+        const tc_linear_params *params = build->node->params;
+        g.first_turned = params->first_turned, g.end_turned = params->end_turned;
+    }
     TC_TRY(map_of(build, gemm, build->node->outputs[0], &g.out, err));
     if (!tc_bh_plan_gemm(&g, tc_bh_workspace_end(build) - TC_BH_WORKSPACE))
         return tc_fail(err, TIERCEL_UNSUPPORTED, "its window does not fit a Tensix core's memory");
@@ -209,15 +247,19 @@ static tc_status compile(tc_bh_build *build, tc_error *err) {
 /* There must be a plan for an octet of pixels in the least workspace, whatever the storage turns out to be. */
 static bool accepts(const tc_node *node) {
     if (!tc_matrix_unit_takes(node)) return false;
-    tc_bh_gemm g = {tc_layer_of(node, 1), .operand = operand_type(node->precision)};
+    tc_bh_gemm g = {tc_layer_of(node, 1), .operand = tc_bh_operand_type(node->precision)};
     const tc_gemm *gemm = &g.layer.gemm;
     g.source = g.residual = g.out = (tc_bh_map){0, TC_F32, gemm->is_conv, 1, TC_PLANE, 1, TC_BH_OCTET};
     g.layer.faces = 1;
-    return tc_bh_has_functions_for(&gemm->epilogue.chain) && tc_bh_plan_gemm(&g, TC_BH_POOL - TC_BH_WORKSPACE);
+    return tc_bh_has_functions_for(&gemm->epilogue.chain, node->precision) &&
+           tc_bh_plan_gemm(&g, TC_BH_POOL - TC_BH_WORKSPACE);
 }
 
+/* Only in panels can a slab's faces go to planes that lie apart. */
 static tc_storage storage(const tc_node *node, int operand) {
-    return node->op->code == TC_OP_CONV ? tc_bh_takes_planes(node, operand) : tc_takes_nchw(node, operand);
+    if (node->op->code == TC_OP_CONV) return tc_bh_takes_planes(node, operand);
+    if (operand == TC_RESULTS && node->input_count > TC_LINEAR_TURNS) return tc_bh_in_panels;
+    return tc_bh_takes_matrix(node, operand);
 }
 
 const tc_bh_op_kernel tc_bh_gemm_kernel = {{"matrix_unit", storage, accepts}, compile};

@@ -7,12 +7,13 @@
 #pragma once
 
 #include "devices/blackhole/arithmetic/layer.h"
-#include "devices/blackhole/kernels/sweep.h"
+#include "devices/blackhole/kernels/matrices.h"
 
 typedef struct {
     tc_layer layer;
-    tc_bh_map source, residual, out; /* The residual may have no type. */
-    tc_dtype operand;                /* of the weights, and of the source as the unit takes it */
+    tc_bh_map source, residual, turns, out; /* The residual and the turns may have no type. */
+    tc_dtype operand;                       /* of the weights, and of the source as the unit takes it */
+    int64_t first_turned, end_turned;       /* columns */
 
     /* The plan */
     int64_t slabs, team_columns, team_rows;
@@ -35,23 +36,48 @@ bool tc_bh_plan_gemm(tc_bh_gemm *g, int64_t workspace_bytes);
 tc_status tc_bh_load_weights(const tc_bh_build *build, tc_bh_gemm *g, tc_error *err);
 
 static inline int64_t tc_bh_teams(const tc_bh_gemm *g) { return TC_BH_TENSIX_CORES / (g->team_columns * g->team_rows); }
+
+/* A slab's faces lie so far apart. With turns they are the same plane of several heads, which one face of those serves.
+ */
+static inline int64_t tc_bh_face_step(const tc_bh_gemm *g) { return g->turns.dtype ? tc_bh_planes_in(&g->turns) : 1; }
+
 static inline int64_t tc_bh_first_face(const tc_bh_gemm *g, int64_t slab) {
-    return tc_bh_share(g->layer.faces, slab, g->slabs);
+    const int64_t step = tc_bh_face_step(g), alike = g->slabs / step;
+    return tc_bh_share(g->layer.faces / step, slab % alike, alike) * step + slab / alike;
 }
+
+/* The first slab is the largest. */
 static inline int64_t tc_bh_slab_faces(const tc_bh_gemm *g, int64_t slab) {
-    return tc_bh_first_face(g, slab + 1) - tc_bh_first_face(g, slab);
+    const int64_t faces = g->layer.faces / tc_bh_face_step(g), alike = g->slabs / tc_bh_face_step(g);
+    return tc_bh_share(faces, slab % alike + 1, alike) - tc_bh_share(faces, slab % alike, alike);
 }
+
 static inline int64_t tc_bh_gemm_items(const tc_bh_gemm *g) {
     return g->out.images * g->out.height * tc_ceil_div(g->out.width, g->segment);
 }
 
-/* The vector unit adds any other residual, which takes half of the block's rows. */
+/* The packer adds a float32 residual that nothing follows, which then needs no room in Dst. */
+static inline bool tc_bh_packer_adds_residual(const tc_bh_gemm *g) {
+    const tc_epilogue *e = &g->layer.gemm.epilogue;
+    return g->residual.dtype == TC_F32 && g->out.dtype == TC_F32 && g->residual.in_planes && g->out.in_planes &&
+           tc_clamps_nothing(e->clamp) && !e->chain.count;
+}
+
+/* The vector unit adds any that neither it nor the matrix unit does, which takes half of the block's rows. */
 static inline bool tc_bh_vector_adds_residual(const tc_bh_gemm *g) {
-    return g->residual.dtype && !tc_unit_adds_residual(&g->layer, g->residual.dtype != TC_F32);
+    return g->residual.dtype && !tc_unit_adds_residual(&g->layer, g->residual.dtype != TC_F32) &&
+           !tc_bh_packer_adds_residual(g);
 }
 
 static inline int64_t tc_bh_block_pixels(const tc_bh_gemm *g, int64_t faces) {
-    return tc_min(tc_bh_pixels_for(faces * (1 + tc_bh_vector_adds_residual(g))), TC_BH_SOURCE_ROWS);
+    return tc_min(tc_bh_pixels_for(faces * (1 + tc_bh_vector_adds_residual(g)) + !!g->turns.dtype), TC_BH_SOURCE_ROWS);
+}
+
+/* The slots from which residuals or turns are loaded into Dst, or 0 if there are none. */
+static inline int64_t tc_bh_term_bytes(const tc_bh_gemm *g) {
+    if (g->turns.dtype) return tc_bh_slot_bytes(&g->turns, g->segment, tc_bh_face_step(g));
+    if (!g->residual.dtype || tc_bh_packer_adds_residual(g)) return 0;
+    return tc_bh_slot_bytes(&g->residual, g->segment, tc_bh_slab_faces(g, 0));
 }
 
 /* ---- Weights. A chunk is the steps of one group of planes along one line of the window. A slab's first chunk starts

@@ -20,8 +20,7 @@ static bool share_workspace(tc_bh_gemm *g, int64_t left) {
     const int64_t faces = tc_bh_slab_faces(g, 0), chunk = tc_bh_chunk_offset(g, faces, 1),
                   source = tc_bh_source_bytes(g);
     const int64_t slab = tc_bh_chunks(g) * chunk, ahead = tc_min(new_pieces(g), TC_BH_MOST_SLOTS - window_pieces(g));
-    left -= TC_BH_GEMM_SLOTS * (tc_bh_slot_bytes(&g->out, g->segment, faces) +
-                                (g->residual.dtype ? tc_bh_slot_bytes(&g->residual, g->segment, faces) : 0) +
+    left -= TC_BH_GEMM_SLOTS * (tc_bh_slot_bytes(&g->out, g->segment, faces) + tc_bh_term_bytes(g) +
                                 (tc_bh_converts_source(g) ? tc_bh_fetched_bytes(g) : 0));
     left -= window_pieces(g) * source;
     if (ahead < 0 || left < chunk) return false;
@@ -55,6 +54,20 @@ static double multiplying_cycles(const tc_bh_gemm *g, int64_t faces) {
     return sum;
 }
 
+/* Of all the slabs of the team that has most to do. */
+static double team_cycles(const tc_bh_gemm *g) {
+    const int64_t faces = tc_bh_slab_faces(g, 0), teams = tc_bh_teams(g);
+    const double large = multiplying_cycles(g, faces), small = multiplying_cycles(g, tc_max(faces - 1, 1));
+    double most = 0;
+    for (int64_t team = 0, slab = 0; team < teams; team++) {
+        double sum = 0;
+        for (; slab < tc_bh_share(g->slabs, team + 1, teams); slab++)
+            sum += tc_bh_slab_faces(g, slab) == faces ? large : small;
+        most = fmax(most, sum);
+    }
+    return most;
+}
+
 static double converting_cycles(const tc_bh_gemm *g, int64_t columns) {
     if (!tc_bh_converts_source(g)) return 0;
     const bool together = g->source.in_planes && g->layer.gemm.window.stride[1] <= 2;
@@ -70,7 +83,7 @@ static double cycles_of(const tc_bh_gemm *g) {
     const double passes = (double)tc_ceil_div(team_slabs(g), tc_max(g->pass_slabs, 1)),
                  repeats = slabs * (g->pass_slabs ? 1 : items);
     const double pieces = passes * ((double)window_pieces(g) + (items - 1) * (double)new_pieces(g));
-    const double multiplies = items * slabs * multiplying_cycles(g, faces) + pieces * converting_cycles(g, columns);
+    const double multiplies = items * team_cycles(g) + pieces * converting_cycles(g, columns);
 
     const double weights = repeats * (double)tc_bh_chunk_offset(g, faces, tc_bh_chunks(g));
     const double sends = weights / LINK_BYTES + repeats * (double)tc_bh_chunks(g) * (REQUEST + ROUND_TRIP);
@@ -104,15 +117,14 @@ static void try_segments(tc_bh_gemm trial, int64_t workspace_bytes, tc_bh_gemm *
 bool tc_bh_plan_gemm(tc_bh_gemm *g, int64_t workspace_bytes) {
     static const uint8_t teams[][2] = {{12, 10}, {6, 10}, {4, 10}, {6, 5}, {12, 2}, {4, 5}, {3, 5}, {6, 2},
                                        {2, 5},   {4, 2},  {3, 2},  {1, 5}, {2, 2},  {3, 1}, {2, 1}, {1, 1}};
-    const int64_t fewest = tc_ceil_div(g->layer.faces, TC_BH_SLAB_FACES);
     tc_bh_gemm trial = *g;
     double least = INFINITY;
     for (int i = 0; i < TC_COUNT(teams); i++) {
         trial.team_columns = teams[i][0], trial.team_rows = teams[i][1];
         const int64_t count = tc_bh_teams(&trial);
         for (int64_t faces = TC_BH_SLAB_FACES, last = 0; faces > 0; faces--, last = trial.slabs) {
-            trial.slabs =
-                tc_min(tc_round_up(tc_max(tc_ceil_div(g->layer.faces, faces), fewest), count), g->layer.faces);
+            const int64_t step = tc_bh_face_step(g), slabs = tc_ceil_div(g->layer.faces / step, faces) * step;
+            trial.slabs = tc_min(tc_round_up(tc_round_up(slabs, count), step), g->layer.faces);
             if (trial.slabs >= count && trial.slabs != last) try_segments(trial, workspace_bytes, g, &least);
         }
     }

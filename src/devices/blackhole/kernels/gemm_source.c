@@ -56,7 +56,8 @@ static void convert_block(tc_bh_assembler *a, const tc_bh_gemm *g, const tc_bh_p
     for (int part = 0; part < parts_of(g); part++, faces.first_row += tc_bh_rows_of(&faces)) {
         for (int64_t phase = 0; phase < (tc_bh_packer_sorts(g) ? phases_of(g) : 1); phase++) {
             const tc_bh_patch own = phase_of(g, to, part, phase);
-            tc_bh_packer_sorts(g) ? tc_bh_pack_alternate(a, faces, &own, phase) : tc_bh_pack(a, faces, &own, false);
+            tc_bh_packer_sorts(g) ? tc_bh_pack_alternate(a, faces, &own, phase)
+                                  : tc_bh_pack(a, faces, &own, TC_BH_AS_IT_IS);
         }
     }
     tc_bh_close_block(a);

@@ -42,7 +42,8 @@ tc_status tc_bh_load_weights(const tc_bh_build *build, tc_bh_gemm *g, tc_error *
         char *next = packed + slab * slab_step(g);
         for (int row = 0; has_bias && row < TC_BH_SOURCE_ROWS; row++) next = append(g, next, ones, TC_PLANE);
         for (int64_t step = !has_bias; step < l->steps; step++) {
-            for (int64_t face = tc_bh_first_face(g, slab); face < tc_bh_first_face(g, slab + 1); face++)
+            for (int64_t i = 0, face = tc_bh_first_face(g, slab); i < tc_bh_slab_faces(g, slab);
+                 i++, face += tc_bh_face_step(g))
                 next = append(g, next, l->weights[face * l->steps + step][0], TC_PLANE * TC_PLANE);
         }
     }
@@ -92,6 +93,7 @@ void tc_bh_deliver(tc_bh_delivery *d, int64_t slab, int64_t chunk) {
         tc_bh_operate(a, TC_BH_NC, tc_bh_encode(TC_BH_MULTICAST, d->receivers, tc_min(bytes - done, TC_BH_PAGE)),
                       (uint32_t[]){d->rectangle, slot->address + done});
     }
+    tc_bh_next_mark(a, TC_BH_NC); /* The slot is free before the announcement has arrived. */
     tc_bh_operate(a, TC_BH_NC, tc_bh_encode(TC_BH_ANNOUNCE, d->receivers, d->count), &d->rectangle);
 }
 

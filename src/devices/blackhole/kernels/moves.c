@@ -1,6 +1,6 @@
-/* Slices and concats of maps in planes that cannot be views, and Converts between planes and NHWC. Each part of the
+/* Slices and concats of maps in planes that cannot be views, and copies of whole maps and matrices. Each part of the
  * result comes from one map, at an offset. Channels that change their columns are rotated on the vector unit. */
-#include "devices/blackhole/kernels/sweep.h"
+#include "devices/blackhole/kernels/matrices.h"
 
 enum { MOST_PARTS = 16, STAGING_ROW = TC_BH_BLOCK_ROWS / 2, WIDEST_BLOCK = TC_BH_BLOCK_ROWS / TC_BH_OCTET };
 
@@ -14,6 +14,7 @@ typedef struct {
     tc_bh_sweep base;
     part parts[MOST_PARTS];
     int part_count;
+    bool clears_padding;
 } move_sweep;
 
 static int64_t source_bytes(const tc_bh_sweep *sweep, int64_t pixels, int64_t planes) {
@@ -74,6 +75,8 @@ static void take_part(const tc_bh_turn *t, const part *p) {
 static void fill(const tc_bh_sweep *sweep, const tc_bh_turn *t) {
     const move_sweep *s = (const move_sweep *)sweep;
     for (const part *p = s->parts; p < s->parts + s->part_count; p++) take_part(t, p);
+    const int64_t last = t->block.planes - 1, columns = tc_bh_channels_in(&sweep->out, &t->block) - last * TC_PLANE;
+    if (s->clears_padding) tc_bh_fill_columns(t->a, last * tc_bh_face_rows(&t->faces), t->block.pixels, columns, 0);
 }
 
 static tc_status add_move(tc_bh_build *build, move_sweep *s, tc_error *err) {
@@ -89,6 +92,11 @@ static tc_status add_move(tc_bh_build *build, move_sweep *s, tc_error *err) {
     s->base.block_pixels = rotates ? STAGING_ROW : tc_bh_pixels_for(s->base.block_planes);
     s->base.takes_whole_pixels = !s->parts->map.in_planes;
     return tc_bh_add_sweep(build, &s->base, err);
+}
+
+tc_status tc_bh_add_map_copy(tc_bh_build *build, const tc_bh_map *to, const tc_bh_map *from, bool clears_padding,
+                             tc_error *err) {
+    return add_move(build, &(move_sweep){{*to}, {{*from, 0, to->channels}}, 1, clears_padding}, err);
 }
 
 /* A part that the plan has put in place starts a plane, and fills its last. The others are moved in runs. */
@@ -117,13 +125,11 @@ static tc_status add_concat(tc_bh_build *build, tc_error *err) {
 tc_status tc_bh_compile_planes_move(tc_bh_build *build, tc_error *err) {
     TC_TRY(tc_bh_view_operands(build, 1, err));
     if (build->node->op->code == TC_OP_CONCAT) return add_concat(build, err);
-    move_sweep s = {{tc_bh_map_of(build, &build->out)}, {{tc_bh_map_of(build, build->in)}}, 1};
-    s.parts->end = s.base.out.channels;
-    if (build->node->op->code == TC_OP_SLICE) {
-        const int64_t *start = ((const tc_slice_params *)build->node->params)->start + build->out.shape.rank - 4;
-        *s.parts = (part){s.parts->map, 0, s.parts->end, start[0], start[1], start[2], start[3]};
-    }
-    return add_move(build, &s, err);
+    const tc_bh_map to = tc_bh_map_of(build, &build->out), from = tc_bh_map_of(build, build->in);
+    if (build->node->op->code != TC_OP_SLICE) return tc_bh_add_map_copy(build, &to, &from, false, err);
+    const int64_t *start = ((const tc_slice_params *)build->node->params)->start + build->out.shape.rank - 4;
+    return add_move(build, &(move_sweep){{to}, {{from, 0, to.channels, start[0], start[1], start[2], start[3]}}, 1},
+                    err);
 }
 
 static bool is_like_nhwc(const tc_value *value) {

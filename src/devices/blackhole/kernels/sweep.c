@@ -36,7 +36,7 @@ static tc_bh_piece piece_at(const tc_bh_sweep *s, int64_t item) {
     return (tc_bh_piece){line / s->out.height,
                          line % s->out.height,
                          x,
-                         tc_min(s->piece_pixels, s->out.width - x),
+                         tc_bh_pixels_from(&s->out, line % s->out.height, x, s->piece_pixels),
                          plane,
                          tc_min(s->piece_planes, tc_bh_planes_in(&s->out) - plane)};
 }
@@ -49,7 +49,7 @@ static void make_block(const tc_bh_sweep *s, tc_bh_turn *t, const tc_bh_patch *s
     if (s->may_overflow && s->out.dtype == TC_F16)
         tc_bh_watch_overflow(t->a, t->faces, tc_bh_channels_in(&s->out, &t->block), false);
     tc_bh_hand_over(t->a);
-    tc_bh_pack(t->a, t->faces, &to, false);
+    tc_bh_pack(t->a, t->faces, &to, TC_BH_AS_IT_IS);
     tc_bh_close_block(t->a);
 }
 
@@ -60,10 +60,10 @@ static void assemble(tc_bh_assembler *a, const void *kernel, int64_t first, int6
     tc_bh_make_ring(a, &sources, 0, s->source_bytes(s, s->piece_pixels, s->piece_planes));
     sources.count = (int)tc_min(sources.count, TC_BH_MOST_SOURCES);
     a->state.reads_bytes = s->reads_bytes;
-    const int64_t last = first + tc_bh_share(end - first, a->tensix + 1, TC_BH_TENSIX_CORES);
-    for (int64_t item = first + tc_bh_share(end - first, a->tensix, TC_BH_TENSIX_CORES); item < last && !a->is_full;
-         item++) {
+    tc_bh_take_share(a, &first, &end);
+    for (int64_t item = first; item < end && !a->is_full; item++) {
         tc_bh_turn t = {a, &sources, piece_at(s, item), piece_at(s, item)};
+        if (!t.piece.pixels) continue;
         const tc_bh_patch staged = tc_bh_stage(a, &results, &s->out, &t.piece);
         const int64_t pixels = tc_bh_even_part(t.piece.pixels, s->block_pixels);
         for (int64_t plane = 0; plane < t.piece.planes; plane += s->block_planes) {
