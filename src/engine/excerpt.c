@@ -7,7 +7,7 @@
 
 enum { EXCERPTS = 8, MOST_ELEMENTS = 4096, MOST_FLOP = 1 << 20, NO_AXIS = -1 };
 
-tc_box tc_whole_box(const tc_shape *shape) {
+static tc_box whole_box(const tc_shape *shape) {
     tc_box box = {*shape};
     for (int axis = 0; axis < shape->rank; axis++) box.step[axis] = 1;
     return box;
@@ -192,7 +192,7 @@ static tc_shape excerpt_shape(const tc_node *node) {
 static tc_box *whole_boxes(tc_value *const *values, int count, tc_arena *arena) {
     tc_box *boxes = TC_NEW(arena, tc_box, count);
     for (int i = 0; boxes && i < count; i++) {
-        if (values[i]) boxes[i] = tc_whole_box(&values[i]->shape);
+        if (values[i]) boxes[i] = whole_box(&values[i]->shape);
     }
     return boxes;
 }

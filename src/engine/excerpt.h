@@ -10,8 +10,6 @@ typedef struct {
     int64_t first[TC_MAX_RANK], step[TC_MAX_RANK];
 } tc_box;
 
-tc_box tc_whole_box(const tc_shape *shape);
-
 typedef struct {
     tc_node node; /* with params of its own, and NCHW values of the boxes' shapes */
     tc_box *in, *out;
@@ -29,7 +27,7 @@ int tc_excerpt_count(const tc_node *node);
 /* The first two lie in opposite corners, where padding and ragged tiles are, and the others at seeded places. */
 tc_status tc_excerpt_of(const tc_node *node, int index, tc_arena *arena, tc_excerpt *excerpt, tc_error *err);
 
-/* The same on every machine. */
+/* Gives the same number on every machine. */
 static inline uint64_t tc_scramble(uint64_t x) {
     for (int round = 0; round < 2; round++) x = (x ^ x >> 32) * 0x9E3779B97F4A7C15 + 1;
     return x ^ x >> 32;

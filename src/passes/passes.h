@@ -30,16 +30,14 @@ tc_status tc_pass_transposed(tc_graph *graph, const tc_target *target, tc_error 
 /* Merges neighbouring nodes. Needs the rates: work never moves to a stage that runs more often. */
 tc_status tc_pass_fuse(tc_graph *graph, tc_error *err);
 
-/* These make one Attention of the nodes that spell it out, and then one Chain of each run of element-wise nodes.
- */
+/* These make one Attention of the nodes that spell it out, and one Chain of each run of element-wise nodes. */
 tc_status tc_pass_attention(tc_graph *graph, tc_error *err);
 tc_status tc_pass_chains(tc_graph *graph, tc_error *err);
 
 /* Makes one GEMM of those that read the same value. It follows the fusions, whose epilogues it compares. */
 tc_status tc_pass_siblings(tc_graph *graph, const tc_target *target, tc_error *err);
 
-/* Makes one RowChain of each run of small row-wise layers. It comes before the fusions, and takes their nodes unfused.
- */
+/* Makes one RowChain of each run of small row-wise layers. It precedes the fusions, and so sees unfused nodes. */
 tc_status tc_pass_row_chains(tc_graph *graph, const tc_target *target, tc_error *err);
 
 /* Takes into each GEMM what makes its source and what follows its clamp, where the target has a kernel for that. */
