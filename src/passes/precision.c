@@ -88,6 +88,8 @@ tc_status tc_find_value_precisions(tc_graph *graph, const tc_target *target, tc_
     }
     for (int n = 0; n < graph->nodes.count; n++) {
         const tc_node *node = graph->nodes.at[n];
+        if (node->op->code == TC_OP_LINEAR && any_has(traits, &node->inputs[TC_LINEAR_RESIDUAL], 1, IS_STREAM))
+            give(traits, node->outputs, 1, IS_STREAM);
         for (int i = 0; i < node->output_count; i++) {
             const int own = traits[node->outputs[i]->id];
             if (own == (IS_FEATURE | FEEDS_GEMM) ||

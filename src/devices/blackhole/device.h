@@ -13,6 +13,10 @@ typedef struct {
     tc_bh_space space;
     struct tc_bh_trace *recording;
     void *workshop; /* the assembler's memory, from a node's compilation until the next trace begins */
+    struct tc_bh_choice {
+        uint64_t key; /* of a GEMM's plans */
+        int index;
+    } choices[1024];
 } tc_blackhole;
 
 /* Work is a part of a program: a command for the chip or, with `on_host`, work for the host. It outlives the traces. */

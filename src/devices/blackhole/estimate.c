@@ -122,11 +122,25 @@ static void count_operation(follower *f, uint32_t word, const uint32_t *more) {
     }
 }
 
+/* From its second turn on, each turn of a MOP adds the same. */
+static void count_word(tc_bh_tallier *t, uint32_t word) {
+    const uint32_t turns = (word >> 16 & 127) + 1;
+    if (word >> 24 != MOP || turns < 3) return tc_bh_tally_word(t, word);
+    uint32_t before[sizeof t->tally / sizeof(uint32_t)], after[TC_COUNT(before)];
+    tc_bh_tally_word(t, TC_BH_WORD(MOP, 0));
+    memcpy(before, &t->tally, sizeof before);
+    tc_bh_tally_word(t, TC_BH_WORD(MOP, 0));
+    t->tally.pushed--;
+    memcpy(after, &t->tally, sizeof after);
+    for (int i = 0; i < TC_COUNT(after); i++) after[i] += (after[i] - before[i]) * (turns - 2);
+    memcpy(&t->tally, after, sizeof after);
+}
+
 static void follow(follower *f, const uint32_t *next) {
     for (uint32_t word; (word = *next++) != TC_BH_END; next += tc_bh_operands_of(word)) {
         if (tc_bh_code_of(word) == TC_BH_PUSH) {
             f->effort.instructions += PUSH_INSTRUCTIONS;
-            for (uint32_t i = 0; i < tc_bh_large_of(word); i++) tc_bh_tally_word(&f->tallier, tc_bh_word_in(next[i]));
+            for (uint32_t i = 0; i < tc_bh_large_of(word); i++) count_word(&f->tallier, tc_bh_word_in(next[i]));
         } else if (tc_bh_code_of(word) == TC_BH_CALL) {
             f->effort.instructions += CALL_INSTRUCTIONS * tc_bh_small_of(word);
             for (uint32_t turn = 0; turn < tc_bh_small_of(word); turn++) follow(f, f->program + tc_bh_large_of(word));

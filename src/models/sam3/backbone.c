@@ -35,7 +35,7 @@ static tc_value *turns(tc_sam3_scope scope, int side) {
     return table;
 }
 
-/* The table is tiled over the grid, and not stretched. */
+/* The table is tiled over the grid, and not stretched. Each window is an image. */
 static tc_value *positions(tc_sam3_scope scope) {
     tc_composer *c = scope.c;
     const tc_sam3_config *config = scope.config;
@@ -47,8 +47,10 @@ static tc_value *positions(tc_sam3_scope scope) {
         const cell at = cell_of(config, token);
         row[token] = (float)(at.row % side * side + at.column % side);
     }
-    return TC_APPLY(c, TC_OP_GATHER, tc_compose_reshape(c, table, TC_SHAPE(-1, width)),
-                    tc_compose_cast(c, rows, TC_I32));
+    table =
+        TC_APPLY(c, TC_OP_GATHER, tc_compose_reshape(c, table, TC_SHAPE(-1, width)), tc_compose_cast(c, rows, TC_I32));
+    table = tc_compose_reshape(c, table, TC_SHAPE(-1, config->window, config->window, width));
+    return tc_compose_transpose(c, table, TC_SHAPE(0, 3, 1, 2));
 }
 
 /* Each window becomes an image. A line of a patch is one pixel of it, so that every byte stays among its neighbours. */
@@ -66,8 +68,7 @@ static tc_value *embed_patches(tc_sam3_scope scope, tc_value *pixels) {
     pixels = tc_compose_reshape(c, pixels, TC_SHAPE(-1, side * patch, side, channels));
     tc_value *middle = TC_APPLY(c, TC_OP_EXPAND, tc_compose_float(c, 127.5F), TC_INTEGERS(c, channels));
     tc_value *colours = TC_APPLY(c, TC_OP_NORMALIZE_IMAGE, pixels, middle, middle);
-    return tc_compose_cells(
-        c, TC_APPLY_WITH(c, TC_ATTRS(TC_INTS_ATTR("strides", patch, 1)), TC_OP_CONV, colours, filters));
+    return TC_APPLY_WITH(c, TC_ATTRS(TC_INTS_ATTR("strides", patch, 1)), TC_OP_CONV, colours, filters);
 }
 
 tc_value *tc_sam3_backbone(tc_sam3_scope root, tc_value *pixels) {
@@ -79,7 +80,7 @@ tc_value *tc_sam3_backbone(tc_sam3_scope root, tc_value *pixels) {
 
     tc_value *table = positions(tc_sam3_in(scope, "embeddings"));
     tc_value *x = embed_patches(tc_sam3_in(scope, "embeddings.patch_embeddings.projection"), pixels);
-    x = tc_sam3_norm(tc_sam3_in(scope, "layer_norm"), TC_APPLY(c, TC_OP_ADD, x, table));
+    x = tc_sam3_norm(tc_sam3_in(scope, "layer_norm"), tc_compose_cells(c, TC_APPLY(c, TC_OP_ADD, x, table)));
 
     const tc_sam3_memory windowed = {.turns = turns(scope, side), .windows = across * across};
     const tc_sam3_memory global = {.turns = turns(scope, config->grid)};

@@ -194,6 +194,11 @@ static void set_counters(uint32_t word) {
 
 static bool take_word(core *c, uint32_t word) {
     const unit configured = c == &chip.cores[TC_BH_T0] ? UNPACKER : PACKER;
+    if ((word >> 24 == SETRWC || word >> 24 == MVMUL) &&
+        word >> 22 & 3) { /* T1 frees only a bank that T0 has filled. */
+        if (c->steps == chip.banks.count) return false;
+        join(&c->done, &chip.banks.at[c->steps++]);
+    }
     switch (word >> 24) {
     case SEMWAIT: return pass_semaphore(c, word);
     case SEMPOST: APPEND(chip.posted[__builtin_ctz(word >> 2 & 7)], c->done); break;
@@ -218,11 +223,6 @@ static bool take_word(core *c, uint32_t word) {
     case ZEROACC:
     case MVMUL:
     case ELWADD: use_dst(c, MATRIX, c->dst_row); break;
-    case SETRWC: /* T1 gives a bank back only once it has been unpacked. */
-        if (!(word >> 22 & 3)) break;
-        if (c->steps == chip.banks.count) return false;
-        join(&c->done, &chip.banks.at[c->steps++]);
-        break;
     case SFPLOAD:
     case SFPSTORE: use_dst(c, VECTOR, c->dst_row); break;
     default: break;

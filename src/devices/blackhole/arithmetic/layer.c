@@ -6,8 +6,9 @@
 #include "base/numbers.h"
 #include "graph/half.h"
 
-/* A group's steps along one line of the window are multicast together, so there are about this many. */
-enum { CHUNK_STEPS = 24 };
+/* A group's steps along one line of the window are multicast together, so there are about this many. A
+ * matrix product has fewer pixels in a step, and so needs more steps to outlast a multicast. */
+enum { CHUNK_STEPS = 24, MATRIX_CHUNK_STEPS = 32 };
 
 /* The bias's two parts lie in the two groups of eight that the unit sums apart. */
 enum { REMAINDER_ROW = 8, REMAINDER_SCALE = 10, GREATEST_SCALE = 15 };
@@ -138,7 +139,8 @@ tc_layer tc_layer_of(const tc_node *node, int phases) {
     const tc_gemm *gemm = &layer.gemm;
     layer.planes = tc_ceil_div(gemm->depth, TC_PLANE);
     layer.faces = tc_ceil_div(gemm->columns, TC_PLANE);
-    layer.groups = tc_ceil_div(layer.planes, tc_max(CHUNK_STEPS / (gemm->window.size[1] * layer.terms), 1));
+    const int64_t steps = gemm->is_conv || layer.terms > 1 ? CHUNK_STEPS : MATRIX_CHUNK_STEPS;
+    layer.groups = tc_ceil_div(layer.planes, tc_max(steps / (gemm->window.size[1] * layer.terms), 1));
     layer.group_planes = tc_ceil_div(layer.planes, layer.groups);
     layer.steps = 1 + layer.planes * gemm->taps * layer.terms;
     return layer;

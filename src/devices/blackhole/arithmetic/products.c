@@ -4,8 +4,8 @@
 #include "graph/patterns.h"
 #include "passes/policy.h"
 
-/* A Tensix core holds several blocks of queries, of keys and of a grid's biases at these sizes. */
-enum { MOST_DEPTH = 256, LONGEST_SIDE = 256 };
+/* At these sizes, L1 holds several blocks of queries, of keys and of a grid's row biases, and Dst its column biases. */
+enum { MOST_DEPTH = 256, MOST_GRID_ROWS = 256, MOST_GRID_COLUMNS = 96 };
 
 static int64_t matrices_in(const tc_value *value) { return tc_shape_product(&value->shape, 0, value->shape.rank - 2); }
 
@@ -21,7 +21,7 @@ bool tc_unit_takes_attention(const tc_node *node) {
     const tc_attention_params *p = node->params;
     if (p->depth < 1 || p->depth > MOST_DEPTH || p->keys < 1) return false;
     const bool has_grid = node->inputs[TC_ATTENTION_ROW_BIAS] || node->inputs[TC_ATTENTION_COLUMN_BIAS];
-    return !has_grid || (p->columns <= LONGEST_SIDE && p->keys / p->columns <= LONGEST_SIDE);
+    return !has_grid || (p->columns <= MOST_GRID_COLUMNS && p->keys / p->columns <= MOST_GRID_ROWS);
 }
 
 float tc_product_gain(tc_precision precision, int phases) {

@@ -21,6 +21,7 @@ void tc_bh_begin_program(tc_bh_assembler *a, uint32_t tensix, uint32_t workspace
     a->free = TC_BH_WORKSPACE;
     a->end = workspace_end;
     a->state.vector_core = TC_BH_T1;
+    a->state.pack_core = TC_BH_T2;
     clear(&a->routines);
     for (int core = 0; core < TC_BH_CORES; core++) clear(&a->operations[core]), clear(&a->pending[core]);
 }

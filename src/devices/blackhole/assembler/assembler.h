@@ -30,6 +30,7 @@ typedef struct {
     bool is_set[CFG_WORDS];
     uint32_t configuration[CFG_WORDS];
     tc_bh_core vector_core; /* The vector unit has one set of registers, so one thread has it for a whole command. */
+    tc_bh_core pack_core;   /* Likewise, the packer has one configuration. */
     bool reads_bytes, watches_overflow;
     int blocks;
 } tc_bh_state;

@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 
 enum { UNPACKS = TC_BH_T0, FILLS = TC_BH_T1, PACKS = TC_BH_T2 };
-enum { WHILE_ZERO = 0x1FF << 15 | 1, WHILE_FULL = 0x1FF << 15 | 2, FREES_BANKS = 3 << 22 | 15, ADDS = 1 << 21 };
+enum { WHILE_ZERO = 0x1FF << 15 | 1, WHILE_FULL = 0x1FF << 15 | 2, FREES_BANKS = 3 << 22, ADDS = 1 << 21 };
 enum { BYTE_SUMS = 1 << 16, ONE_ROW = 1 << 8, LAST = 1 };
 
 static void push(tc_bh_assembler *a, int core, uint32_t opcode, int64_t fields) {
@@ -22,7 +22,7 @@ static uint32_t format_of(tc_dtype dtype) {
     return dtype == TC_F16 ? FORMAT_FP16 : dtype == TC_BF16 ? FORMAT_BF16 : dtype == TC_U8 ? FORMAT_INT8 : FORMAT_FP32;
 }
 
-/* T0 sets this before a command's first unpacking, and T2 changes only the packer's format in it. */
+/* T0 sets this before a command's first unpacking, and whoever packs changes only the packer's format in it. */
 static void set_arithmetic(tc_bh_assembler *a, tc_bh_core core, tc_dtype packed) {
     const uint32_t of_bytes = a->state.reads_bytes ? 1U << 31 | BYTE_SUMS : 0;
     tc_bh_configure(a, core, CFG_ARITHMETIC, FP32_SUMS | of_bytes | format_of(packed) << 25);
@@ -95,7 +95,7 @@ static void load_rows(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t pixe
     unpack_rows(a, 1, patch, pixels, 0);
     for (int64_t done = 0; done < pixels; done += TC_BH_OCTET)
         push(a, FILLS, ELWADD, adds | NEXT_ROWS << 14 | (row + done));
-    push(a, FILLS, SETRWC, FREES_BANKS);
+    push(a, FILLS, SETRWC, FREES_BANKS | 15);
 }
 
 static void pass_on(tc_bh_assembler *a, int from, uint32_t units, int to, uint32_t semaphore) {
@@ -105,7 +105,7 @@ static void pass_on(tc_bh_assembler *a, int from, uint32_t units, int to, uint32
     push(a, to, SEMGET, semaphore);
 }
 
-void tc_bh_await_half(tc_bh_assembler *a) { pass_on(a, FILLS, 0, UNPACKS, SEM_LENT); }
+void tc_bh_share_packed(tc_bh_assembler *a) { pass_on(a, FILLS, 0, UNPACKS, SEM_LENT); }
 
 /* Faces that follow one another in L1 as they do in Dst are moved as one. */
 static tc_bh_faces joined(tc_bh_faces faces, const tc_bh_patch *patch) {
@@ -192,18 +192,22 @@ void tc_bh_unpack_pairs(tc_bh_assembler *a, const tc_bh_patch *left, const tc_bh
     tc_bh_end_loop(a, TC_BH_T0, steps);
 }
 
-/* With the phase outermost, no MVMUL waits for the rows that the one before has written. */
+/* With the phase outermost, no MVMUL waits for the rows that the one before has written. A step's last
+ * also gives the banks back. */
 void tc_bh_multiply(tc_bh_assembler *a, tc_bh_faces sums, int phases, int64_t steps) {
     const int64_t rows = tc_bh_face_rows(&sums), all = tc_bh_rows_of(&sums);
-    uint32_t phase[TC_BH_REPLAY_WORDS], step[5];
+    uint32_t phase[TC_BH_REPLAY_WORDS] = {0}, step[5];
     int count = 0;
     for (int64_t next = TC_BH_OCTET; next <= all; next += TC_BH_OCTET) {
         const int mode = next == all ? NEXT_PHASE : next % rows ? NEXT_ROWS : NEXT_FACE;
         phase[count++] = TC_BH_WORD(MVMUL, mode << 14 | (sums.first_row + next - TC_BH_OCTET));
     }
     const uint32_t replay = tc_bh_record(a, TC_BH_T1, phase, count);
-    for (int i = 0; i <= phases; i++) step[i] = i < phases ? replay : TC_BH_WORD(SETRWC, FREES_BANKS);
-    tc_bh_repeat(a, TC_BH_T1, step, phases + 1, steps);
+    int words = 0;
+    while (words < phases - 1) step[words++] = replay;
+    if (count > 1) step[words++] = TC_BH_WORD(REPLAY, (count - 1) << 4);
+    step[words++] = TC_BH_WORD(MVMUL, FREES_BANKS | END_STEP << 14 | (sums.first_row + all - TC_BH_OCTET));
+    tc_bh_repeat(a, TC_BH_T1, step, words, steps);
 }
 
 /* ---- Packing */
@@ -214,18 +218,17 @@ void tc_bh_hand_over(tc_bh_assembler *a) {
     tc_bh_cut(a, TC_BH_T1);
     push(a, PACKS, SEMWAIT, WHILE_ZERO | SEM_FULL_HALVES);
     push(a, PACKS, SETC16, SET_DST_OFFSET << 16 | first_row(a));
-    tc_bh_configure(a, TC_BH_T2, CFG_PACK_ROW, first_row(a));
     tc_bh_cut(a, TC_BH_T2);
 }
 
 static void start_run(tc_bh_assembler *a, uint32_t address, int64_t row) {
-    tc_bh_configure(a, TC_BH_T2, CFG_PACK_ADDRESS, tc_bh_unit_address(address));
-    push(a, PACKS, SETADC, ADC_PACKER | ADC_READ_W | row);
+    tc_bh_configure(a, a->state.pack_core, CFG_PACK_ADDRESS, tc_bh_unit_address(address));
+    push(a, a->state.pack_core, SETADC, ADC_PACKER | ADC_READ_W | row);
 }
 
 static void pack_pixel(tc_bh_assembler *a, int64_t planes, uint32_t ending) {
-    for (int64_t plane = 1; plane < planes; plane++) push(a, PACKS, PACR, PACK_NEXT_FACE << 15 | ONE_ROW);
-    push(a, PACKS, PACR, ONE_ROW | ending);
+    for (int64_t plane = 1; plane < planes; plane++) push(a, a->state.pack_core, PACR, PACK_NEXT_FACE << 15 | ONE_ROW);
+    push(a, a->state.pack_core, PACR, ONE_ROW | ending);
 }
 
 /* Y steps from face to face, and Z from pixel to pixel. The packer leaves no gaps within a run. */
@@ -235,7 +238,7 @@ static void pack_pixels(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch 
         start_run(a, tc_bh_patch_from(*patch, x, 0).address, from.first_row + x);
         tc_bh_begin_loop(a);
         pack_pixel(a, from.planes, PACK_NEXT_PIXEL << 15);
-        tc_bh_end_loop(a, TC_BH_T2, run - 1);
+        tc_bh_end_loop(a, a->state.pack_core, run - 1);
         pack_pixel(a, from.planes, PACK_REWIND << 15 | LAST);
     }
 }
@@ -243,24 +246,27 @@ static void pack_pixels(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch 
 /* `y_rows` is the step of the counter Y. */
 static void set_packer(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t y_rows, tc_bh_packing packing) {
     const int64_t row = row_bytes(patch->dtype), format = format_of(patch->dtype);
-    tc_bh_will_write(a, TC_BH_T2, patch->slot);
-    set_arithmetic(a, TC_BH_T2, patch->dtype);
-    tc_bh_configure(a, TC_BH_T2, CFG_RELU, (packing == TC_BH_WITH_RELU) << 2);
-    tc_bh_configure(a, TC_BH_T2, CFG_PACK_MODE, packing == TC_BH_ADDED ? ADDS_TO_L1 : 0);
-    tc_bh_configure(a, TC_BH_T2, CFG_PACK_FORMATS, 1 | format << 4 | format << 8);
-    tc_bh_configure(a, TC_BH_T2, CFG_PACK_READS, patch->dtype == TC_F16 ? 9 : 1); /* Bit 3 rounds to 11 bits. */
-    tc_bh_configure(a, TC_BH_T2, CFG_PACK_Y_STEP, y_rows * row << 16);
-    tc_bh_configure(a, TC_BH_T2, CFG_PACK_ZW_STEPS, row << 16 | row);
-    if (a->state.vector_core == TC_BH_T2) after(a, PACKS, UNIT_VECTOR);
+    tc_bh_will_write(a, a->state.pack_core, patch->slot);
+    tc_bh_configure(a, a->state.pack_core, CFG_PACK_ROW, first_row(a));
+    set_arithmetic(a, a->state.pack_core, patch->dtype);
+    tc_bh_configure(a, a->state.pack_core, CFG_RELU, (packing == TC_BH_WITH_RELU) << 2);
+    tc_bh_configure(a, a->state.pack_core, CFG_PACK_MODE, packing == TC_BH_ADDED ? ADDS_TO_L1 : 0);
+    tc_bh_configure(a, a->state.pack_core, CFG_PACK_FORMATS, 1 | format << 4 | format << 8);
+    tc_bh_configure(a, a->state.pack_core, CFG_PACK_READS,
+                    patch->dtype == TC_F16 ? 9 : 1); /* Bit 3 rounds to 11 bits. */
+    tc_bh_configure(a, a->state.pack_core, CFG_PACK_Y_STEP, y_rows * row << 16);
+    tc_bh_configure(a, a->state.pack_core, CFG_PACK_ZW_STEPS, row << 16 | row);
+    if (a->state.pack_core == TC_BH_T1) after(a, FILLS, UNIT_MATRIX);
+    if (a->state.pack_core == a->state.vector_core) after(a, PACKS, UNIT_VECTOR);
 }
 
 /* `rows` has a bit for each row of a quad that is taken, or is 0 for all. */
 static void pack_quads(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch, uint32_t rows) {
     for (int64_t plane = 0; plane < from.planes; plane++) {
         start_run(a, tc_bh_patch_from(*patch, 0, plane).address, from.first_row + plane * tc_bh_face_rows(&from));
-        tc_bh_repeat(a, TC_BH_T2, &(uint32_t){TC_BH_WORD(PACR, PACK_NEXT_QUAD << 15 | rows << 8)}, 1,
+        tc_bh_repeat(a, a->state.pack_core, &(uint32_t){TC_BH_WORD(PACR, PACK_NEXT_QUAD << 15 | rows << 8)}, 1,
                      (from.pixels - 1) / 4);
-        push(a, PACKS, PACR, PACK_REWIND << 15 | rows << 8 | LAST);
+        push(a, a->state.pack_core, PACR, PACK_REWIND << 15 | rows << 8 | LAST);
     }
 }
 
@@ -268,6 +274,7 @@ void tc_bh_pack(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch, 
     const bool by_pixels = patch->pixel_step != row_bytes(patch->dtype);
     set_packer(a, patch, by_pixels ? tc_bh_face_rows(&from) : 1, packing);
     by_pixels ? pack_pixels(a, from, patch) : pack_quads(a, joined(from, patch), patch, 0);
+    if (a->state.pack_core == TC_BH_T1) after(a, FILLS, UNIT_PACKER);
 }
 
 void tc_bh_pack_alternate(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch, bool odd) {

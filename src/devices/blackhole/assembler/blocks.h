@@ -28,8 +28,8 @@ void tc_bh_clear_rows(tc_bh_assembler *a, int64_t first_row, int64_t rows);
 /* The place from which the vector unit reaches a row of the first half, whichever is open. T2 keeps numbers there. */
 int64_t tc_bh_kept_row(const tc_bh_assembler *a, int64_t row);
 
-/* From here on, T0 may read what T2 last packed from the open block's half. */
-void tc_bh_await_half(tc_bh_assembler *a);
+/* From here on, T0 may read what T1 has packed. */
+void tc_bh_share_packed(tc_bh_assembler *a);
 
 /* Puts a patch into the open block, exactly. Bytes come as integers. */
 void tc_bh_load(tc_bh_assembler *a, const tc_bh_patch *patch, tc_bh_faces to);
@@ -41,7 +41,8 @@ void tc_bh_load_and_add(tc_bh_assembler *a, const tc_bh_patch *patch, tc_bh_face
  * back. */
 void tc_bh_load_zeros(tc_bh_assembler *a, tc_bh_faces to);
 
-/* The block goes to T2, which packs any number of patches from it, and then closes it. */
+/* The block goes to T2, which packs any number of patches from it, and then closes it. Where T2 has too much
+ * to do, T1 packs instead, when it has opened the half again. */
 void tc_bh_hand_over(tc_bh_assembler *a);
 typedef enum { TC_BH_AS_IT_IS, TC_BH_WITH_RELU, TC_BH_ADDED /* to the patch, of float32 */ } tc_bh_packing;
 void tc_bh_pack(tc_bh_assembler *a, tc_bh_faces from, const tc_bh_patch *patch, tc_bh_packing packing);

@@ -24,10 +24,11 @@ static bool is_fetched_apart(const tc_bh_map *map, int64_t bytes) { return map->
 int64_t tc_bh_slot_bytes(const tc_bh_map *map, int64_t pixels, int64_t planes) {
     const int64_t row = TC_PLANE * size_of(map->dtype), floats = planes * TC_PLANE * (int64_t)sizeof(float);
     const bool is_plain =
-        map->dtype == TC_F32 && map->pixel_step == floats && map->channels % TC_PLANE == 0 && map->address % 16 == 0;
+        map->dtype == TC_F32 && map->channels % TC_PLANE == 0 && (map->address | map->pixel_step) % 16 == 0;
+    const int64_t plain_step = is_fetched_apart(map, floats) ? floats + TC_BH_LINE : tc_max(map->pixel_step, floats);
     const bool is_panel = pixels * row == map->plane_step && pixels == map->width;
     const int64_t bytes = map->in_planes ? (planes * pixels + (is_panel ? 1 : planes) * SPARE_PIXELS) * row
-                          : is_plain     ? pixels * floats
+                          : is_plain     ? pixels * plain_step
                                          : (pixels + 4) * (2 * floats + TC_BH_LINE);
     return tc_round_up(LEAD + bytes, TC_BH_LINE);
 }

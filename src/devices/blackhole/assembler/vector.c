@@ -153,6 +153,7 @@ void tc_bh_report_overflow(tc_bh_assembler *a) {
     if (a->state.vector_core == TC_BH_T1) tc_bh_put(a, LARGEST, 0);
     tc_bh_hand_over(a);
     if (a->state.vector_core == TC_BH_T2) tc_bh_put(a, LARGEST, 0);
+    a->state.pack_core = TC_BH_T2; /* If T1 has packed, it is done by now. */
     tc_bh_pack(a, (tc_bh_faces){0, TC_BH_QUAD, 1},
                &(tc_bh_patch){&slot, slot.address, TC_F32, TC_PLANE * sizeof(float)}, TC_BH_AS_IT_IS);
     tc_bh_close_block(a);

@@ -22,10 +22,12 @@ void configure_mop(const uint32_t *words) {
 
 static void start_thread(void) {
     static const uint8_t zero_settings[] = {0, 1, 2, 3, 7, 41, 47, 48, 49, 50, 51, 52, 53, 54};
-    static const uint16_t source_steps[ADDRESS_MODES] = {
-        [NEXT_ROWS] = 8 << 8, [NEXT_FACE] = 1 << 15 | 16, [NEXT_PHASE] = 1 << 15 | 1 << 7};
+    static const uint16_t source_steps[ADDRESS_MODES] = {[NEXT_ROWS] = 8 << 8,
+                                                         [NEXT_FACE] = 1 << 15 | 16,
+                                                         [NEXT_PHASE] = 1 << 15 | 1 << 7,
+                                                         [END_STEP] = 1 << 15 | 1 << 7};
     static const uint16_t dst_steps[ADDRESS_MODES] = {
-        [NEXT_PHASE] = 1 << 13, [NEXT_VECTOR] = 2, [NEXT_QUAD] = 4, [NEXT_OCTET] = 8};
+        [NEXT_PHASE] = 1 << 13, [NEXT_VECTOR] = 2, [NEXT_QUAD] = 4, [NEXT_OCTET] = 8, [END_STEP] = 1 << 15};
     static const uint16_t pack_steps[] = {[PACK_NEXT_QUAD] = 4,
                                           [PACK_REWIND] = 1 << 13 | 1 << 5,
                                           [PACK_NEXT_FACE] = 1,

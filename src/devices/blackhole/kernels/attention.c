@@ -64,31 +64,34 @@ static tc_bh_patch fetch_block(worker *w, const tc_bh_map *map, const query_bloc
     return tc_bh_patch_from(patch, keys_at(w->t, block).first - run.first, 0);
 }
 
-/* Coprocessor semaphores order the uses of a half's weights, so they have no slot. */
+/* Coprocessor semaphores order the uses of the weights, so they have no slot. */
 static tc_bh_patch weights_of(const worker *w) {
     const tc_bh_map *like = &w->t->values;
-    return (tc_bh_patch){NULL, w->weights.slots[w->a->state.blocks % HALVES].address, like->dtype, like->pixel_step,
+    return (tc_bh_patch){NULL, w->weights.slots->address, like->dtype, like->pixel_step,
                          w->t->block_queries * like->pixel_step};
 }
 
+/* Within a group, Dst still holds what the turn before had. */
 static void load_bias(worker *w, const query_block *q, int64_t block, int index) {
     const tc_bh_attention_plan *t = w->t;
     const tc_bh_bias *bias = &t->biases[index];
     const tc_bh_keys keys = keys_at(t, block);
+    const bool of_rows = bias->input == TC_ATTENTION_ROW_BIAS,
+               of_keys = bias->input == TC_ATTENTION_BIAS && bias->by_key;
+    if (block % w->group_blocks && !of_keys && !(of_rows && keys.first % t->p.columns == 0)) return;
     tc_bh_map map = bias->map;
-    int64_t reach,
-        column = bias->input == TC_ATTENTION_ROW_BIAS ? keys.first / t->p.columns : keys.first % t->p.columns;
+    int64_t reach, column = of_rows ? keys.first / t->p.columns : 0;
     map.address += q->batch * bias->batch_step + q->head * bias->head_step;
-    if (bias->input == TC_ATTENTION_BIAS) {
-        const tc_bh_keys run = bias->by_key ? run_around(w, block, &reach) : (tc_bh_keys){0, 1};
+    if (of_keys) {
+        const tc_bh_keys run = run_around(w, block, &reach);
         map.address += run.first * sizeof(float), map.channels = run.count;
-        column = bias->by_key ? keys.first - run.first : 0;
+        column = keys.first - run.first;
     }
-    tc_bh_patch patch = tc_bh_fetch_broadcast(w->a, &w->biases, &map,
-                                              (tc_bh_piece){0, 0, q->first, q->count, 0, tc_bh_planes_in(&map)});
+    const tc_bh_piece piece = {0, 0, q->first, q->count, 0, tc_bh_planes_in(&map)};
+    tc_bh_patch patch = tc_bh_fetch_broadcast(w->a, &w->biases, &map, piece);
     patch.address += column * sizeof(float);
-    tc_bh_load(w->a, &patch,
-               (tc_bh_faces){tc_bh_bias_row(t, index), t->block_queries, bias->by_key ? tc_bh_key_faces(keys) : 1});
+    const int64_t faces = of_keys ? tc_bh_key_faces(keys) : tc_bh_bias_faces(t, bias);
+    tc_bh_load(w->a, &patch, (tc_bh_faces){tc_bh_bias_row(t, index), t->block_queries, faces});
 }
 
 /* T1 makes the scores of one block of keys, and adds the values of another. Either may be -1. */
@@ -109,7 +112,8 @@ static void multiply(worker *w, const query_block *q, int64_t scored, int64_t we
     if (faces) tc_bh_aim_at_transposed(a, &keys, faces), tc_bh_unpack_steps(a, &queries, rows, depth);
     if (steps) {
         const tc_bh_patch weights = weights_of(w);
-        tc_bh_await_half(a);
+        tc_bh_pack(a, (tc_bh_faces){t->scores, rows, steps}, &weights, TC_BH_AS_IT_IS);
+        tc_bh_share_packed(a);
         tc_bh_unpack_pairs(a, &weights, &values, results, steps);
         tc_bh_aim_at_weights(a, w->ones.slots->address, weights.dtype, 1);
         tc_bh_unpack_steps(a, &weights, rows, steps);
@@ -125,43 +129,38 @@ static void send_results(worker *w, const query_block *q) {
     const tc_bh_attention_plan *t = w->t;
     tc_bh_piece run = {q->head, 0, q->batch * t->p.queries + q->first, t->block_queries, q->plane, q->planes};
     const tc_bh_patch staged = tc_bh_stage(w->a, &w->results, &t->out, &run);
-    tc_bh_end_softmax(w->a, t, q->count, q->planes);
     tc_bh_pack(w->a, (tc_bh_faces){0, run.pixels, q->planes}, &staged, TC_BH_AS_IT_IS);
     run.pixels = q->count;
     tc_bh_send_run(w->a, &staged, &t->out, run);
 }
 
-/* A group is the blocks from `first` to `end` - 1. In the second pass, a last turn at `end` only adds values. */
+/* A group is the blocks from `first` to `end` - 1. The turns from `end` on finish what the one before has left. */
 static void take_turn(worker *w, const query_block *q, bool weighs, int64_t block, int64_t first, int64_t end) {
     const tc_bh_attention_plan *t = w->t;
     tc_bh_assembler *a = w->a;
-    const int64_t rows = t->block_queries;
-    const tc_bh_faces statistics = {t->statistics, rows, 1}, all = {0, t->scores, 1};
+    const tc_bh_faces statistics = {t->statistics, t->block_queries, 1}, all = {0, t->scores, 1};
     const tc_bh_patch saved = {q->saved, q->saved ? q->saved->address : 0, TC_F32, ROW_BYTES};
+    const bool is_done = weighs && block == w->blocks;
+    if (block > end) return send_results(w, q), tc_bh_hand_over(a);
     if (block == first && weighs && !first) tc_bh_clear_rows(a, 0, t->statistics);
     if (block == first && (weighs || first) && q->saved) tc_bh_load(a, &saved, weighs && first ? all : statistics);
     multiply(w, q, block < end ? block : -1, weighs && block > first ? block - 1 : -1);
+    if (block == end && !is_done) tc_bh_pack(a, weighs ? all : statistics, &saved, TC_BH_AS_IT_IS);
     tc_bh_hand_over(a);
-    if (block < end) {
-        const tc_bh_keys keys = keys_at(t, block);
-        const tc_bh_patch weights = weights_of(w);
-        tc_bh_adjust_scores(a, t, q->first, keys);
-        (weighs ? tc_bh_exponentiate_scores : tc_bh_find_greatest_scores)(a, t, keys);
-        if (weighs) tc_bh_pack(a, (tc_bh_faces){t->scores, rows, tc_bh_key_faces(keys)}, &weights, TC_BH_AS_IT_IS);
-    }
-    if (block == w->blocks) {
-        send_results(w, q);
-    } else if (block == end - !weighs && q->saved) {
-        tc_bh_pack(a, weighs ? all : statistics, &saved, TC_BH_AS_IT_IS);
-    }
+    if (is_done) tc_bh_end_softmax(a, t, q->count, q->planes);
+    if (block == end) return;
+    tc_bh_adjust_scores(a, t, q->first, keys_at(t, block));
+    (weighs ? tc_bh_exponentiate_scores : tc_bh_find_greatest_scores)(a, t, keys_at(t, block));
 }
 
 static void take_group(worker *w, int64_t item, int64_t place, bool weighs, int64_t first) {
+    const bool saves = w->group_blocks < w->blocks;
     const int64_t end = tc_min(first + w->group_blocks, w->blocks);
-    for (int64_t block = first; block < end + weighs && !w->a->is_full; block++) {
+    const int64_t turns = end + (weighs ? 1 + (end == w->blocks) : saves);
+    for (int64_t block = first; block < turns && !w->a->is_full; block++) {
         for (int half = 0; half < HALVES; half++) {
             query_block q = query_block_at(w->t, item, half);
-            if (w->group_blocks < w->blocks) q.saved = &w->states.slots[place * HALVES + half];
+            if (saves) q.saved = &w->states.slots[place * HALVES + half];
             tc_bh_open_block(w->a, false);
             q.count ? take_turn(w, &q, weighs, block, first, end) : tc_bh_hand_over(w->a);
             tc_bh_close_block(w->a);
@@ -185,13 +184,15 @@ static void share_workspace(worker *w) {
             tc_max(bias_bytes,
                    tc_bh_slot_bytes(&b->map, rows, tc_min(tc_bh_planes_in(&b->map), MOST_RUN_KEYS / TC_PLANE) + 1));
     tc_bh_make_ring(a, &w->ones, 1, (int64_t)MOST_FACES * TC_PLANE * row);
-    tc_bh_make_ring(a, &w->weights, HALVES, MOST_FACES * rows * row);
+    tc_bh_make_ring(a, &w->weights, 1, MOST_FACES * rows * row);
     tc_bh_make_ring(a, &w->results, RESULT_SLOTS, tc_bh_slot_bytes(&t->out, rows, TC_BH_VALUE_PLANES));
     tc_bh_make_ring(a, &w->biases, tc_max(BIAS_SLOTS, (int64_t)HALVES * t->bias_count), bias_bytes);
-    tc_bh_make_ring(a, &w->queries, (int64_t)HALVES * (depth > MOST_FACES ? 2 : BATCH_ITEMS + 1),
-                    tc_bh_run_bytes(&t->queries, rows, depth));
     const int64_t runs = tc_ceil_div(w->blocks, w->run_blocks);
-    const bool holds_all = 2 * runs <= tc_min((a->end - a->free) / run_bytes, MOST_RUNS);
+    const int64_t query_bytes = tc_bh_run_bytes(&t->queries, rows, depth);
+    const bool holds_all =
+        2 * runs <= tc_min((a->end - a->free - (int64_t)2 * HALVES * query_bytes) / run_bytes, MOST_RUNS);
+    tc_bh_make_ring(a, &w->queries, (int64_t)HALVES * (holds_all || depth > MOST_FACES ? 2 : BATCH_ITEMS + 1),
+                    query_bytes);
     if (!holds_all) tc_bh_make_ring(a, &w->states, (int64_t)HALVES * BATCH_ITEMS, t->scores * ROW_BYTES);
     tc_bh_make_ring(a, &w->runs, tc_clamp((a->end - a->free) / run_bytes, 2, MOST_RUNS), run_bytes);
     w->group_blocks = holds_all ? w->blocks : tc_max(w->runs.count / 4, 1) * w->run_blocks;
@@ -201,6 +202,7 @@ static void assemble(tc_bh_assembler *a, const void *kernel, int64_t first, int6
     worker w;
     w.a = a, w.t = kernel;
     a->state.vector_core = TC_BH_T2;
+    a->state.pack_core = TC_BH_T1;
     tc_bh_take_share(a, &first, &end);
     if (first == end) return;
     share_workspace(&w);

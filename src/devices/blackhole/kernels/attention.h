@@ -2,8 +2,8 @@
  *
  * Each half of Dst belongs to one block of queries, so that T1 multiplies for one while T2 works on the other. In a
  * turn, a half meets one block of keys. A first pass over the keys finds each query's greatest score. The second makes
- * the scores again, and packs their exponentials, by which the next turn multiplies the values. So nothing is ever
- * rescaled, and no result depends on how the keys are cut up. */
+ * the scores again, and their exponentials, which T1 packs in the next turn and multiplies by the values. So nothing is
+ * ever rescaled, and no result depends on how the keys are cut up. */
 #pragma once
 
 #include "devices/blackhole/arithmetic/products.h"
@@ -37,10 +37,16 @@ typedef struct {
 
 static inline int64_t tc_bh_key_faces(tc_bh_keys keys) { return tc_ceil_div(keys.count, TC_PLANE); }
 
+/* The biases of all the grid's columns stay in Dst. */
+static inline int64_t tc_bh_bias_faces(const tc_bh_attention_plan *t, const tc_bh_bias *bias) {
+    if (!bias->by_key) return 1;
+    return bias->input == TC_ATTENTION_COLUMN_BIAS ? tc_bh_planes_in(&bias->map) : t->block_keys / TC_PLANE;
+}
+
 /* The first row of a bias in Dst. */
 static inline int64_t tc_bh_bias_row(const tc_bh_attention_plan *t, int index) {
     int64_t faces = t->block_keys / TC_PLANE;
-    for (int i = 0; i < index; i++) faces += t->biases[i].by_key ? t->block_keys / TC_PLANE : 1;
+    for (int i = 0; i < index; i++) faces += tc_bh_bias_faces(t, &t->biases[i]);
     return t->scores + faces * t->block_queries;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     tc_program *program;
     tc_bh_work *last;
     tc_view in[TC_BH_MOST_INPUTS], out; /* set by tc_bh_view_operands() */
+    bool is_trial;
 } tc_bh_build;
 
 typedef struct {
@@ -48,6 +49,9 @@ typedef void tc_bh_assemble_fn(tc_bh_assembler *a, const void *kernel, int64_t f
 /* Adds a command, or several if one's programs would be too long. */
 tc_status tc_bh_add_streams(tc_bh_build *build, tc_bh_assemble_fn *assemble, const void *kernel, int64_t items,
                             tc_error *err);
+
+/* The high end of what they would be estimated to take, in ms, or infinity if they cannot be made. It adds nothing. */
+double tc_bh_estimate_streams(const tc_bh_build *build, tc_bh_assemble_fn *assemble, const void *kernel, int64_t items);
 
 /* What one item of a job is taken to cost: see docs/blackhole.md for how far that has been checked. */
 typedef struct {

@@ -81,18 +81,26 @@ static bool is_of_matrices(const tc_chain *chain, const tc_shape *out) {
     return true;
 }
 
+/* Nothing is broadcast, so rows that do not fill their planes, or a single row, can be cut anew. */
+static bool is_flat(const tc_chain *chain, const tc_shape *out) {
+    for (int i = 0; i < chain->input_count; i++) {
+        if (tc_shape_count(&chain->inputs[i]->shape) != tc_shape_count(out)) return false;
+    }
+    return tc_shape_count(out) % TC_PLANE == 0 && (out->rank < 2 || tc_columns_of(out) % TC_PLANE);
+}
+
 /* A job is as quick over a few numbers, and is exact for every sine. */
 bool tc_bh_chain_suits_rows(const tc_node *node) {
     enum { FEWEST_NUMBERS = 2048 };
     const tc_shape *out = &node->outputs[0]->shape;
     tc_chain chain;
-    if (!tc_is_16_bit(node->precision) || tc_shape_count(out) < FEWEST_NUMBERS || out->rank < 2) return false;
+    if (!tc_is_16_bit(node->precision) || tc_shape_count(out) < FEWEST_NUMBERS) return false;
     if (!tc_chain_of(node, &chain) || !tc_bh_has_functions_for(&chain.params, node->precision)) return false;
     for (int i = 0; i < chain.input_count; i++) {
         const tc_layout layout = chain.inputs[i]->storage.layout;
         if (layout == TC_LAYOUT_NHWC || layout == TC_LAYOUT_PLANES) return false;
     }
-    return out->rank <= 4 || is_of_matrices(&chain, out);
+    return is_flat(&chain, out) || (out->rank > 1 && (out->rank <= 4 || is_of_matrices(&chain, out)));
 }
 
 tc_storage tc_bh_rows_chain_storage(const tc_node *node, int operand) {
@@ -117,13 +125,16 @@ tc_status tc_bh_compile_vector_chain(tc_bh_build *build, tc_error *err) {
     tc_chain chain;
     tc_chain_of(build->node, &chain);
     TC_TRY(tc_bh_view_operands(build, 0, err));
-    const bool of_matrices = !build->out.in_planes && is_of_matrices(&chain, &build->out.shape);
+    const bool flat = !build->out.in_planes && is_flat(&chain, &build->out.shape);
+    const bool of_matrices = flat || (!build->out.in_planes && is_of_matrices(&chain, &build->out.shape));
+    if (flat) build->out.shape = TC_SHAPE(tc_shape_count(&build->out.shape) / TC_PLANE, TC_PLANE);
     tc_bh_map (*map_of)(const tc_bh_build *, const tc_view *) = build->out.in_planes ? tc_bh_map_of
                                                                 : of_matrices        ? tc_bh_matrix_of
                                                                                      : rows_map_of;
     tc_bh_map out = map_of(build, &build->out), inputs[TC_CHAIN_INPUTS];
     for (int i = 0; i < chain.input_count; i++) {
         TC_TRY(tc_capture_view(build->capture, chain.inputs[i], &build->in[i], err));
+        if (flat) build->in[i].shape = build->out.shape;
         inputs[i] = map_of(build, &build->in[i]);
         if (of_matrices && tc_rows_of(&build->in[i].shape) == 1) inputs[i].width = 1, inputs[i].missing = 0;
     }

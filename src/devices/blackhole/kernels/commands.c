@@ -45,13 +45,16 @@ static uint32_t assemble_all(const tc_bh_build *build, workshop *w, tc_bh_assemb
     return tc_round_up(longest * sizeof(uint32_t), TC_BH_LINE);
 }
 
+/* The commands of a trial are only estimated. */
 static tc_status add_range(tc_bh_build *build, workshop *w, tc_bh_assemble_fn *assemble, const void *kernel,
                            int64_t first, int64_t end, tc_error *err) {
     const uint32_t bytes = assemble_all(build, w, assemble, kernel, first, end);
     if (!bytes) {
         if (end - first == 1) return tc_fail(err, TIERCEL_UNSUPPORTED, "its work does not fit a Tensix core's memory");
-        TC_TRY(add_range(build, w, assemble, kernel, first, (first + end) / 2, err));
-        return add_range(build, w, assemble, kernel, (first + end) / 2, end, err);
+        const int64_t half = (end - first) / 2; /* All the Tensix cores get as many of the first part. */
+        const int64_t middle = first + (half > TC_BH_TENSIX_CORES / 2 ? tc_round_up(half, TC_BH_TENSIX_CORES) : half);
+        TC_TRY(add_range(build, w, assemble, kernel, first, middle, err));
+        return add_range(build, w, assemble, kernel, middle, end, err);
     }
     tc_bh_work work = {{.stride = bytes, .bytes = bytes}};
     memset(&w->demand, 0, sizeof w->demand);
@@ -60,6 +63,7 @@ static tc_status add_range(tc_bh_build *build, workshop *w, tc_bh_assemble_fn *a
         memmove((char *)w->programs + (size_t)tensix * bytes, w->programs[tensix], bytes);
     }
     tc_bh_estimate(&w->demand, &build->program->placement);
+    if (build->is_trial) return TIERCEL_OK;
     TC_TRY(tc_bh_upload(build, w->programs, (size_t)TC_BH_TENSIX_CORES * bytes, &work.command.programs, err));
     return tc_bh_add_work(build, &work, err);
 }
@@ -70,6 +74,14 @@ tc_status tc_bh_add_streams(tc_bh_build *build, tc_bh_assemble_fn *assemble, con
     if (!device->workshop) device->workshop = tc_alloc(1, sizeof(workshop));
     if (!device->workshop) return tc_out_of_memory(err);
     return add_range(build, device->workshop, assemble, kernel, 0, items, err);
+}
+
+double tc_bh_estimate_streams(const tc_bh_build *build, tc_bh_assemble_fn *assemble, const void *kernel,
+                              int64_t items) {
+    tc_program program = {0};
+    tc_bh_build trial = {build->device, build->capture, build->node, &program, .is_trial = true};
+    tc_error unused;
+    return tc_bh_add_streams(&trial, assemble, kernel, items, &unused) ? INFINITY : program.placement.estimate.ms[1];
 }
 
 /* Each operand costs at least one round trip. All of a job's traffic is taken to be with DRAM. */

@@ -1,6 +1,8 @@
 /* This file writes the streams of a GEMM on the matrix unit: see gemm.h. */
 #include "devices/blackhole/kernels/gemm.h"
 
+#include "base/fnv.h"
+
 typedef struct {
     tc_bh_assembler *a;
     const tc_bh_gemm *g;
@@ -107,9 +109,8 @@ static void turn_pairs(const member *m, int64_t first_face, const tc_bh_faces *s
 static void load_terms(member *m, const tc_bh_piece *piece, int64_t x, tc_bh_faces sums, bool turns) {
     const tc_bh_gemm *g = m->g;
     if (turns) {
-        const tc_bh_piece head = {0, piece->y, piece->x, piece->pixels, 0, tc_bh_face_step(g)};
-        const tc_bh_patch own =
-            tc_bh_patch_from(tc_bh_fetch(m->a, &m->terms, &g->turns, head), x, piece->plane % head.planes);
+        const tc_bh_piece plane = {0, piece->y, piece->x, piece->pixels, piece->plane % tc_bh_face_step(g), 1};
+        const tc_bh_patch own = tc_bh_patch_from(tc_bh_fetch(m->a, &m->terms, &g->turns, plane), x, 0);
         tc_bh_load(m->a, &own, (tc_bh_faces){tc_bh_rows_of(&sums), sums.pixels, 1});
     } else if (g->residual.dtype && !tc_bh_packer_adds_residual(g)) {
         const tc_bh_patch residual = tc_bh_patch_from(tc_bh_fetch(m->a, &m->terms, &g->residual, *piece), x, 0);
@@ -175,11 +176,11 @@ static void make_pass(member *m, int64_t first_slab, int64_t slabs, int64_t firs
     int64_t number = m->weights.count;
     for (int64_t item = first; item < first + rounds && !m->a->is_full; item++) {
         const tc_bh_piece piece = item_at(m->g, item);
-        if (!m->g->pass_slabs) number = m->weights.count;
+        if (!m->g->is_resident) number = m->weights.count;
         deliver_up_to(m, first_slab, number, number + 1);
         const bool works = item < end && piece.pixels;
         if (works) get_window(m, &piece);
-        if (m->g->pass_slabs || !works) deliver_up_to(m, first_slab, number, number + slabs * chunks);
+        if (m->g->is_resident || !works) deliver_up_to(m, first_slab, number, number + slabs * chunks);
         for (int64_t i = 0; works && i < slabs; i++) make_piece(m, piece, first_slab + i, number + i * chunks);
     }
 }
@@ -197,7 +198,7 @@ static void assemble(tc_bh_assembler *a, const void *kernel, int64_t first, int6
     if (tc_bh_converts_source(g)) tc_bh_make_ring(a, &m.sources.fetched, TC_BH_GEMM_SLOTS, tc_bh_fetched_bytes(g));
     tc_bh_make_ring(a, &m.results, TC_BH_GEMM_SLOTS, tc_bh_slot_bytes(&g->out, g->segment, faces));
     if (tc_bh_term_bytes(g)) tc_bh_make_ring(a, &m.terms, TC_BH_GEMM_SLOTS, tc_bh_term_bytes(g));
-    const int64_t last_slab = tc_bh_share(g->slabs, team + 1, tc_bh_teams(g)), pass = tc_max(g->pass_slabs, 1);
+    const int64_t last_slab = tc_bh_share(g->slabs, team + 1, tc_bh_teams(g)), pass = g->pass_slabs;
     for (int64_t count; first < end; first += count) {
         const int64_t slab = tc_bh_share(g->slabs, team, tc_bh_teams(g)) + first / items * pass, item = first % items;
         count = tc_min(end - first, items - item);
@@ -217,6 +218,30 @@ static tc_status map_of(const tc_bh_build *build, const tc_gemm *gemm, const tc_
     return TIERCEL_OK;
 }
 
+static int64_t items_in_all_passes(const tc_bh_gemm *g) {
+    return tc_ceil_div(tc_ceil_div(g->slabs, tc_bh_teams(g)), g->pass_slabs) * tc_bh_gemm_items(g);
+}
+
+/* The plan with the least estimate wins. Layers that are alike take the same, since counting is slow. */
+static tc_status choose_plan(tc_bh_build *build, tc_bh_gemm *g, tc_error *err) {
+    tc_bh_gemm_plans plans;
+    g->weights = (uint64_t)TC_BH_L1_PAGES * TC_BH_PAGE; /* somewhere in DRAM */
+    tc_bh_plan_gemm(g, tc_bh_workspace_end(build) - TC_BH_WORKSPACE, &plans);
+    if (!plans.count) return tc_fail(err, TIERCEL_UNSUPPORTED, "its window does not fit a Tensix core's memory");
+    const uint64_t key = tc_digest(TC_EMPTY_DIGEST, plans.cycles, plans.count * sizeof *plans.cycles) | 1;
+    struct tc_bh_choice *choice = &build->device->choices[key / 2 % TC_COUNT(build->device->choices)];
+    if (choice->key != key) {
+        double least = INFINITY;
+        *choice = (struct tc_bh_choice){key};
+        for (int i = 0; plans.count > 1 && i < plans.count; i++) {
+            const double ms = tc_bh_estimate_streams(build, assemble, &plans.at[i], items_in_all_passes(&plans.at[i]));
+            if (ms < least) least = ms, choice->index = i;
+        }
+    }
+    *g = plans.at[tc_min(choice->index, plans.count - 1)];
+    return TIERCEL_OK;
+}
+
 static tc_status compile_with(tc_bh_build *build, tc_arena *weights, tc_error *err) {
     tc_bh_gemm g = {tc_layer_of(build->node, build->device->base.target.fidelity),
                     .operand = tc_bh_operand_type(build->node->precision)};
@@ -224,17 +249,15 @@ static tc_status compile_with(tc_bh_build *build, tc_arena *weights, tc_error *e
     TC_TRY(tc_round_layer(&g.layer, weights, err));
     TC_TRY(map_of(build, gemm, gemm->source, &g.source, err));
     TC_TRY(map_of(build, gemm, gemm->epilogue.residual, &g.residual, err));
-    TC_TRY(map_of(build, gemm, gemm->epilogue.turns, &g.turns, err));
     if (gemm->epilogue.turns) {
+        TC_TRY(tc_bh_upload_panels(build, gemm->epilogue.turns, &g.turns, err));
         const tc_linear_params *params = build->node->params;
         g.first_turned = params->first_turned, g.end_turned = params->end_turned;
     }
     TC_TRY(map_of(build, gemm, build->node->outputs[0], &g.out, err));
-    if (!tc_bh_plan_gemm(&g, tc_bh_workspace_end(build) - TC_BH_WORKSPACE))
-        return tc_fail(err, TIERCEL_UNSUPPORTED, "its window does not fit a Tensix core's memory");
+    TC_TRY(choose_plan(build, &g, err));
     TC_TRY(tc_bh_load_weights(build, &g, err));
-    const int64_t passes = tc_ceil_div(tc_ceil_div(g.slabs, tc_bh_teams(&g)), tc_max(g.pass_slabs, 1));
-    return tc_bh_add_streams(build, assemble, &g, passes * tc_bh_gemm_items(&g), err);
+    return tc_bh_add_streams(build, assemble, &g, items_in_all_passes(&g), err);
 }
 
 static tc_status compile(tc_bh_build *build, tc_error *err) {
@@ -251,8 +274,9 @@ static bool accepts(const tc_node *node) {
     const tc_gemm *gemm = &g.layer.gemm;
     g.source = g.residual = g.out = (tc_bh_map){0, TC_F32, gemm->is_conv, 1, TC_PLANE, 1, TC_BH_OCTET};
     g.layer.faces = 1;
-    return tc_bh_has_functions_for(&gemm->epilogue.chain, node->precision) &&
-           tc_bh_plan_gemm(&g, TC_BH_POOL - TC_BH_WORKSPACE);
+    tc_bh_gemm_plans plans;
+    tc_bh_plan_gemm(&g, TC_BH_POOL - TC_BH_WORKSPACE, &plans);
+    return plans.count && tc_bh_has_functions_for(&gemm->epilogue.chain, node->precision);
 }
 
 /* Only in panels can a slab's faces go to planes that lie apart. */

@@ -18,7 +18,8 @@ typedef struct {
     /* The plan */
     int64_t slabs, team_columns, team_rows;
     int64_t segment;    /* in pixels */
-    int64_t pass_slabs; /* A pass over the items has so many in L1. With 0, even one's chunks take turns there. */
+    int64_t pass_slabs; /* A pass over the items takes so many. */
+    bool is_resident;   /* Their weights stay in L1. Otherwise their chunks take turns there, again for each item. */
     int64_t chunk_slots, source_slots;
 
     uint64_t weights; /* their address */
@@ -29,8 +30,16 @@ enum {
     TC_BH_GEMM_SLOTS = 2 /* for results, for residuals, and for sources yet to be converted */
 };
 
-/* Sets the plan that seems quickest. Returns false if none fits the workspace. */
-bool tc_bh_plan_gemm(tc_bh_gemm *g, int64_t workspace_bytes);
+enum { TC_BH_MOST_PLANS = 6 };
+
+typedef struct {
+    int count;
+    tc_bh_gemm at[TC_BH_MOST_PLANS];
+    double cycles[TC_BH_MOST_PLANS];
+} tc_bh_gemm_plans;
+
+/* Finds the plans that seem quickest, of those that fit the workspace. */
+void tc_bh_plan_gemm(const tc_bh_gemm *g, int64_t workspace_bytes, tc_bh_gemm_plans *plans);
 
 /* Puts the weights on the chip as the plan has them. */
 tc_status tc_bh_load_weights(const tc_bh_build *build, tc_bh_gemm *g, tc_error *err);
@@ -75,7 +84,7 @@ static inline int64_t tc_bh_block_pixels(const tc_bh_gemm *g, int64_t faces) {
 
 /* The slots from which residuals or turns are loaded into Dst, or 0 if there are none. */
 static inline int64_t tc_bh_term_bytes(const tc_bh_gemm *g) {
-    if (g->turns.dtype) return tc_bh_slot_bytes(&g->turns, g->segment, tc_bh_face_step(g));
+    if (g->turns.dtype) return tc_bh_slot_bytes(&g->turns, g->segment, 1);
     if (!g->residual.dtype || tc_bh_packer_adds_residual(g)) return 0;
     return tc_bh_slot_bytes(&g->residual, g->segment, tc_bh_slab_faces(g, 0));
 }

@@ -1,6 +1,8 @@
-/* This file chooses how a GEMM is cut up. Its costs are rough, in cycles, and serve only to rank the plans: the
- * estimate is counted from the programs of the one that is chosen. */
+/* This file proposes how a GEMM is cut up. Its costs are rough, in cycles, and serve only to find the few plans whose
+ * programs are worth counting. */
 #include "devices/blackhole/kernels/gemm.h"
+
+static const double widest_margin = 1.3; /* by which a plan that seems slower may yet be the quickest */
 
 enum { REQUEST = 190, ROUND_TRIP = 550, BLOCK_SETUP = 120 };
 enum { LINK_BYTES = 64, NETWORK_BYTES = 1100, DRAM_BYTES = 300 }; /* in a cycle; the last two are the whole chip's */
@@ -16,7 +18,7 @@ static int64_t new_pieces(const tc_bh_gemm *g) {
 }
 
 /* The sources of one line must all be in L1. Then come a slab's weights, room to fetch ahead, and further slabs. */
-static bool share_workspace(tc_bh_gemm *g, int64_t left) {
+static bool share_workspace(tc_bh_gemm *g, int64_t left, int64_t least_ahead) {
     const int64_t faces = tc_bh_slab_faces(g, 0), chunk = tc_bh_chunk_offset(g, faces, 1),
                   source = tc_bh_source_bytes(g);
     const int64_t slab = tc_bh_chunks(g) * chunk, ahead = tc_min(new_pieces(g), TC_BH_MOST_SLOTS - window_pieces(g));
@@ -25,9 +27,10 @@ static bool share_workspace(tc_bh_gemm *g, int64_t left) {
     left -= window_pieces(g) * source;
     if (ahead < 0 || left < chunk) return false;
     const int64_t most_slabs = tc_min(team_slabs(g), TC_BH_MOST_SLOTS / tc_bh_chunks(g));
-    g->pass_slabs = tc_clamp((left - ahead * source) / slab, left >= slab, most_slabs);
-    if (!g->pass_slabs && g->segment > tc_bh_block_pixels(g, faces)) return false;
-    g->chunk_slots = g->pass_slabs ? g->pass_slabs * tc_bh_chunks(g) : tc_min(left / chunk, 3);
+    g->pass_slabs =
+        g->is_resident ? tc_clamp((left - tc_min(ahead, least_ahead) * source) / slab, 1, most_slabs) : most_slabs;
+    if (g->is_resident ? left < slab : g->segment > tc_bh_block_pixels(g, faces)) return false;
+    g->chunk_slots = g->is_resident ? g->pass_slabs * tc_bh_chunks(g) : tc_min(left / chunk, 3);
     left -= g->chunk_slots * chunk;
     g->source_slots = tc_min(window_pieces(g) + tc_min(left / source, tc_max(ahead, 2)), TC_BH_MOST_SLOTS);
     return true;
@@ -46,8 +49,8 @@ static double multiplying_cycles(const tc_bh_gemm *g, int64_t faces) {
     double sum = 0;
     for (int64_t left = g->segment; left > 0; left -= most) {
         const int64_t rows = tc_round_up(tc_min(left, most), TC_BH_OCTET);
-        const int64_t step = tc_max(rows / TC_BH_OCTET * faces * g->layer.phases + 1,
-                                    (faces * TC_PLANE + rows) * tc_bh_row_bytes(g) / 64);
+        const int64_t step =
+            tc_max(rows / TC_BH_OCTET * faces * g->layer.phases, (faces * TC_PLANE + rows) * tc_bh_row_bytes(g) / 64);
         sum += (double)(tc_max(step * g->layer.steps, rows * faces * 3) + BLOCK_SETUP +
                         g->layer.gemm.taps * g->layer.groups * 10);
     }
@@ -80,8 +83,8 @@ static double cycles_of(const tc_bh_gemm *g) {
     const int64_t faces = tc_bh_slab_faces(g, 0), columns = tc_bh_columns_read(g, g->segment),
                   members = g->team_columns * g->team_rows;
     const double items = (double)tc_ceil_div(tc_bh_gemm_items(g), members), slabs = (double)team_slabs(g);
-    const double passes = (double)tc_ceil_div(team_slabs(g), tc_max(g->pass_slabs, 1)),
-                 repeats = slabs * (g->pass_slabs ? 1 : items);
+    const double passes = (double)tc_ceil_div(team_slabs(g), g->pass_slabs),
+                 repeats = slabs * (g->is_resident ? 1 : items);
     const double pieces = passes * ((double)window_pieces(g) + (items - 1) * (double)new_pieces(g));
     const double multiplies = items * team_cycles(g) + pieces * converting_cycles(g, columns);
 
@@ -104,29 +107,47 @@ static double cycles_of(const tc_bh_gemm *g) {
     return most + source + result + stalls * (reads + network) + 0.1 * sends * passes;
 }
 
-static void try_segments(tc_bh_gemm trial, int64_t workspace_bytes, tc_bh_gemm *best, double *least) {
+/* The plans are in the order of their costs. Each differs from the others in its teams or its slabs. */
+static void offer(tc_bh_gemm_plans *plans, const tc_bh_gemm *plan, double cycles) {
+    int at = (int)tc_min(plans->count, TC_BH_MOST_PLANS - 1);
+    if (plans->count == TC_BH_MOST_PLANS && cycles >= plans->cycles[at]) return;
+    plans->count = at + 1;
+    for (; at && cycles < plans->cycles[at - 1]; at--)
+        plans->at[at] = plans->at[at - 1], plans->cycles[at] = plans->cycles[at - 1];
+    plans->at[at] = *plan, plans->cycles[at] = cycles;
+}
+
+static void try_segments(tc_bh_gemm trial, int64_t workspace_bytes, tc_bh_gemm_plans *plans) {
+    tc_bh_gemm best;
+    double least = INFINITY;
     for (int64_t parts = 1, last = INT64_MAX; last > TC_BH_OCTET; parts += 1 + parts / 4, last = trial.segment) {
         trial.segment = parts == 1 ? trial.out.width : tc_round_up(tc_ceil_div(trial.out.width, parts), TC_BH_OCTET);
         const bool is_one_block = trial.segment <= tc_bh_block_pixels(&trial, tc_bh_slab_faces(&trial, 0));
         if (trial.segment >= last || trial.segment > 2048 || (!trial.out.in_planes && !is_one_block)) continue;
-        const double cycles = share_workspace(&trial, workspace_bytes) ? cycles_of(&trial) : INFINITY;
-        if (cycles < *least) *best = trial, *least = cycles;
+        /* The weights take turns, or stay with little room to fetch sources ahead, or with all that is needed. */
+        for (int use = 0; use < 3; use++) {
+            trial.is_resident = use > 0;
+            const bool fits = share_workspace(&trial, workspace_bytes, use < 2 ? 1 : TC_BH_MOST_SLOTS);
+            const double cycles = fits ? cycles_of(&trial) : INFINITY;
+            if (cycles <= least && fits) best = trial, least = cycles;
+        }
     }
+    if (least < INFINITY) offer(plans, &best, least);
 }
 
-bool tc_bh_plan_gemm(tc_bh_gemm *g, int64_t workspace_bytes) {
+void tc_bh_plan_gemm(const tc_bh_gemm *g, int64_t workspace_bytes, tc_bh_gemm_plans *plans) {
     static const uint8_t teams[][2] = {{12, 10}, {6, 10}, {4, 10}, {6, 5}, {12, 2}, {4, 5}, {3, 5}, {6, 2},
                                        {2, 5},   {4, 2},  {3, 2},  {1, 5}, {2, 2},  {3, 1}, {2, 1}, {1, 1}};
     tc_bh_gemm trial = *g;
-    double least = INFINITY;
+    plans->count = 0;
     for (int i = 0; i < TC_COUNT(teams); i++) {
         trial.team_columns = teams[i][0], trial.team_rows = teams[i][1];
         const int64_t count = tc_bh_teams(&trial);
         for (int64_t faces = TC_BH_SLAB_FACES, last = 0; faces > 0; faces--, last = trial.slabs) {
             const int64_t step = tc_bh_face_step(g), slabs = tc_ceil_div(g->layer.faces / step, faces) * step;
             trial.slabs = tc_min(tc_round_up(tc_round_up(slabs, count), step), g->layer.faces);
-            if (trial.slabs >= count && trial.slabs != last) try_segments(trial, workspace_bytes, g, &least);
+            if (trial.slabs >= count && trial.slabs != last) try_segments(trial, workspace_bytes, plans);
         }
     }
-    return least < INFINITY;
+    while (plans->count && plans->cycles[plans->count - 1] > widest_margin * plans->cycles[0]) plans->count--;
 }

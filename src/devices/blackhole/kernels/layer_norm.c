@@ -10,7 +10,8 @@
 enum { CENTRE = 0, OFFSET = CENTRE, GAIN = OFFSET + TC_BH_ODD, SUM = TC_PANEL_ROWS, SQUARES = SUM + TC_BH_ODD };
 enum { SUMMED_PLANES = 3, SCALED_PLANES = 2, DATA = 2 * TC_PANEL_ROWS, WEIGHTS = DATA + SUMMED_PLANES * TC_PANEL_ROWS };
 
-/* For each plane, the table has a quad of the scale and then one of the shift. */
+/* For each plane, the table has a quad of the scale and then one of the shift. Every Tensix core reads all of it, so
+ * there is a copy that starts in each bank. */
 enum { TABLE_ROWS = 2 * TC_BH_QUAD, PIECE_PLANES = 18, SLOTS = 2 };
 
 typedef struct {
@@ -136,7 +137,8 @@ static void scale_piece(worker *w, const tc_bh_piece *piece) {
     const norm *n = w->n;
     const tc_bh_patch staged = tc_bh_stage(w->a, &w->results, &n->out, piece);
     const tc_bh_patch table =
-        tc_bh_fetch(w->a, &w->tables, &n->table, (tc_bh_piece){0, 0, 0, TABLE_ROWS, piece->plane, piece->planes});
+        tc_bh_fetch(w->a, &w->tables, &n->table,
+                    (tc_bh_piece){w->a->tensix % TC_BH_BANKS, 0, 0, TABLE_ROWS, piece->plane, piece->planes});
     for (int64_t plane = 0; plane < piece->planes; plane += SCALED_PLANES) {
         const tc_bh_faces faces = open_faces(w, piece, plane, SCALED_PLANES);
         const tc_bh_patch weights = tc_bh_patch_from(table, 0, plane), to = tc_bh_patch_from(staged, 0, plane);
@@ -174,7 +176,8 @@ static void assemble(tc_bh_assembler *a, const void *kernel, int64_t first, int6
 /* No number lies further from its row's mean than the root of their count, in deviations. */
 static tc_status load_table(const tc_bh_build *build, norm *n, tc_error *err) {
     const int64_t planes = tc_bh_planes_in(&n->in), row = TC_PLANE * sizeof(float);
-    float(*table)[TABLE_ROWS][TC_PLANE] = tc_alloc(planes, sizeof *table);
+    const int64_t step = (tc_ceil_div(planes * TABLE_ROWS * row, TC_BH_PAGE) | 1) * TC_BH_PAGE;
+    float(*table)[TABLE_ROWS][TC_PLANE] = tc_alloc(TC_BH_BANKS, step);
     if (!table) return tc_out_of_memory(err);
     n->fits_fp16 = true;
     for (int64_t c = 0; c < n->in.channels; c++) {
@@ -185,8 +188,9 @@ static tc_status load_table(const tc_bh_build *build, norm *n, tc_error *err) {
         n->fits_fp16 &=
             sqrtf((float)n->in.channels) * fabsf(weights[0]) + fabsf(weights[1]) < TC_LEAST_FP16_OVERFLOW / 2;
     }
-    n->table = (tc_bh_map){0, TC_F32, true, 1, n->in.channels, 1, TABLE_ROWS, .pixel_step = row, TABLE_ROWS * row};
-    const tc_status status = tc_bh_upload(build, table, planes * sizeof *table, &n->table.address, err);
+    for (int copy = 1; copy < TC_BH_BANKS; copy++) memcpy((char *)table + copy * step, table, step);
+    n->table = (tc_bh_map){0, TC_F32, true, TC_BH_BANKS, n->in.channels, 1, TABLE_ROWS, step, 0, row, TABLE_ROWS * row};
+    const tc_status status = tc_bh_upload(build, table, TC_BH_BANKS * step, &n->table.address, err);
     tc_free(table);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "devices/blackhole/kernels/matrices.h"
 
+#include <string.h>
+
 #include "passes/select.h"
 
 /* A layer with a residual is so much quicker in panels that a result of this size is worth a Convert. */
@@ -78,6 +80,20 @@ tc_status tc_bh_capture_matrix(const tc_bh_build *build, const tc_value *value, 
     TC_TRY(tc_capture_view(build->capture, value, &view, err));
     *matrix = tc_bh_matrix_of(build, &view);
     return TIERCEL_OK;
+}
+
+tc_status tc_bh_upload_panels(const tc_bh_build *build, const tc_value *constant, tc_bh_map *matrix, tc_error *err) {
+    const int64_t columns = tc_columns_of(&constant->shape);
+    *matrix = matrix_at(0, TC_F32, true, tc_rows_of(&constant->shape), columns);
+    float *panels = tc_alloc(1, matrix->image_step);
+    if (!panels) return tc_out_of_memory(err);
+    for (int64_t at = 0; at < tc_shape_count(&constant->shape); at += TC_PLANE) {
+        memcpy(panels + tc_place_in_panels(at, columns), (const char *)constant->constant + at * sizeof *panels,
+               TC_PLANE * sizeof *panels);
+    }
+    const tc_status status = tc_bh_upload(build, panels, matrix->image_step, &matrix->address, err);
+    tc_free(panels);
+    return status;
 }
 
 tc_bh_map tc_bh_heads_of(tc_bh_map matrix, int64_t first, int64_t heads, int64_t depth) {

@@ -26,6 +26,9 @@ tc_bh_map tc_bh_matrix_of(const tc_bh_build *build, const tc_view *view);
 /* The same, of a value. */
 tc_status tc_bh_capture_matrix(const tc_bh_build *build, const tc_value *value, tc_bh_map *matrix, tc_error *err);
 
+/* Puts a constant on the chip in float32 panels. Its rows fill their planes. */
+tc_status tc_bh_upload_panels(const tc_bh_build *build, const tc_value *constant, tc_bh_map *matrix, tc_error *err);
+
 /* The heads that lie side by side from column `first` on become images. In panels, each must start a plane. */
 tc_bh_map tc_bh_heads_of(tc_bh_map matrix, int64_t first, int64_t heads, int64_t depth);
 

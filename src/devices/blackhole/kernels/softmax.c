@@ -17,7 +17,7 @@ void tc_bh_begin_softmax(tc_bh_assembler *a, const tc_bh_attention_plan *t) {
     tc_bh_set(a, UNITS, tc_distance_scale * (scales_first(t) ? 1 : -t->p.scale * t->gain));
 }
 
-static void add_biases(tc_bh_assembler *a, const tc_bh_attention_plan *t, int64_t vectors) {
+static void add_biases(tc_bh_assembler *a, const tc_bh_attention_plan *t, tc_bh_keys keys) {
     enum { SCALE = 3, OF_QUERY };
     tc_bh_set(a, SCALE, t->p.scale * t->gain);
     tc_bh_begin_loop(a);
@@ -28,12 +28,15 @@ static void add_biases(tc_bh_assembler *a, const tc_bh_attention_plan *t, int64_
         tc_bh_spread(a, X, Y);
         tc_bh_plus(a, OF_QUERY, OF_QUERY, X);
     }
-    for (int64_t vector = 0; vector < vectors; vector++) {
+    for (int64_t vector = 0; vector < 2 * tc_bh_key_faces(keys); vector++) {
         tc_bh_get(a, X, t->scores + place_of(t, vector));
         tc_bh_multiply_add(a, X, X, SCALE, OF_QUERY, 0);
         for (int i = 0; i < t->bias_count; i++) {
-            if (t->biases[i].by_key)
-                tc_bh_get(a, Y, tc_bh_bias_row(t, i) + place_of(t, vector)), tc_bh_plus(a, X, X, Y);
+            if (!t->biases[i].by_key) continue;
+            const int64_t face =
+                t->biases[i].input == TC_ATTENTION_COLUMN_BIAS ? keys.first % t->p.columns / TC_PLANE : 0;
+            tc_bh_get(a, Y, tc_bh_bias_row(t, i) + place_of(t, 2 * face + vector));
+            tc_bh_plus(a, X, X, Y);
         }
         tc_bh_put(a, X, t->scores + place_of(t, vector));
     }
@@ -59,7 +62,7 @@ static void hide_later_keys(tc_bh_assembler *a, const tc_bh_attention_plan *t, i
 
 void tc_bh_adjust_scores(tc_bh_assembler *a, const tc_bh_attention_plan *t, int64_t first_query, tc_bh_keys keys) {
     const int64_t last = tc_bh_key_faces(keys) - 1;
-    if (scales_first(t)) add_biases(a, t, 2 * last + 2);
+    if (scales_first(t)) add_biases(a, t, keys);
     if (t->p.causal && keys.first + keys.count - 1 > first_query)
         hide_later_keys(a, t, 2 * last + 2, tc_min(keys.first - first_query, t->block_queries));
     tc_bh_fill_columns(a, t->scores + last * t->block_queries, t->block_queries, keys.count - last * TC_PLANE,

@@ -21,6 +21,10 @@ static void choose_pieces(tc_bh_sweep *s) {
         pixels = tc_bh_even_part(s->out.width, tc_max((pixels - 1) / TC_BH_OCTET, 1) * TC_BH_OCTET);
     while (pixels >= 2 * s->block_pixels && pieces_of(s, pixels, planes) < TC_BH_TENSIX_CORES)
         pixels = tc_round_up(pixels / 2, TC_BH_OCTET);
+    const bool interleaves =
+        !s->out.in_planes && s->out.channels % TC_PLANE; /* which is slow, and must be shared well */
+    while (interleaves && pixels > 2 * TC_BH_OCTET && pieces_of(s, pixels, planes) < FEWEST_PIECES)
+        pixels = tc_round_up(pixels / 2, TC_BH_OCTET);
     while (s->out.in_planes && planes < all && fits(s, pixels, planes + s->block_planes) &&
            pieces_of(s, pixels, planes + s->block_planes) >= FEWEST_PIECES)
         planes += s->block_planes;
