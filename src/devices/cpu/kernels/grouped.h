@@ -1,4 +1,4 @@
-/* Depthwise and narrow grouped convolutions. A tile is eight neighbouring results of one vector of channels. */
+/* Depthwise and narrow grouped convolutions. A tile is eight neighbouring results. */
 #pragma once
 
 #include "devices/cpu/kernels/vector.h"
@@ -7,8 +7,8 @@ enum { MOST_LINE_TAPS = 7 };
 
 typedef vec line_sums[TC_LINE_TILE];
 
-INLINE void finish_tile(const tc_conv_line *l, line_sums sums, int64_t x, int64_t channel, int64_t left) {
-    UNROLL for (int i = 0; i < TC_LINE_TILE; i++) {
+INLINE void finish_tile(const tc_conv_line *l, const vec *sums, int count, int64_t x, int64_t channel, int64_t left) {
+    UNROLL for (int i = 0; i < count; i++) {
         if (x + i >= l->width) break;
         vec y = sums[i];
         if (l->residual) y += load_some(l->residual + (x + i) * l->residual_pitch + channel, left);
@@ -37,7 +37,7 @@ INLINE void depthwise_tile(const tc_conv_line *l, int64_t x, int64_t channel, in
         add_row(sums, row->pixels + x * stride, channel, left,
                 l->weights + channel * l->filter_taps + row->first_tap * LANES, taps, stride);
     }
-    finish_tile(l, sums, x, channel, left);
+    finish_tile(l, sums, TC_LINE_TILE, x, channel, left);
 }
 
 INLINE void depthwise_line(const tc_conv_line *l, int taps, int stride) {
@@ -62,28 +62,47 @@ static void KERNEL(depthwise)(const tc_conv_line *line) {
     }
 }
 
-INLINE void add_group(line_sums sums, const tc_conv_line *l, int64_t x, int64_t first_channel, const float *weights) {
+/* The sums are so many vectors of filters, of TC_LINE_TILE / `vectors` results each. That is a constant wherever this
+ * is inlined. With two vectors, each input is loaded half as often. */
+INLINE void add_group(line_sums sums, const tc_conv_line *l, int64_t x, int64_t first_channel, const float *weights,
+                      int vectors) {
+    const int results = TC_LINE_TILE / vectors;
+    const int64_t size = l->filter_taps * l->depth * LANES;
     for (const tc_line_row *row = l->rows; row < l->rows + l->row_count; row++) {
         const float *next = weights + row->first_tap * l->depth * LANES;
         for (int64_t tap = 0; tap < l->taps; tap++) {
             const float *in[TC_LINE_TILE];
-            UNROLL for (int i = 0; i < TC_LINE_TILE; i++) in[i] = row->pixels[(x + i) * l->stride + tap];
-            _Pragma("GCC unroll 2") for (int64_t k = first_channel; k < first_channel + l->depth; k++, next += LANES) {
-                UNROLL for (int i = 0; i < TC_LINE_TILE; i++) sums[i] = scale_add(in[i][k], load(next), sums[i]);
+            UNROLL for (int i = 0; i < results; i++) in[i] = row->pixels[(x + i) * l->stride + tap];
+            _Pragma("GCC unroll 4") for (int64_t k = first_channel; k < first_channel + l->depth; k++, next += LANES) {
+                UNROLL for (int i = 0; i < TC_LINE_TILE; i++) sums[i] =
+                    scale_add(in[i % results][k], load(next + i / results * size), sums[i]);
             }
         }
     }
 }
 
+INLINE void grouped_tile(const tc_conv_line *l, int64_t x, int64_t group, int64_t column, int64_t packed, int vectors) {
+    const int results = TC_LINE_TILE / vectors;
+    for (const int64_t end = tc_min(x + TC_LINE_TILE, l->width); x < end; x += results) {
+        line_sums sums;
+        UNROLL for (int i = 0; i < TC_LINE_TILE; i++) sums[i] = load(l->bias + packed + i / results * LANES);
+        add_group(sums, l, x, group * l->depth, l->weights + packed * l->filter_taps * l->depth, vectors);
+        UNROLL for (int v = 0; v < vectors; v++)
+            finish_tile(l, sums + v * results, results, x, group * l->columns + column + v * LANES,
+                        l->columns - column - v * LANES);
+    }
+}
+
+/* The groups are innermost, so that the pixels are read in the order in which they lie. */
 static void KERNEL(grouped)(const tc_conv_line *line) {
     const tc_conv_line l = *line; /* a copy that the stores cannot alias */
-    for (int64_t group = 0, packed = 0; group < l.groups; group++) {
-        for (int64_t column = 0; column < l.columns; column += LANES, packed += LANES) {
-            for (int64_t x = 0; x < l.width; x += TC_LINE_TILE) {
-                line_sums sums;
-                UNROLL for (int i = 0; i < TC_LINE_TILE; i++) sums[i] = load(l.bias + packed);
-                add_group(sums, &l, x, group * l.depth, l.weights + packed * l.filter_taps * l.depth);
-                finish_tile(&l, sums, x, group * l.columns + column, l.columns - column);
+    for (int64_t x = 0; x < l.width; x += TC_LINE_TILE) {
+        for (int64_t group = 0, packed = 0; group < l.groups; group++) {
+            for (int64_t column = 0, vectors; column < l.columns;
+                 column += vectors * LANES, packed += vectors * LANES) {
+                vectors = l.columns - column > LANES ? 2 : 1;
+                vectors > 1 ? grouped_tile(&l, x, group, column, packed, 2)
+                            : grouped_tile(&l, x, group, column, packed, 1);
             }
         }
     }
