@@ -191,6 +191,7 @@ blackhole-check: build-tests standins ## on Tenstorrent's simulator or a card: t
 	"$(BUILD)/tests/test_devices_blackhole_dma"
 	"$(BUILD)/tests/test_devices_blackhole_estimate"
 	"$(BUILD)/tests/test_devices_blackhole"
+	"$(BUILD)/tests/test_devices_blackhole_transformers"
 	TIERCEL_STANDINS="$(abspath $(STANDINS))" $(call pytest,$(BUILD)) -m blackhole --numprocesses 0
 
 lint: ## clang-format, clang-tidy, ruff, mypy and shellcheck

@@ -24,7 +24,7 @@ static const tiercel_setting device_rows[TC_SET_OUTPUTS] = {
                         "the instructions that CPU kernels may use; with amx or avx512_bf16, which auto never takes, "
                         "bf16 is computed and not emulated"},
     [TC_SET_FIDELITY] = {"fidelity", TIERCEL_SETTING_INTEGER, TC_AT_LOAD, "[1, 4]", "3",
-                         "the passes of a Blackhole's matrix unit over each product; fewer leave out low bits"},
+                         "the passes of a Blackhole's matrix unit over each GEMM; fewer leave out low bits"},
 };
 
 const tiercel_setting *tc_setting_row(const tc_setting_table *table, int index) {

@@ -5,40 +5,13 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "blackhole/module.h"
 #include "devices/blackhole/arithmetic/layer.h"
 #include "devices/blackhole/device.h"
-#include "support/gpu.h"
 #include "support/suite.h"
 #include "support/suite_parts.h"
 
 static const char *filter = "";
-
-static test_device open_named(const char *name, const char *precision, int fidelity) {
-    test_device opened;
-    check_ok(tc_pool_create(2, &opened.pool, &test_error));
-    check_ok(tc_device_open(&(tc_device_options){name, precision, .pool = opened.pool, .fidelity = fidelity},
-                            &opened.device, &test_error));
-    return opened;
-}
-
-static void choose_module(void) {
-#ifdef TIERCEL_BLACKHOLE_FILE
-    setenv("TIERCEL_BLACKHOLE_MODULE", TIERCEL_BLACKHOLE_FILE, 1);
-#else
-    print_message("the Blackhole module is not built: it needs GCC for RISC-V\n");
-    skip();
-#endif
-}
-
-static test_device open_chip(const char *precision, int fidelity) {
-    if (!getenv("TIERCEL_TTSIM") && !getenv("TIERCEL_TEST_BLACKHOLE")) {
-        print_message("TIERCEL_TTSIM does not name Tenstorrent's simulator\n");
-        skip();
-    }
-    choose_module();
-    use_test_cache();
-    return open_named("blackhole", precision, fidelity);
-}
 
 /* ---- The suite */
 
@@ -230,42 +203,6 @@ static void full_size_layers_equal_the_model(void **state) {
         check_equal_bits(draw_full_layer, "fp16", 3, (int)(layer - full), 1);
 }
 
-/* ---- Transformers */
-
-static double distance_between(const tc_tensor *a, const tc_tensor *b) {
-    const float *x = a->data, *y = b->data;
-    double apart = 0, size = 0;
-    for (int64_t i = 0; i < tc_shape_count(&a->shape); i++) apart += pow(x[i] - y[i], 2), size += pow(y[i], 2);
-    return sqrt(apart / size);
-}
-
-/* The vector unit's roundings are not the CPU's, and now and then turn one to fp16 the other way. So the chip must be
- * within one such rounding of the model on average, and within four everywhere. */
-static void matches_the_model(void **state) {
-    test_device chip = open_chip("fp16", 3), model = open_named("blackhole_model", "fp16", 3),
-                cpu = open_test_cpu(2, "auto");
-    tc_engine *engines[] = {sketch_run(*state, 0, chip.device), sketch_run(*state, 0, model.device),
-                            sketch_run(*state, 0, cpu.device)};
-    const tc_tensor got = tc_engine_read(engines[0], 0), modelled = tc_engine_read(engines[1], 0),
-                    exact = tc_engine_read(engines[2], 0);
-    print_message("%.2g from the model, and %.2g from float32\n", distance_between(&got, &modelled),
-                  distance_between(&got, &exact));
-    assert_int_equal(count_kernel(engines[0], "host") + count_kernel(engines[0], "float_attention"), 0);
-    check(distance_between(&got, &modelled) <= 0x1p-11, "the chip is too far from the model");
-    check_tensor(0, &got, &modelled, 4 * 0x1p-11);
-    check_tensor(0, &got, &exact, arithmetics[1].tolerance);
-    for (int i = 0; i < TC_COUNT(engines); i++) tc_engine_free(engines[i]);
-    close_test_device(&chip);
-    close_test_device(&model);
-    close_test_device(&cpu);
-}
-
-static void full_size_vit_block(sketch *s) { vit_block(s, &(layer_sizes){16, 64, 4736}, 9, 576); }
-static void full_size_decoder_layer(sketch *s) { decoder_layer(s, &(layer_sizes){8, 32, 2048}, 201, 40, 72); }
-
-/* Its keys do not fit L1. */
-static void global_head(sketch *s) { vit_block(s, &(layer_sizes){1, 64, 16}, 1, 5184); }
-
 /* ---- The audit, which a card has at every first load */
 
 static test_device open_audited(const char *precision, int fidelity) {
@@ -397,9 +334,6 @@ static void what_is_missing_is_named(void **state) {
 #define SUITE_IN(index)                                                                                                \
     { arithmetics[index].precision, passes_the_suite, .initial_state = (void *)&arithmetics[index] }
 
-#define MATCHES_THE_MODEL(draw)                                                                                        \
-    { #draw "_matches_the_model", matches_the_model, .initial_state = (draw) }
-
 int main(int count, char **words) {
     if (count > 1) filter = words[1];
     if (count > 2) cmocka_set_test_filter(words[2]);
@@ -408,9 +342,6 @@ int main(int count, char **words) {
         {"the_chip_gives_the_known_bits", gives_the_known_bits, .initial_state = &layer},
         cmocka_unit_test(gemms_equal_the_model),
         cmocka_unit_test(full_size_layers_equal_the_model),
-        MATCHES_THE_MODEL(global_head),
-        MATCHES_THE_MODEL(full_size_decoder_layer),
-        MATCHES_THE_MODEL(full_size_vit_block),
         cmocka_unit_test(the_audit_passes_what_is_right),
         cmocka_unit_test(an_index_out_of_range_is_refused),
         cmocka_unit_test(one_sum_past_fp16_is_an_error),

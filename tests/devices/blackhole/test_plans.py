@@ -60,8 +60,10 @@ def describe(tiercel, blackhole_plan, standins):
 
 @pytest.mark.full
 def test_bevdet_keeps_half_of_its_traffic_out_of_dram(describe):
-    placement = describe("bevdet")["placement"]
+    facts = describe("bevdet")
+    placement = facts["placement"]
     assert not placement["host_operators"]
+    assert facts["estimate"]["ms"][1] <= 12
     assert placement["dram_bytes"] <= placement["dram_bytes_without_l1"] / 2
 
 
@@ -74,5 +76,7 @@ def test_meteor_leaves_nothing_of_a_frame_to_the_host(describe):
 
 
 @pytest.mark.full
-def test_sam3_fits(describe):
-    assert "Attention" not in describe("sam3")["placement"]["host_operators"]
+def test_sam3_leaves_nothing_to_the_host(describe):
+    facts = describe("sam3")
+    assert not facts["placement"]["host_operators"]
+    assert facts["estimate"]["ms"][1] <= 110
