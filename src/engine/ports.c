@@ -69,6 +69,11 @@ tc_tensor tc_engine_write(tc_engine *engine, int input) {
     return engine->inputs[input].host;
 }
 
+void *tc_engine_write_zeros(tc_engine *engine, int input) {
+    const tc_tensor staging = tc_engine_write(engine, input);
+    return staging.data ? memset(staging.data, 0, tc_tensor_bytes(&staging)) : NULL;
+}
+
 tc_tensor tc_engine_read(const tc_engine *engine, int output) { return engine->outputs[output].host; }
 
 const void *tc_engine_leave_on_device(tc_engine *engine, int output) {

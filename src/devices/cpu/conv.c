@@ -134,7 +134,7 @@ static void run_block(const void *args, const tc_cpu_task *task) {
     }
     tc_cpu_gemm_run(task->kernels, &gemm, &block, pointers,
                     job->groups[group].weights + block.first_column * tc_cpu_gemm_column_size(&gemm));
-    tc_cpu_finish_block(task->kernels, &job->conv, &block, 0, group * gemm.columns);
+    tc_cpu_finish_block(task->kernels, &job->conv, &block, group * gemm.columns);
 }
 
 static tc_status pack_groups(const tc_cpu *cpu, tc_capture *capture, conv_job *job, tc_error *err) {

@@ -35,10 +35,10 @@ void tc_cpu_run_epilogue(const tc_cpu_microkernels *kernels, const tc_captured_g
 }
 
 void tc_cpu_finish_block(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_block *block,
-                         int64_t first_row, int64_t first_column) {
+                         int64_t first_column) {
     if (!tc_cpu_has_epilogue(g)) return;
     const tc_epilogue *epilogue = &g->gemm.epilogue;
-    const int64_t row = first_row + block->first_row, column = first_column + block->first_column;
+    const int64_t row = block->first_row, column = first_column + block->first_column;
     if (epilogue->resized_count || epilogue->operands[0]) {
         for (int64_t pixel = row, end = row + block->rows, pixels; pixel < end; pixel += pixels) {
             const int64_t x = pixel % g->out.width, line = pixel / g->out.width;

@@ -20,6 +20,6 @@ typedef struct {
     int64_t first_row, rows, first_column, columns;
 } tc_block;
 
-/* Runs it on a block whose rows and columns are counted from those given. */
+/* Runs it on a block whose columns are counted from `first_column`. */
 void tc_cpu_finish_block(const tc_cpu_microkernels *kernels, const tc_captured_gemm *g, const tc_block *block,
-                         int64_t first_row, int64_t first_column);
+                         int64_t first_column);

@@ -48,7 +48,7 @@ static void run_band(const void *args, const tc_cpu_task *task) {
         line.residual = job->conv.residual.data ? tc_nhwc_pixel(&job->conv.residual, 0, y, 0) : NULL;
         line.out = tc_nhwc_pixel(out, 0, y, 0);
         (is_depthwise(&job->conv.gemm) ? task->kernels->depthwise : task->kernels->grouped)(&line);
-        tc_cpu_finish_block(task->kernels, &job->conv, &(tc_block){y * out->width, out->width, 0, out->channels}, 0, 0);
+        tc_cpu_finish_block(task->kernels, &job->conv, &(tc_block){y * out->width, out->width, 0, out->channels}, 0);
     }
 }
 

@@ -35,7 +35,7 @@ static void run_block(const void *args, const tc_cpu_task *task) {
         tc_pack_columns(task->kernels, &b, block.first_column, block.first_column + block.columns, packed);
         tc_cpu_gemm_run(task->kernels, &gemm, &block, rows, packed);
     }
-    tc_cpu_finish_block(task->kernels, &job->operands, &block, 0, 0);
+    tc_cpu_finish_block(task->kernels, &job->operands, &block, 0);
 }
 
 static void batch_steps(const tc_shape *operand, int batch_rank, int64_t *step) {

@@ -114,8 +114,7 @@ static void run_block(const void *args, const tc_cpu_task *task) {
         multiply_slice(&s);
     }
     const tc_block both = {2 * s.block.first_row, 2 * s.block.rows, s.block.first_column, s.block.columns};
-    for (int half = 0; half < 2; half++)
-        tc_cpu_finish_block(task->kernels, &job->operands, &both, 0, half * q->columns);
+    for (int half = 0; half < 2; half++) tc_cpu_finish_block(task->kernels, &job->operands, &both, half * q->columns);
 }
 
 static bool accepts(const tc_node *node) {

@@ -1,12 +1,6 @@
 #include "models/sam3/examples.h"
 
 #include <math.h>
-#include <string.h>
-
-static void *cleared(tc_engine *engine, int input) {
-    const tc_tensor staging = tc_engine_write(engine, input);
-    return staging.data ? memset(staging.data, 0, tc_tensor_bytes(&staging)) : NULL;
-}
 
 /* Adds up [bins, grid] for one axis of RoIAlign without the half-pixel shift: each bin is the mean of as many linear
  * samples as it is cells long. `start` and `end` are in cells. */
@@ -28,10 +22,10 @@ void tc_sam3_write_examples(const tc_sam3_network *network, tc_engine *engine, c
                             const tc_image *image) {
     const tc_sam3_ports *ports = &network->ports;
     const int bins = network->config.roi_size, grid = network->config.grid, count = (int)prompt->box_count;
-    float(*boxes)[4] = cleared(engine, ports->boxes);
-    int32_t *labels = cleared(engine, ports->labels);
-    float *padding = cleared(engine, ports->box_padding);
-    float *taps[] = {cleared(engine, ports->column_taps), cleared(engine, ports->row_taps)};
+    float(*boxes)[4] = tc_engine_write_zeros(engine, ports->boxes);
+    int32_t *labels = tc_engine_write_zeros(engine, ports->labels);
+    float *padding = tc_engine_write_zeros(engine, ports->box_padding);
+    float *taps[] = {tc_engine_write_zeros(engine, ports->column_taps), tc_engine_write_zeros(engine, ports->row_taps)};
     if (!boxes) return;
 
     const float sides[] = {(float)image->width, (float)image->height};

@@ -101,7 +101,7 @@ static void finish(const layer_job *job, const tc_cpu_microkernels *kernels, con
         }
     }
     const tc_block block = {r->line * maps->out.width + r->first, r->count, 0, maps->out.channels};
-    tc_cpu_finish_block(kernels, maps, &block, 0, 0);
+    tc_cpu_finish_block(kernels, maps, &block, 0);
     for (int64_t x = r->first; job->turns.data && x < r->first + r->count; x++)
         tc_turn_row(job->node, pixel_at(&job->turns, 0, x), pixel_at(&maps->out, 0, x));
     for (int64_t i = 0; job->stored != TC_FP32 && i < r->count; i++) {

@@ -160,11 +160,6 @@ tc_status tc_sam3_segment_mask(tc_sam3_segmenter *s, tc_plane mask, tc_sam3_segm
 
 /* ---- Memories */
 
-static void *cleared(tc_engine *engine, int input) {
-    const tc_tensor staging = tc_engine_write(engine, input);
-    return memset(staging.data, 0, tc_tensor_bytes(&staging));
-}
-
 /* The spare room for memories gets the first again: what an earlier object left there might not be finite. */
 static tc_status write_past(const tc_sam3_config *config, tc_engine *engine, int room, const tc_sam3_recollection *r,
                             const char *slots, tc_error *err) {
@@ -177,7 +172,8 @@ static tc_status write_past(const tc_sam3_config *config, tc_engine *engine, int
     tc_fill_input(engine, TC_RECALL_TIMES, r->times);
     tc_fill_input(engine, TC_RECALL_AGES, r->ages);
     const int64_t width = config->fusion.width, cells = tc_sam3_cells(config);
-    float *pointers = cleared(engine, TC_RECALL_POINTERS), *padding = cleared(engine, TC_RECALL_PADDING);
+    float *pointers = tc_engine_write_zeros(engine, TC_RECALL_POINTERS),
+          *padding = tc_engine_write_zeros(engine, TC_RECALL_PADDING);
     for (int i = 0; i < r->pointer_count; i++) memcpy(pointers + i * width, r->pointers[i], width * sizeof *pointers);
 
     const int64_t parts = width / TC_SAM3_MEMORY_WIDTH;
