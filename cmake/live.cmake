@@ -13,7 +13,12 @@ if(NOT CYCLONE_FOUND)
     message(STATUS "Cyclone DDS 0.10 was not found, so `tiercel live` will lack its module")
     return()
 endif()
-add_library(tiercel_dds MODULE ${dds_sources} src/base/error.c src/base/memory.c)
-target_link_libraries(tiercel_dds PRIVATE PkgConfig::CYCLONE)
+
+# These stay out of the compilation database: clang-tidy 14 loses track of va_start when it analyses a file twice.
+add_library(tiercel_dds_base OBJECT src/base/error.c src/base/memory.c)
+set_target_properties(tiercel_dds_base PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+add_library(tiercel_dds MODULE ${dds_sources})
+target_link_libraries(tiercel_dds PRIVATE tiercel_dds_base PkgConfig::CYCLONE)
 add_dependencies(modules tiercel_dds)
 install(TARGETS tiercel_dds DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT live OPTIONAL)
