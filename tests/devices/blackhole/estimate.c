@@ -6,18 +6,30 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "chip.h"
+#include "devices/blackhole/kernels/build.h"
 #include "support/suite.h"
 #include "support/suite_parts.h"
 
 /* ---- Counts */
 
 static tc_bh_tally planned[TC_BH_TENSIX_CORES][TC_BH_CORES];
+static bool is_trial; /* The plans that the search only weighs never run. */
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 __typeof__(tc_bh_count_program) __real_tc_bh_count_program, __wrap_tc_bh_count_program;
+__typeof__(tc_bh_estimate_streams) __real_tc_bh_estimate_streams, __wrap_tc_bh_estimate_streams;
+
+double __wrap_tc_bh_estimate_streams(const tc_bh_build *build, tc_bh_assemble_fn *assemble, const void *kernel,
+                                     int64_t items) {
+    is_trial = true;
+    const double ms = __real_tc_bh_estimate_streams(build, assemble, kernel, items);
+    is_trial = false;
+    return ms;
+}
 
 void __wrap_tc_bh_count_program(tc_bh_demand *demand, uint32_t tensix, const uint32_t *program, int length) {
     __real_tc_bh_count_program(demand, tensix, program, length);
+    if (is_trial) return;
     for (int core = 0; core < TC_BH_CORES; core++) {
         uint32_t *sum = (uint32_t *)&planned[tensix][core];
         for (size_t i = 0; i < sizeof(tc_bh_tally) / sizeof *sum; i++)
