@@ -148,7 +148,7 @@ static tc_status infer_linear(tc_node *node, tc_error *err) {
     return tc_yield(node, TC_F32, shape);
 }
 
-static tc_status linear(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
+static void clamped_sums(const tc_node *node, const tc_tensor *in, tc_tensor *out) {
     const tc_linear_params *p = node->params;
     const matrix b = gemm_operand(&in[TC_LINEAR_WEIGHTS], p->transposed);
     const matrix a = row_major(&in[TC_LINEAR_INPUT], tc_shape_count(&out->shape) / b.columns, b.rows);
@@ -164,7 +164,11 @@ static tc_status linear(const tc_node *node, const tc_tensor *in, tc_tensor *out
             }
         }
     }
-    tc_epilogue_reference(node, &p->chain, in, out);
+}
+
+static tc_status linear(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
+    clamped_sums(node, in, out);
+    tc_epilogue_reference(node, &((const tc_linear_params *)node->params)->chain, in, out);
     return TIERCEL_OK;
 }
 
@@ -178,9 +182,10 @@ void tc_turn_row(const tc_node *node, const float *turns, float *row) {
     }
 }
 
-static tc_status rotary_linear(const tc_node *node, const tc_tensor *in, tc_tensor *out, tc_error *err) {
+/* The turns stand where the other epilogues have their inputs, so it has none of those. */
+static tc_status rotary_linear(const tc_node *node, const tc_tensor *in, tc_tensor *out, TC_UNUSED tc_error *err) {
     const tc_tensor *turns = &in[TC_LINEAR_TURNS];
-    TC_TRY(linear(node, in, out, err));
+    clamped_sums(node, in, out);
     for (int64_t row = 0; row < tc_rows_of(&out->shape); row++) {
         tc_turn_row(node, (const float *)turns->data + row * tc_columns_of(&turns->shape),
                     (float *)out->data + row * tc_columns_of(&out->shape));

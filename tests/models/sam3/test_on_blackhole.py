@@ -28,3 +28,10 @@ def test_verify_finds_only_ties(tiercel, sam3_weights, frame, blackhole_or_model
     assert "on the host" not in done.stderr
     report = json.loads(done.stdout)
     assert (report["passed"], report["precision"]) == (True, "fp16")
+
+
+def test_each_node_of_the_model_agrees_with_its_reference(tiercel, sam3_weights, frame, tmp_path):
+    """A card's first load evaluates the same references, among them that of a projection that rotates."""
+    (tmp_path / "frame.json").write_text(json.dumps(frame))
+    words = ["sam3", tmp_path / "frame.json", "--weights", sam3_weights, "--device", "blackhole_model"]
+    assert json.loads(tiercel("verify", *words, "--nodes", "--json").stdout)["passed"]
