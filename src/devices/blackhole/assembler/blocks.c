@@ -92,6 +92,10 @@ static void load_rows(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t pixe
     if (patch->dtype == TC_F32) return unpack_rows(a, 0, patch, pixels, first_row(a) + row);
     aim(a, 0, TC_BH_ZEROS, patch->dtype, TC_BH_OCTET * TC_PLANE, 0, 0);
     push(a, UNPACKS, UNPACR, UNPACK | HAND_OVER);
+    if (pixels % TC_BH_OCTET) { /* ELWADD reads whole octets, and SrcB may still hold numbers of another format. */
+        aim(a, 1, TC_BH_ZEROS, patch->dtype, tc_round_up(pixels, TC_BH_OCTET) * TC_PLANE, 0, 0);
+        push(a, UNPACKS, UNPACR, UNPACK | TO_SRC_B);
+    }
     unpack_rows(a, 1, patch, pixels, 0);
     for (int64_t done = 0; done < pixels; done += TC_BH_OCTET)
         push(a, FILLS, ELWADD, adds | NEXT_ROWS << 14 | (row + done));
