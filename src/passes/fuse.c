@@ -68,7 +68,8 @@ enum { SCALE = 1, SHIFT, MEAN, VARIANCE };
 static tc_status spell_out_batch_norm(tc_graph *graph, const tc_node *norm, const float *const *terms, tc_error *err) {
     tc_value *x = norm->inputs[0];
     const int64_t channels = x->shape.dim[1];
-    const tc_shape shape = TC_SHAPE(channels, 1, 1);
+    tc_shape shape = {x->shape.rank - 1, {channels}};
+    for (int axis = 1; axis < shape.rank; axis++) shape.dim[axis] = 1;
     float *gains = TC_NEW(&graph->constants, float, 2 * channels);
     if (!gains) return tc_out_of_memory(err);
     for (int64_t c = 0; c < channels; c++) {
@@ -94,7 +95,9 @@ static tc_status fold_batch_norm(tc_graph *graph, tc_node *norm, tc_error *err) 
         terms[i] = term.data;
     }
     tc_node *conv = scalable_conv(norm, norm->inputs[0]);
-    if (!conv) return tc_is_feature_map(norm->inputs[0]) ? spell_out_batch_norm(graph, norm, terms, err) : TIERCEL_OK;
+    const tc_value *x = norm->inputs[0];
+    const bool has_channels = x->dtype == TC_F32 && x->shape.rank > 1 && tc_shape_count(&x->shape);
+    if (!conv) return has_channels ? spell_out_batch_norm(graph, norm, terms, err) : TIERCEL_OK;
     filters own;
     TC_TRY(own_filters(graph, conv, &own, err));
     const double epsilon = ((const tc_norm_params *)norm->params)->epsilon;

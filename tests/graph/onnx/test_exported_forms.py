@@ -62,6 +62,12 @@ def test_a_form_of_some_opset(run, opset, old, weights):
     assert_agrees(run, model([old], X, ",".join(old.output), weights, opset), X)
 
 
+@pytest.mark.parametrize("shape", [(3, 3), (2, 3, 3), (2, 3, 3, 3, 3)])
+def test_a_batch_norm_of_any_rank_scales_axis_1(run, shape):
+    inputs, terms = {"x": normal(*shape)}, {"w": floats(1, 2, 3), "b": floats(-1, 0.5, 4)}
+    assert_agrees(run, model([node("BatchNormalization", "x,w,b,b,w", "y")], inputs, "y", terms, 15), inputs)
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("path", sorted(LIGHT.glob("*.onnx")), ids=lambda path: path.stem)
 def test_a_light_model(run, path):

@@ -1,5 +1,4 @@
-/* Copies, chains and batch norm, of tensors that are not in planes. These are jobs. */
-#include <math.h>
+/* Copies and chains of tensors that are not in planes. These are jobs. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -178,53 +177,9 @@ static tc_status compile_chain(tc_bh_build *build, tc_error *err) {
     return add_chain(build, &build->out, build->in, chain.input_count, steps, chain.params.count, err);
 }
 
-/* A number for each channel, broadcast over a tensor whose channels are axis 1. */
-static tc_view per_channel(const tc_view *tensor, void *data) {
-    tc_view view = {TC_F32, tensor->shape, .data = data};
-    for (int axis = 0; axis < view.shape.rank; axis++) {
-        view.shape.dim[axis] = axis == 1 ? view.shape.dim[axis] : 1;
-        view.stride[axis] = 1;
-    }
-    return view;
-}
-
-enum { SCALE = 1, BIAS, MEAN, VARIANCE };
-
-static bool is_batch_norm(const tc_node *node) {
-    if (node->op->code != TC_OP_BATCH_NORM || node->inputs[0]->shape.rank < 2) return false;
-    for (int i = 0; i <= VARIANCE; i++) {
-        if (node->inputs[i]->dtype != TC_F32 || (i && !tc_is_constant(node->inputs[i]))) return false;
-    }
-    return true;
-}
-
-static tc_status compile_batch_norm(tc_bh_build *build, tc_error *err) {
-    const tc_node *node = build->node;
-    const int64_t channels = node->inputs[0]->shape.dim[1];
-    float *gain = TC_CAPTURE_NEW(build->capture, float, 2 * channels);
-    if (!gain) return tc_out_of_memory(err);
-    for (int64_t c = 0; c < channels; c++) {
-        float x[VARIANCE + 1];
-        for (int i = SCALE; i <= VARIANCE; i++)
-            memcpy(&x[i], (const char *)node->inputs[i]->constant + c * sizeof *x, sizeof *x);
-        const double exact_gain =
-            x[SCALE] / sqrt((double)x[VARIANCE] + ((const tc_norm_params *)node->params)->epsilon);
-        gain[c] = (float)exact_gain;
-        gain[channels + c] = (float)(x[BIAS] - x[MEAN] * exact_gain);
-    }
-    tc_view in[3], out;
-    tc_bh_address table;
-    TC_TRY(tc_capture_operands(build->capture, node, 1, in, &out, err));
-    TC_TRY(tc_bh_table(build, gain, 2 * channels * sizeof *gain, &table, err));
-    for (int i = 0; i < 2; i++)
-        in[1 + i] = per_channel(&out, build->device->space.origin + table + i * channels * sizeof *gain);
-    return add_chain(build, &out, in, TC_COUNT(in), (tc_bh_step[]){{TC_BH_MUL, 1}, {TC_BH_ADD, 2}}, 2, err);
-}
-
 static bool is_copy(const tc_node *node) {
     return tc_node_only_moves(node) || (node->op->flags & TC_OP_RESHAPES && node->output_count == 1);
 }
 
 const tc_bh_op_kernel tc_bh_copy_kernel = {{"copy", copy_storage, is_copy}, compile_copy};
 const tc_bh_op_kernel tc_bh_chain_kernel = {{"elementwise", chain_storage, is_chain}, compile_chain};
-const tc_bh_op_kernel tc_bh_batch_norm_kernel = {{"batch_norm", tc_takes_any, is_batch_norm}, compile_batch_norm};

@@ -3,11 +3,11 @@
 #include "devices/blackhole/kernels/matrices.h"
 
 #define KERNELS(each)                                                                                                  \
-    each(gemm), each(float_gemm), each(product), each(chain), each(image), each(batch_norm), each(copy), each(pool),   \
-        each(resize), each(channel_softmax), each(row_softmax), each(channel_arg_max), each(channel_max),              \
-        each(layer_norm), each(group_norm), each(bev_pool), each(store), each(warp), each(accumulate), each(lift),     \
-        each(grid_sample), each(peaks), each(center_lookup), each(soft_arg_max), each(reduce), each(running_sum),      \
-        each(arg), each(top_k), each(gather), each(attention), each(float_attention), each(host)
+    each(gemm), each(float_gemm), each(product), each(chain), each(image), each(copy), each(pool), each(resize),       \
+        each(channel_softmax), each(row_softmax), each(channel_arg_max), each(channel_max), each(layer_norm),          \
+        each(group_norm), each(bev_pool), each(store), each(warp), each(accumulate), each(lift), each(grid_sample),    \
+        each(peaks), each(center_lookup), each(soft_arg_max), each(reduce), each(running_sum), each(arg), each(top_k), \
+        each(gather), each(attention), each(float_attention), each(host)
 #define DECLARED(name) tc_bh_##name##_kernel
 #define LISTED(name) &tc_bh_##name##_kernel.base
 
