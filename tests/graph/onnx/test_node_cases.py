@@ -142,8 +142,10 @@ def test_case_passes(run, case):
         for name, want in named(graph.output, outputs).items():
             got = results[name]
             rtol = 2**-9 if case.name == ROUNDED_OFTEN else case.rtol
-            if want.dtype.name == "bfloat16":  # Two of its steps, as in ONNX's own runner.
-                got, want, rtol = got.view(want.dtype).astype(np.float32), want.astype(np.float32), 2**-6
+            if want.dtype.name == "bfloat16":
+                got, want = got.view(want.dtype).astype(np.float32), want.astype(np.float32)
+                if case.name.startswith("test_attention"):  # Two of its steps, as in ONNX's own runner.
+                    rtol = 2**-6
             assert (got.dtype, got.shape) == (want.dtype, want.shape)
             if want.dtype.kind == "f":
                 np.testing.assert_allclose(got, want, rtol=rtol, atol=case.atol)
