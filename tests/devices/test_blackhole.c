@@ -23,7 +23,7 @@ typedef struct {
 
 static const arithmetic arithmetics[] = {{"fp32", 1e-5, 2},
                                          {"fp16", 20 * 0x1p-11, 3},
-                                         {"tf32", 20 * 0x1p-11, 7},
+                                         {"tf32", 20 * 0x1p-11, 3},
                                          {"bf16", 20 * 0x1p-8, 11},
                                          {"bf16x3", 20 * 0x1p-12, 13}};
 
