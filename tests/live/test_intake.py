@@ -177,6 +177,15 @@ def test_a_plain_topic_stands_for_its_transports(play, replayed, drive):
     assert given(play(by_arrival(raw + other), camera_map="CAM_BACK=camera4").frames) == replayed(raw)
 
 
+def test_the_order_of_discovery_does_not_choose_between_equal_cameras(play, drive):
+    messages = list(messages_of(first(drive, 3)))
+    twin = [m._replace(topic=m.topic.replace("camera4", "camera9")) for m in messages if "camera4" in m.topic]
+    twin = [restamped(m, m.time_ns + MS) for m in twin]  # Its frames can be told by their times.
+    alone = given(play(messages).frames)
+    assert given(play(by_arrival(messages + twin)).frames) == alone
+    assert given(play(by_arrival(twin + messages)).frames) == alone
+
+
 @pytest.mark.parametrize(
     ("left_out", "options", "told"),
     [

@@ -1,5 +1,7 @@
 #include "live/intake/rig.h"
 
+#include <stdlib.h>
+
 #include "base/fnv.h"
 #include "base/numbers.h"
 #include "drives/ros/cameras.h"
@@ -42,11 +44,19 @@ static bool is_spare_transport(const tc_bag_contents *contents, const tc_topic *
     return false;
 }
 
-/* Each camera gets one shot, after all times, so that the latest transforms place it. */
+static int by_name_and_type(const void *first, const void *second) {
+    const tc_topic *a = first, *b = second;
+    const int order = strcmp(a->name, b->name);
+    return order ? order : strcmp(a->type_name, b->type_name);
+}
+
+/* Each camera gets one shot, after all times, so that the latest transforms place it. Topics are discovered in any
+ * order, so they are sorted: of two cameras that suit a slot equally, each start must take the same. */
 static tc_status list_cameras(tc_live_rig *rig, const tc_live_window *window, tc_bag_contents *contents,
                               tc_error *err) {
     tc_shot *last = tc_arena_copy(&rig->drive.scratch, &(tc_shot){{INT64_MAX}}, sizeof *last);
     if (!last || !tc_contents_copy(&window->contents, &rig->drive.scratch, contents)) return tc_out_of_memory(err);
+    if (contents->topic_count) qsort(contents->topics, contents->topic_count, sizeof(tc_topic), by_name_and_type);
     for (tc_topic *topic = contents->topics; topic != TC_END(contents->topics, contents->topic_count); topic++) {
         topic->shots = last;
         topic->shot_count = topic->image_count && !is_spare_transport(contents, topic, rig->drive.options->camera_map);
@@ -76,7 +86,7 @@ static tc_status refuse_obstacles(const tc_findings *findings, tc_error *err) {
     return shown ? TIERCEL_BAD_INPUT : TIERCEL_OK;
 }
 
-static tc_status find(tc_live_rig *rig, const tc_live_window *window, tc_error *err) {
+static tc_status find(tc_live_rig *rig, tc_live_window *window, tc_error *err) {
     tc_drive *drive = &rig->drive;
     tc_indexed_scene *scene = &rig->scene;
     tc_bag_contents contents;
@@ -100,7 +110,10 @@ static tc_status find(tc_live_rig *rig, const tc_live_window *window, tc_error *
     tc_drive_warn_of(drive, &findings);
     for (int i = 0; i < scene->mapping.count; i++) {
         const tc_source *source = scene->mapping.slots[i].source;
-        rig->topics[i] = source ? (int)(topics[source - scene->sources] - contents.topics) : -1;
+        const tc_topic *topic = source ? topics[source - scene->sources] : NULL;
+        rig->topics[i] = -1;
+        if (topic)
+            TC_TRY(tc_live_window_find_or_add_topic(window, topic->name, topic->type_name, &rig->topics[i], err));
     }
     return TIERCEL_OK;
 }
