@@ -164,7 +164,7 @@ void tc_bh_count_program(tc_bh_demand *d, uint32_t tensix, const uint32_t *progr
         d->counted[core].tally = f.tallier.tally;
     }
     d->counted_words = words;
-    d->program_bytes = fmax(d->program_bytes, (double)length * sizeof *program);
+    d->program_bytes += (double)(sizeof(tc_bh_command) + (size_t)tc_bh_program_lines(length) * TC_BH_LINE);
     tc_bh_count_efforts(d, d->counted);
 }
 
@@ -234,8 +234,7 @@ void tc_bh_estimate(const tc_bh_demand *d, tc_occupancy *program) {
     const double *links = &d->links[0][0][0][0];
     for (size_t i = 0; i < sizeof d->links / sizeof *links; i++) busiest_link = fmax(busiest_link, links[i]);
     /* The programs are fetched while the barrier before them opens. */
-    const double barrier =
-        fmax(barrier_cycles, d->program_bytes * TC_BH_TENSIX_CORES / dram_read_rate + 2 * round_trip_cycles);
+    const double barrier = fmax(barrier_cycles, d->program_bytes / dram_read_rate + 2 * round_trip_cycles);
     memcpy(cycles, d->cycles, sizeof cycles);
     cycles[TC_BH_LINK] = busiest_link / link_rate;
     cycles[TC_BH_DRAM] = d->dram_read / dram_read_rate + d->dram_written / dram_write_rate;

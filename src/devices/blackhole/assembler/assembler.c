@@ -11,7 +11,7 @@ enum { MOST_EXPANDED = 400, MOST_MOP_TURNS = 32, SHORTEST_ROUTINE = 5 };
 /* So many words are pushed in less time than it takes to configure MOP, or to make a call. */
 enum { FEW_WORDS = 24, CALL_WORDS = 64 };
 
-enum { LONGEST_PERIOD = 16, LEAST_SAVING = 16 };
+enum { LONGEST_PERIOD = 32, LEAST_SAVING = 16 };
 
 static void clear(tc_bh_list *list) { list->count = list->pushed = 0; }
 
@@ -102,12 +102,9 @@ void tc_bh_push(tc_bh_assembler *a, tc_bh_core core, uint32_t word) {
     a->is_looping ? append(a, &a->body, &word, 1) : push_into(a, &a->pending[core], word);
 }
 
-static uint32_t replay_of(int count) { return TC_BH_WORD(REPLAY, count << 4); }
-
-uint32_t tc_bh_record(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count) {
-    push_into(a, &a->pending[core], replay_of(count) | 1);
+void tc_bh_record(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count) {
+    push_into(a, &a->pending[core], tc_bh_replay(count) | 1);
     push_all(a, &a->pending[core], words, count);
-    return replay_of(count);
 }
 
 void tc_bh_begin_loop(tc_bh_assembler *a) {
@@ -118,12 +115,12 @@ void tc_bh_begin_loop(tc_bh_assembler *a) {
 /* The body's first words are replayed, and a routine holds the rest of several turns. */
 static void repeat_long_body(tc_bh_assembler *a, tc_bh_core core, int64_t times) {
     const int rest = a->body.count - TC_BH_REPLAY_WORDS;
-    const uint32_t replay = tc_bh_record(a, core, a->body.words, TC_BH_REPLAY_WORDS);
+    tc_bh_record(a, core, a->body.words, TC_BH_REPLAY_WORDS);
     for (int64_t copies; times; times %= copies) {
         copies = tc_min(tc_ceil_div(CALL_WORDS, rest + 1), times);
         clear(&a->callee);
         for (int64_t i = 0; i < copies; i++) {
-            push_into(a, &a->callee, replay);
+            push_into(a, &a->callee, tc_bh_replay(TC_BH_REPLAY_WORDS));
             push_all(a, &a->callee, a->body.words + TC_BH_REPLAY_WORDS, rest);
         }
         call(a, &a->pending[core], &a->callee, times / copies);
@@ -141,9 +138,9 @@ void tc_bh_end_loop(tc_bh_assembler *a, tc_bh_core core, int64_t times) {
     for (int i = 0; i < copies * count; i++) words[i] = a->body.words[i % count];
     if (copies == times) return push_all(a, &a->pending[core], words, copies * count);
     /* The first turn is run as it is recorded. */
-    push_into(a, &a->pending[core], replay_of(copies * count) | 3);
+    push_into(a, &a->pending[core], tc_bh_replay(copies * count) | 3);
     push_all(a, &a->pending[core], words, copies * count);
-    while ((times -= copies) > 0) push_into(a, &a->pending[core], replay_of((int)tc_min(times, copies) * count));
+    while ((times -= copies) > 0) push_into(a, &a->pending[core], tc_bh_replay((int)tc_min(times, copies) * count));
 }
 
 /* MOP's first template gives word 3 of its configuration, with flag 2 words 4 to 6, and with flag 1 word 2. Returns
@@ -222,9 +219,11 @@ static void drop_idle_signals(tc_bh_assembler *a, tc_bh_core core) {
     list->count = kept;
 }
 
-/* Returns the length of a run of calls that recurs straight away, or 0 if none is worth a routine. */
+/* Returns the length of a run of calls and pushes that recurs straight away, or 0 if none is worth a routine. */
 static int find_period(const uint32_t *words, int count, int *times) {
-    for (int period = 1; period <= LONGEST_PERIOD && tc_bh_code_of(words[period - 1]) == TC_BH_CALL; period++) {
+    for (int period = 0; tc_bh_code_of(words[period]) == TC_BH_CALL || tc_bh_code_of(words[period]) == TC_BH_PUSH;) {
+        period += 1 + (int)tc_bh_operands_of(words[period]);
+        if (period > LONGEST_PERIOD) break;
         int end = period;
         while (end < count && words[end] == words[end - period]) end++;
         *times = (int)tc_min(end / period, TC_BH_MOST_SMALL);

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     bool is_set[CFG_WORDS];
     uint32_t configuration[CFG_WORDS];
+    uint32_t spans[2];      /* each unpacker's last SETADCXX, since no UNPACR moves X */
     tc_bh_core vector_core; /* The vector unit has one set of registers, so one thread has it for a whole command. */
     tc_bh_core pack_core;   /* Likewise, the packer has one configuration. */
     bool reads_bytes, watches_overflow;
@@ -71,8 +72,9 @@ void tc_bh_cut(tc_bh_assembler *a, tc_bh_core core);
 void tc_bh_begin_loop(tc_bh_assembler *a);
 void tc_bh_end_loop(tc_bh_assembler *a, tc_bh_core core, int64_t times);
 
-/* Fills the replay buffer, and returns the word that replays it. */
-uint32_t tc_bh_record(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count);
+/* One fills the replay buffer, and the other is the word that replays the first so many of it. */
+void tc_bh_record(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count);
+static inline uint32_t tc_bh_replay(int count) { return TC_BH_WORD(REPLAY, count << 4); }
 
 /* Repeats one to five words, which may be REPLAYs, by MOP if they are many. */
 void tc_bh_repeat(tc_bh_assembler *a, tc_bh_core core, const uint32_t *words, int count, int64_t times);

@@ -68,7 +68,8 @@ static void aim(tc_bh_assembler *a, int unpacker, uint32_t address, tc_dtype dty
     if (!unpacker) tc_bh_configure(a, TC_BH_T0, CFG_UNPACK_WIDTH, step / size);
     tc_bh_configure(a, TC_BH_T0, CFG_UNPACK_ADDRESS + own, tc_bh_unit_address(address));
     push(a, UNPACKS, SETADCXY, counters | 15);
-    push(a, UNPACKS, SETADCXX, counters | (first + count - 1) << 10 | first);
+    const uint32_t span = TC_BH_WORD(SETADCXX, counters | (first + count - 1) << 10 | first);
+    if (span != a->state.spans[unpacker]) tc_bh_push(a, TC_BH_T0, a->state.spans[unpacker] = span);
 }
 
 /* Rows that are no neighbours in L1 take a word each. `row` is of Dst, and counts only for unpacker 0. */
@@ -156,20 +157,29 @@ void tc_bh_load_zeros(tc_bh_assembler *a, tc_bh_faces to) {
 /* ---- Products */
 
 /* The address is a routine of its own, since there are many more of those than of what surrounds them. */
-static void aim_at_faces(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces, int64_t step,
-                         uint32_t mode) {
+static void set_address_apart(tc_bh_assembler *a, uint32_t address) {
     tc_bh_cut(a, TC_BH_T0);
     tc_bh_configure(a, TC_BH_T0, CFG_UNPACK_ADDRESS, tc_bh_unit_address(address));
     tc_bh_cut(a, TC_BH_T0);
+}
+
+static void aim_at_faces(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces, int64_t step,
+                         uint32_t mode) {
     aim_first_unpacker(a, false);
     aim(a, 0, address, dtype, faces * TC_PLANE * TC_PLANE, step, mode);
 }
 
-void tc_bh_aim_at_weights(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces) {
+void tc_bh_aim_at_fixed_weights(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces) {
     aim_at_faces(a, address, dtype, faces, faces * TC_PLANE * row_bytes(dtype), 0);
 }
 
+void tc_bh_aim_at_weights(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces) {
+    set_address_apart(a, address);
+    tc_bh_aim_at_fixed_weights(a, address, dtype, faces);
+}
+
 void tc_bh_aim_at_transposed(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t faces) {
+    set_address_apart(a, patch->address);
     aim_at_faces(a, patch->address, patch->dtype, faces, patch->plane_step, TRANSPOSES);
 }
 
@@ -184,6 +194,7 @@ void tc_bh_unpack_steps(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t pi
 void tc_bh_unpack_pairs(tc_bh_assembler *a, const tc_bh_patch *left, const tc_bh_patch *right, tc_bh_faces sums,
                         int64_t steps) {
     const int64_t face = TC_PLANE * row_bytes(right->dtype);
+    set_address_apart(a, right->address);
     aim_at_faces(a, right->address, right->dtype, 1, face, 0);
     tc_bh_configure(a, TC_BH_T0, CFG_IN_SIZES, 1 << 16 | right->plane_step / face);
     tc_bh_configure(a, TC_BH_T0, CFG_DST_Z_STEP, face);
@@ -196,22 +207,36 @@ void tc_bh_unpack_pairs(tc_bh_assembler *a, const tc_bh_patch *left, const tc_bh
     tc_bh_end_loop(a, TC_BH_T0, steps);
 }
 
-/* With the phase outermost, no MVMUL waits for the rows that the one before has written. A step's last
- * also gives the banks back. */
-void tc_bh_multiply(tc_bh_assembler *a, tc_bh_faces sums, int phases, int64_t steps) {
+/* With the phase outermost, no MVMUL waits for the rows that the one before has written. Returns their number. */
+static int record_phase(tc_bh_assembler *a, tc_bh_faces sums) {
     const int64_t rows = tc_bh_face_rows(&sums), all = tc_bh_rows_of(&sums);
-    uint32_t phase[TC_BH_REPLAY_WORDS] = {0}, step[5];
+    uint32_t phase[TC_BH_REPLAY_WORDS] = {0};
     int count = 0;
     for (int64_t next = TC_BH_OCTET; next <= all; next += TC_BH_OCTET) {
         const int mode = next == all ? NEXT_PHASE : next % rows ? NEXT_ROWS : NEXT_FACE;
         phase[count++] = TC_BH_WORD(MVMUL, mode << 14 | (sums.first_row + next - TC_BH_OCTET));
     }
-    const uint32_t replay = tc_bh_record(a, TC_BH_T1, phase, count);
+    tc_bh_record(a, TC_BH_T1, phase, count);
+    return count;
+}
+
+/* A step's last MVMUL also gives the banks back. Returns the number of words. */
+static int write_step(tc_bh_faces sums, int recorded, int phases, uint32_t step[5]) {
     int words = 0;
-    while (words < phases - 1) step[words++] = replay;
-    if (count > 1) step[words++] = TC_BH_WORD(REPLAY, (count - 1) << 4);
-    step[words++] = TC_BH_WORD(MVMUL, FREES_BANKS | END_STEP << 14 | (sums.first_row + all - TC_BH_OCTET));
-    tc_bh_repeat(a, TC_BH_T1, step, words, steps);
+    while (words < phases - 1) step[words++] = tc_bh_replay(recorded);
+    if (recorded > 1) step[words++] = tc_bh_replay(recorded - 1);
+    step[words] =
+        TC_BH_WORD(MVMUL, FREES_BANKS | END_STEP << 14 | (sums.first_row + tc_bh_rows_of(&sums) - TC_BH_OCTET));
+    return words + 1;
+}
+
+void tc_bh_multiply(tc_bh_assembler *a, tc_bh_faces sums, int phases, int64_t steps, bool has_bias) {
+    const int recorded = record_phase(a, sums);
+    uint32_t step[5];
+    const int bias_words = has_bias ? write_step(sums, recorded, (int)tc_min(phases, 2), step) : 0;
+    for (int i = 0; i < bias_words; i++) tc_bh_push(a, TC_BH_T1, step[i]);
+    const int words = write_step(sums, recorded, phases, step);
+    tc_bh_repeat(a, TC_BH_T1, step, words, steps - has_bias);
 }
 
 /* ---- Packing */

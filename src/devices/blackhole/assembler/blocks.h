@@ -54,6 +54,9 @@ void tc_bh_close_block(tc_bh_assembler *a);
 /* Each step takes the next `faces` faces of weights, from `address` on. */
 void tc_bh_aim_at_weights(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces);
 
+/* The same where the address is always the same, which spares T0 two calls. */
+void tc_bh_aim_at_fixed_weights(tc_bh_assembler *a, uint32_t address, tc_dtype dtype, int64_t faces);
+
 /* Each step takes the next plane of a patch, and so many faces of its pixels, which become the sums' columns. */
 void tc_bh_aim_at_transposed(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t faces);
 
@@ -65,5 +68,6 @@ void tc_bh_unpack_steps(tc_bh_assembler *a, const tc_bh_patch *patch, int64_t pi
 void tc_bh_unpack_pairs(tc_bh_assembler *a, const tc_bh_patch *left, const tc_bh_patch *right, tc_bh_faces sums,
                         int64_t steps);
 
-/* T1 takes so many steps. */
-void tc_bh_multiply(tc_bh_assembler *a, tc_bh_faces sums, int phases, int64_t steps);
+/* T1 takes so many steps. A bias is the first. Its SrcB holds powers of two, so it needs no phases for their low bits.
+ */
+void tc_bh_multiply(tc_bh_assembler *a, tc_bh_faces sums, int phases, int64_t steps, bool has_bias);

@@ -218,6 +218,21 @@ tc_bh_patch tc_bh_fetch_run(tc_bh_assembler *a, tc_bh_ring *ring, const tc_bh_ma
     return patch;
 }
 
+tc_bh_patch tc_bh_fetch_panels(tc_bh_assembler *a, tc_bh_ring *ring, const tc_bh_map *map, tc_bh_piece run) {
+    const int64_t name[] = {(int64_t)address_of(map, &run, 0), run.x, run.pixels, run.planes};
+    tc_bh_patch patch = {.dtype = map->dtype, map->pixel_step, map->plane_step};
+    const bool is_there = tc_bh_find_slot(a, ring, tc_digest(TC_EMPTY_DIGEST, name, sizeof name), &patch.slot);
+    patch.address = patch.slot->address;
+    if (is_there) return patch;
+    tc_bh_will_write(a, TC_BH_B, patch.slot);
+    for (int64_t panel = 0; panel < run.pixels / map->width; panel++) {
+        const tc_bh_piece part = part_of(map, run, panel * map->width);
+        tc_bh_read_range(a, tc_bh_patch_from(patch, 0, panel * run.planes).address, address_of(map, &part, 0),
+                         run.planes * map->plane_step);
+    }
+    return patch;
+}
+
 void tc_bh_send_run(tc_bh_assembler *a, const tc_bh_patch *staged, const tc_bh_map *map, tc_bh_piece run) {
     if (!map->in_planes) return tc_bh_send(a, staged, map, &run); /* Its lines follow one another. */
     for (int64_t done = 0; done < run.pixels;) {

@@ -67,4 +67,7 @@ int64_t tc_bh_run_bytes(const tc_bh_map *map, int64_t rows, int64_t planes);
 /* The matrix lies in panels. Zeros follow the run, up to `reach` rows, and its planes lie whole faces apart. */
 tc_bh_patch tc_bh_fetch_run(tc_bh_assembler *a, tc_bh_ring *ring, const tc_bh_map *map, tc_bh_piece run, int64_t reach);
 
+/* The same for a run of whole panels, with one request for each. A panel's planes follow those of the one before. */
+tc_bh_patch tc_bh_fetch_panels(tc_bh_assembler *a, tc_bh_ring *ring, const tc_bh_map *map, tc_bh_piece run);
+
 void tc_bh_send_run(tc_bh_assembler *a, const tc_bh_patch *staged, const tc_bh_map *map, tc_bh_piece run);

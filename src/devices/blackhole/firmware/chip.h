@@ -95,8 +95,10 @@ typedef struct {
 /* A command gives each Tensix core a program: see program.h. All meet at a barrier before the next. */
 typedef struct {
     uint64_t programs;
-    uint32_t stride, bytes; /* With a stride of 0, all have the same. */
+    uint32_t stride;                    /* With a stride of 0, all have the same. */
+    uint16_t lines[TC_BH_TENSIX_CORES]; /* Each fetches only as much as its own is long. */
 } tc_bh_command;
+_Static_assert(sizeof(tc_bh_command) % TC_BH_LINE == 0, "DRAM is read only between addresses that agree modulo a line");
 
 /* An order is either a list of commands or, if that is empty, a transfer. */
 typedef struct {

@@ -39,12 +39,11 @@ static void run_together(void) {
 }
 
 static void start_fetch(tc_bh_address commands, uint32_t index) {
-    static tc_bh_command line[TC_BH_LINE / sizeof(tc_bh_command)] ALIGNED;
-    const tc_bh_address address = commands + index * sizeof *line;
-    read_range(line, address - address % TC_BH_LINE, sizeof line);
+    static tc_bh_command command ALIGNED;
+    const uint32_t tensix = MAILBOX.tensix.value;
+    read_range(&command, commands + index * sizeof command, sizeof command);
     await_network(&noc_0);
-    const tc_bh_command *command = &line[address % TC_BH_LINE / sizeof *line];
-    read_range(PROGRAM, command->programs + MAILBOX.tensix.value * command->stride, command->bytes);
+    read_range(PROGRAM, command.programs + tensix * command.stride, command.lines[tensix] * TC_BH_LINE);
 }
 
 static void run_commands(tc_bh_address commands, uint32_t count) {

@@ -8,6 +8,11 @@
 
 enum { TC_BH_PROGRAM_WORDS = (TC_BH_WORKSPACE - TC_BH_PROGRAM) / sizeof(uint32_t) };
 
+/* A program of so many words is fetched in whole lines. */
+static inline uint32_t tc_bh_program_lines(uint32_t words) {
+    return (words * sizeof(uint32_t) + TC_BH_LINE - 1) / TC_BH_LINE;
+}
+
 /* An operation's first word holds its code, and two numbers of 12 and 16 bits. Any further words are in brackets. */
 typedef enum {
     TC_BH_END,

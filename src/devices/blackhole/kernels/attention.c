@@ -60,6 +60,8 @@ static tc_bh_patch fetch_block(worker *w, const tc_bh_map *map, const query_bloc
     int64_t reach;
     const tc_bh_keys run = run_around(w, block, &reach);
     const tc_bh_piece piece = {q->head, 0, q->batch * w->t->p.keys + run.first, run.count, plane, planes};
+    if (w->t->block_keys == TC_PANEL_ROWS && w->t->p.columns % TC_PANEL_ROWS == 0)
+        return tc_bh_patch_from(tc_bh_fetch_panels(w->a, &w->runs, map, piece), 0, block % w->run_blocks * planes);
     const tc_bh_patch patch = tc_bh_fetch_run(w->a, &w->runs, map, piece, reach);
     return tc_bh_patch_from(patch, keys_at(w->t, block).first - run.first, 0);
 }
@@ -115,13 +117,14 @@ static void multiply(worker *w, const query_block *q, int64_t scored, int64_t we
         tc_bh_pack(a, (tc_bh_faces){t->scores, rows, steps}, &weights, TC_BH_AS_IT_IS);
         tc_bh_share_packed(a);
         tc_bh_unpack_pairs(a, &weights, &values, results, steps);
-        tc_bh_aim_at_weights(a, w->ones.slots->address, weights.dtype, 1);
+        tc_bh_aim_at_fixed_weights(a, w->ones.slots->address, weights.dtype, 1);
         tc_bh_unpack_steps(a, &weights, rows, steps);
     }
+    tc_bh_cut(a, TC_BH_T1); /* The rest is the same in both halves. */
     tc_bh_clear_rows(a, t->scores, faces * rows);
-    if (faces) tc_bh_multiply(a, (tc_bh_faces){t->scores, rows, faces}, t->phases, depth);
-    if (steps) tc_bh_multiply(a, results, t->phases, steps);
-    if (steps) tc_bh_multiply(a, (tc_bh_faces){t->statistics, rows, 1}, t->phases, steps);
+    if (faces) tc_bh_multiply(a, (tc_bh_faces){t->scores, rows, faces}, t->phases, depth, false);
+    if (steps) tc_bh_multiply(a, results, t->phases, steps, false);
+    if (steps) tc_bh_multiply(a, (tc_bh_faces){t->statistics, rows, 1}, t->phases, steps, false);
     for (int i = 0; faces && i < t->bias_count; i++) load_bias(w, q, scored, i);
 }
 

@@ -42,7 +42,7 @@ static uint32_t assemble_all(const tc_bh_build *build, workshop *w, tc_bh_assemb
         if (!w->lengths[tensix]) return 0;
         longest = (int)tc_max(longest, w->lengths[tensix]);
     }
-    return tc_round_up(longest * sizeof(uint32_t), TC_BH_LINE);
+    return tc_bh_program_lines(longest) * TC_BH_LINE;
 }
 
 /* The commands of a trial are only estimated. */
@@ -56,10 +56,11 @@ static tc_status add_range(tc_bh_build *build, workshop *w, tc_bh_assemble_fn *a
         TC_TRY(add_range(build, w, assemble, kernel, first, middle, err));
         return add_range(build, w, assemble, kernel, middle, end, err);
     }
-    tc_bh_work work = {{.stride = bytes, .bytes = bytes}};
+    tc_bh_work work = {{.stride = bytes}};
     memset(&w->demand, 0, sizeof w->demand);
     for (uint32_t tensix = 0; tensix < TC_BH_TENSIX_CORES; tensix++) {
         tc_bh_count_program(&w->demand, tensix, w->programs[tensix], w->lengths[tensix]);
+        work.command.lines[tensix] = tc_bh_program_lines(w->lengths[tensix]);
         memmove((char *)w->programs + (size_t)tensix * bytes, w->programs[tensix], bytes);
     }
     tc_bh_estimate(&w->demand, &build->program->placement);
@@ -109,7 +110,8 @@ tc_status tc_bh_add_job(tc_bh_build *build, int64_t items, tc_bh_job job, tc_bh_
         tc_bh_job job;
     } program = {{NOTHING, KERNEL, NOTHING, NOTHING, NOTHING, [NOTHING] = TC_BH_END, [KERNEL] = TC_BH_KERNEL}, job};
     program.job.items = items;
-    tc_bh_work work = {{.bytes = sizeof program}};
+    tc_bh_work work = {0};
+    for (int i = 0; i < TC_BH_TENSIX_CORES; i++) work.command.lines[i] = tc_ceil_div(sizeof program, TC_BH_LINE);
     estimate_job(build, items, cost);
     TC_TRY(tc_bh_upload(build, &program, sizeof program, &work.command.programs, err));
     return tc_bh_add_work(build, &work, err);

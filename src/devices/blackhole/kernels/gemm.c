@@ -130,7 +130,8 @@ static void make_block(member *m, int64_t slab, int64_t number, const tc_bh_piec
         if (number + chunk == m->weights.count) tc_bh_deliver(&m->weights, slab, chunk);
         steps += unpack_chunk(m, chunk, number + chunk, x, &sums);
     }
-    steps ? tc_bh_multiply(m->a, sums, g->layer.phases, steps) : tc_bh_load_zeros(m->a, sums);
+    steps ? tc_bh_multiply(m->a, sums, g->layer.phases, steps, g->layer.gemm.epilogue.bias)
+          : tc_bh_load_zeros(m->a, sums);
     const bool turns = piece->plane * TC_PLANE < g->end_turned;
     load_terms(m, piece, x, sums, turns);
     tc_bh_hand_over(m->a);

@@ -10,9 +10,9 @@
 enum { CENTRE = 0, OFFSET = CENTRE, GAIN = OFFSET + TC_BH_ODD, SUM = TC_PANEL_ROWS, SQUARES = SUM + TC_BH_ODD };
 enum { SUMMED_PLANES = 3, SCALED_PLANES = 2, DATA = 2 * TC_PANEL_ROWS, WEIGHTS = DATA + SUMMED_PLANES * TC_PANEL_ROWS };
 
-/* For each plane, the table has a quad of the scale and then one of the shift. Every Tensix core reads all of it, so
- * there is a copy that starts in each bank. */
-enum { TABLE_ROWS = 2 * TC_BH_QUAD, PIECE_PLANES = 18, SLOTS = 2 };
+/* The table has a quad for each block that is scaled: for each of its planes, a row of the scale and one of the shift.
+ * Every Tensix core reads all of it, so it is kept small, and there is a copy that starts in each bank. */
+enum { TABLE = DATA + SCALED_PLANES * TC_PANEL_ROWS, PIECE_PLANES = 9 * SCALED_PLANES, SLOTS = 2 };
 
 typedef struct {
     tc_bh_map in, table, out;
@@ -94,12 +94,23 @@ static void find_gains(tc_bh_assembler *a, const norm *n, int64_t pixels) {
     if (n->out.dtype == TC_F16) tc_bh_watch_overflow(a, (tc_bh_faces){DATA, pixels, 1}, 1, false);
 }
 
+/* Each row of the table becomes a quad of its own. A transposition also moves the last register, so a second undoes it.
+ */
+static void spread_table(tc_bh_assembler *a) {
+    for (int64_t odd = 0; odd <= TC_BH_ODD; odd += TC_BH_ODD) {
+        for (int row = 0; row < TC_BH_QUAD; row++) tc_bh_get(a, row, TABLE + odd);
+        tc_bh_vector(a, SFPTRANSP, 0, 0, 0, 0);
+        for (int row = 0; row < TC_BH_QUAD; row++) tc_bh_put(a, row, WEIGHTS + odd + (int64_t)row * TC_BH_QUAD);
+        tc_bh_vector(a, SFPTRANSP, 0, 0, 0, 0);
+    }
+}
+
 static void scale_faces(tc_bh_assembler *a, const tc_bh_faces *faces) {
     enum { FIRST, SECOND, FACTOR, TERM, SCALE, SHIFT };
     for (int64_t vector = 0; vector < 2 * faces->planes; vector++) {
         const int64_t odd = vector % 2 * TC_BH_ODD, at = DATA + vector / 2 * tc_bh_face_rows(faces) + odd;
-        tc_bh_get(a, SCALE, WEIGHTS + vector / 2 * TABLE_ROWS + odd);
-        tc_bh_get(a, SHIFT, WEIGHTS + vector / 2 * TABLE_ROWS + odd + TC_BH_QUAD);
+        tc_bh_get(a, SCALE, WEIGHTS + vector / 2 * TC_BH_OCTET + odd);
+        tc_bh_get(a, SHIFT, WEIGHTS + vector / 2 * TC_BH_OCTET + odd + TC_BH_QUAD);
         tc_bh_begin_loop(a);
         for (int x = FIRST; x <= SECOND; x++) {
             get_kept(a, FACTOR, GAIN + x * TC_BH_QUAD);
@@ -136,16 +147,19 @@ static void sum_piece(worker *w, const tc_bh_piece *piece) {
 static void scale_piece(worker *w, const tc_bh_piece *piece) {
     const norm *n = w->n;
     const tc_bh_patch staged = tc_bh_stage(w->a, &w->results, &n->out, piece);
-    const tc_bh_patch table =
-        tc_bh_fetch(w->a, &w->tables, &n->table,
-                    (tc_bh_piece){w->a->tensix % TC_BH_BANKS, 0, 0, TABLE_ROWS, piece->plane, piece->planes});
+    const tc_bh_piece quads = {w->a->tensix % TC_BH_BANKS, .pixels = TC_BH_QUAD, piece->plane / SCALED_PLANES,
+                               tc_ceil_div(piece->planes, SCALED_PLANES)};
+    const tc_bh_patch table = tc_bh_fetch(w->a, &w->tables, &n->table, quads);
     for (int64_t plane = 0; plane < piece->planes; plane += SCALED_PLANES) {
         const tc_bh_faces faces = open_faces(w, piece, plane, SCALED_PLANES);
-        const tc_bh_patch weights = tc_bh_patch_from(table, 0, plane), to = tc_bh_patch_from(staged, 0, plane);
-        tc_bh_load(w->a, &weights, (tc_bh_faces){WEIGHTS, TABLE_ROWS, faces.planes});
+        const tc_bh_patch weights = tc_bh_patch_from(table, 0, plane / SCALED_PLANES),
+                          to = tc_bh_patch_from(staged, 0, plane);
+        tc_bh_load(w->a, &weights, (tc_bh_faces){TABLE, TC_BH_QUAD, 1});
         tc_bh_hand_over(w->a);
+        spread_table(w->a);
         scale_faces(w->a, &faces);
         if (n->out.dtype == TC_F16 && !n->fits_fp16) tc_bh_watch_overflow(w->a, faces, faces.planes * TC_PLANE, false);
+        tc_bh_cut(w->a, TC_BH_T2); /* Only the packer's address differs from block to block. */
         tc_bh_pack(w->a, faces, &to, TC_BH_AS_IT_IS);
         tc_bh_close_block(w->a);
     }
@@ -159,7 +173,7 @@ static void assemble(tc_bh_assembler *a, const void *kernel, int64_t first, int6
     w.a = a, w.n = n;
     a->state.vector_core = TC_BH_T2;
     tc_bh_make_ring(a, &w.results, SLOTS, tc_bh_slot_bytes(&n->out, TC_PANEL_ROWS, most));
-    tc_bh_make_ring(a, &w.tables, SLOTS, tc_bh_slot_bytes(&n->table, TABLE_ROWS, most));
+    tc_bh_make_ring(a, &w.tables, SLOTS, tc_bh_slot_bytes(&n->table, TC_BH_QUAD, tc_ceil_div(most, SCALED_PLANES)));
     tc_bh_make_ring(a, &w.sources, 0, tc_bh_slot_bytes(&n->in, TC_PANEL_ROWS, most));
     tc_bh_take_share(a, &first, &end);
     for (int64_t y = first; y < end && !a->is_full; y++) {
@@ -175,21 +189,22 @@ static void assemble(tc_bh_assembler *a, const void *kernel, int64_t first, int6
 
 /* No number lies further from its row's mean than the root of their count, in deviations. */
 static tc_status load_table(const tc_bh_build *build, norm *n, tc_error *err) {
-    const int64_t planes = tc_bh_planes_in(&n->in), row = TC_PLANE * sizeof(float);
-    const int64_t step = (tc_ceil_div(planes * TABLE_ROWS * row, TC_BH_PAGE) | 1) * TC_BH_PAGE;
-    float(*table)[TABLE_ROWS][TC_PLANE] = tc_alloc(TC_BH_BANKS, step);
+    const int64_t quads = tc_ceil_div(tc_bh_planes_in(&n->in), SCALED_PLANES), row = TC_PLANE * sizeof(float);
+    const int64_t step = (tc_ceil_div(quads * TC_BH_QUAD * row, TC_BH_PAGE) | 1) * TC_BH_PAGE;
+    float(*table)[2][TC_PLANE] = tc_alloc(TC_BH_BANKS, step);
     if (!table) return tc_out_of_memory(err);
     n->fits_fp16 = true;
     for (int64_t c = 0; c < n->in.channels; c++) {
         float weights[2] = {0};
         for (int i = 0; i < 2 && build->node->inputs[1 + i]; i++)
             memcpy(&weights[i], (const char *)build->node->inputs[1 + i]->constant + c * sizeof(float), sizeof(float));
-        for (int i = 0; i < TABLE_ROWS; i++) table[c / TC_PLANE][i][c % TC_PLANE] = weights[i / TC_BH_QUAD];
+        for (int i = 0; i < 2; i++) table[c / TC_PLANE][i][c % TC_PLANE] = weights[i];
         n->fits_fp16 &=
             sqrtf((float)n->in.channels) * fabsf(weights[0]) + fabsf(weights[1]) < TC_LEAST_FP16_OVERFLOW / 2;
     }
     for (int copy = 1; copy < TC_BH_BANKS; copy++) memcpy((char *)table + copy * step, table, step);
-    n->table = (tc_bh_map){0, TC_F32, true, TC_BH_BANKS, n->in.channels, 1, TABLE_ROWS, step, 0, row, TABLE_ROWS * row};
+    n->table =
+        (tc_bh_map){0, TC_F32, true, TC_BH_BANKS, quads * TC_PLANE, 1, TC_BH_QUAD, step, 0, row, TC_BH_QUAD * row};
     const tc_status status = tc_bh_upload(build, table, TC_BH_BANKS * step, &n->table.address, err);
     tc_free(table);
     return status;

@@ -41,7 +41,7 @@ static void sum_part(tc_bh_assembler *a, const product *p, tc_bh_ring *ring, con
     } else {
         tc_bh_unpack_pairs(a, &left, &right, sums, steps);
     }
-    tc_bh_multiply(a, sums, p->phases, steps);
+    tc_bh_multiply(a, sums, p->phases, steps, false);
 }
 
 static void make_block(tc_bh_assembler *a, const product *p, rings *r, const tc_bh_piece *block) {
