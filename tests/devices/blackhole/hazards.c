@@ -185,7 +185,8 @@ static void set_counters(uint32_t word) {
     for (int which = 0; which < 2; which++) {
         counters *at = &chip.unpackers[which];
         if (!(word & ADC_UNPACKER_0 << which)) continue;
-        if (word >> 24 == SETADCXY) at->y = 0;
+        if (word >> 24 == SETADCXY && word & ADC_BOTH_X) at->first = at->last = 0;
+        if (word >> 24 == SETADCXY && word & ADC_BOTH_Y) at->y = 0;
         if (word >> 24 == SETADCZW) at->z = 0;
         if (word >> 24 == SETADCXX) at->first = word & 1023, at->last = word >> 10 & 1023;
         if (word >> 24 == SETADC) chip.unpacked_row = word & 0xFFFF;

@@ -67,7 +67,7 @@ static void aim(tc_bh_assembler *a, int unpacker, uint32_t address, tc_dtype dty
                     (dtype == TC_F32 && !keeps_all ? FORMAT_TF32 : format) | 2 << 4 | mode);
     if (!unpacker) tc_bh_configure(a, TC_BH_T0, CFG_UNPACK_WIDTH, step / size);
     tc_bh_configure(a, TC_BH_T0, CFG_UNPACK_ADDRESS + own, tc_bh_unit_address(address));
-    push(a, UNPACKS, SETADCXY, counters | 15);
+    push(a, UNPACKS, SETADCXY, counters | ADC_BOTH_Y);
     const uint32_t span = TC_BH_WORD(SETADCXX, counters | (first + count - 1) << 10 | first);
     if (span != a->state.spans[unpacker]) tc_bh_push(a, TC_BH_T0, a->state.spans[unpacker] = span);
 }

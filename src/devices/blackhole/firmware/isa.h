@@ -106,6 +106,7 @@ enum { UNIT_SCALAR = 1, UNIT_UNPACKERS = 6, UNIT_PACKER = 8, UNIT_MATRIX = 16, U
 /* The unpackers and the packer each have counters X, Y, Z and W, for where they read and for where they write. */
 enum { ADC_UNPACKER_0 = 1 << 21, ADC_UNPACKER_1 = 2 << 21, ADC_PACKER = 4 << 21 };
 enum { ADC_READ_Y = 1 << 18, ADC_READ_W = 3 << 18, ADC_WRITE_Y = 5 << 18 };
+enum { ADC_BOTH_X = 5, ADC_BOTH_Y = 10 }; /* which of them SETADCXY sets */
 
 /* These are fields of UNPACR. */
 enum { UNPACK = 1 << 7 | 1, HAND_OVER = 1 << 6, TO_SRC_B = 1 << 23 };
