@@ -125,6 +125,10 @@ static void run_slice(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gem
                       bool first) {
     const float *const *a = tile.a, *b = tile.b;
     const int64_t strip = tc_round_up(tc_max(BLOCK_FLOATS / (tile.taps * tile.depth), 1), kernels->panel_width);
+    const int64_t panel_bytes = tile.taps * tile.depth * kernels->panel_width * (int64_t)sizeof(float);
+    const int64_t tiles = tc_ceil_div(block->rows, TC_TILE_ROWS);
+    const bool is_last = tile.b_first_row + tile.taps * tile.depth == tile.b_rows;
+    tile.ahead.step = tc_ceil_div(2 * kernels->panel_width * (int64_t)sizeof(float), tiles);
     const float *residual = first ? gemm->residual : gemm->out;
     tile.residual_pitch = first ? gemm->residual_pitch : gemm->out_pitch;
     for (int64_t c = 0; c < block->columns; c += strip) {
@@ -132,7 +136,12 @@ static void run_slice(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gem
         tile.columns = tc_min(strip, block->columns - c);
         tile.b = b + c * tile.b_rows;
         tile.bias = first && gemm->bias ? gemm->bias + column : NULL;
+        const int64_t rows_on = tile.b_first_row * kernels->panel_width;
+        const int64_t next = c + strip < block->columns ? strip * tile.b_rows
+                             : is_last                  ? tile.columns * tile.b_rows - rows_on
+                                       : tile.taps * tile.depth * kernels->panel_width - c * tile.b_rows;
         for (int64_t r = 0; r < block->rows; r += TC_TILE_ROWS) {
+            tile.ahead.next = next * sizeof(float) + r / TC_TILE_ROWS * panel_bytes / tiles;
             const int64_t row = block->first_row + r;
             tile.rows = tc_min(TC_TILE_ROWS, block->rows - r);
             tile.a = a + r * gemm->taps;

@@ -13,6 +13,12 @@ static inline void tc_prefetch(const float *first, int64_t count) {
     for (int64_t i = 0; i < count; i += 64 / sizeof(float)) __builtin_prefetch(first + i);
 }
 
+/* Memory is idle while the microkernel multiplies, so it prefetches what comes later: a little with every two products.
+ */
+typedef struct {
+    uintptr_t next, step; /* They may run past any array. */
+} tc_prefetch_stream;
+
 /* A few rows of a GEMM: out = clamp(bias + residual + A B).
  * A is given as row pointers, TC_TILE_ROWS for each tap, so a convolution needs no copy of its input.
  * B is in panels of `panel_width` columns, the last narrowed to whole vectors, each stored row after row. */
@@ -29,6 +35,7 @@ typedef struct {
     int64_t residual_pitch, out_pitch;
     int64_t rows, columns;
     const tc_clamp_range *clamp; /* optional */
+    tc_prefetch_stream ahead;    /* It counts from the start of the rows of each panel. */
 } tc_tile;
 
 /* Where else a tile's product goes: `sign` times it is added to what is there. The pitch is that of the tile. */
@@ -51,6 +58,11 @@ static inline int tc_winograd_points(tc_winograd_scheme scheme) {
     return scheme == TC_STRIDED ? 9 : tc_winograd_weights(scheme);
 }
 
+/* Strips of pixels' channels that will soon be needed. The microkernel prefetches one for each run that it sums. */
+typedef struct {
+    const float **next, **end;
+} tc_prefetch_queue;
+
 /* out = A B, or out += A B: the product at one of Winograd's points. B is packed as for tc_tile. The rows of `out` are
  * a strip long and come in whole tiles, and `columns` is whole vectors. */
 typedef struct {
@@ -59,6 +71,9 @@ typedef struct {
     int64_t rows, depth, columns, a_pitch;
     int64_t run; /* so many products are summed apart, and then added to the rest */
     bool adds;
+    const float *later; /* the next product's larger operand, of which so many floats are prefetched */
+    int64_t later_count;
+    tc_prefetch_queue *pixels;
 } tc_point_gemm;
 
 /* Where a tile of Winograd output goes. */
@@ -127,8 +142,8 @@ typedef struct {
     void (*grouped)(const tc_conv_line *line);
 
     void (*multiply_point)(const tc_point_gemm *gemm);
-    /* Point p of the patch goes to out + p * point_stride, padded to whole vectors. */
-    void (*winograd_input)(tc_winograd_scheme scheme, const float *const *patch, int64_t channels, float *out,
+    /* Point p of the channels from `first` to `end` - 1 goes to out + p * point_stride, padded to whole vectors. */
+    void (*winograd_input)(tc_winograd_scheme scheme, const float *const *patch, int64_t first, int64_t end, float *out,
                            int64_t point_stride);
     /* One row of the transformed weights from nine taps of `count` weights each, `count` being whole vectors. */
     void (*winograd_weights)(tc_winograd_scheme scheme, int row, const float *taps, int64_t tap_stride, int64_t count,

@@ -16,8 +16,7 @@ enum {
     BLOCK_DEPTH = 128,      /* input channels whose weights are transformed at once */
     KEEP_FLOATS = 1 << 20,  /* transformed weights up to this size are kept, */
     SHARE_FLOATS = 4 << 20, /* and up to this size if a layer has more tiles than one task takes */
-    KEPT_TILES = 36,        /* in a task whose weights are kept: so few that all its data stays in cache */
-    MOST_TILES = 96,        /* in any other task, */
+    MOST_TILES = 96,        /* in a task that makes its weights, */
     INPUT_FLOATS = 3 << 20, /* or as many as make this much transformed input */
 };
 
@@ -33,8 +32,9 @@ typedef struct {
     tc_winograd_scheme scheme;
     int64_t points, tiles_down, tiles_across, tiles;
     int64_t task_tiles, task_channels;
-    int64_t in_pitch;                                    /* between the tiles of a transformed input */
+    int64_t in_pitch; /* between the tiles of a transformed input, whose blocks of so many channels lie apart */
     int64_t input_stride, product_stride, weight_stride; /* between points */
+    size_t queue_bytes;
 } winograd_job;
 
 typedef struct {
@@ -73,7 +73,10 @@ static void transform_inputs(const winograd_job *job, const tc_cpu_microkernels 
                 *next++ = tc_nhwc_holds(in, y, x) ? tc_nhwc_pixel(in, at.image, y, x) : job->zeros;
             }
         }
-        kernels->winograd_input(job->scheme, patch, in->channels, inputs + t * job->in_pitch, job->input_stride);
+        for (int64_t k = 0; k < in->channels; k += job->in_pitch) {
+            kernels->winograd_input(job->scheme, patch, k, tc_min(k + job->in_pitch, in->channels),
+                                    inputs + k * job->task_tiles + t * job->in_pitch, job->input_stride);
+        }
     }
 }
 
@@ -119,8 +122,8 @@ static void transform_weights(const winograd_job *job, const tc_cpu_microkernels
 }
 
 static void multiply_strip(const winograd_job *job, const tc_cpu_microkernels *kernels, const tc_block *strip,
-                           const float *inputs, float *products, float *made) {
-    const int64_t channels = job->conv.source.channels, depth = job->kept ? channels : BLOCK_DEPTH;
+                           const float *inputs, float *products, float *made, tc_prefetch_queue *pixels) {
+    const int64_t channels = job->conv.source.channels, depth = job->in_pitch;
     const int side = tc_winograd_points(job->scheme), weight_side = tc_winograd_weights(job->scheme);
     for (int row = 0; row < weight_side; row++) {
         const int64_t end = row + 1 < weight_side ? (row + 1) * side : job->points;
@@ -134,9 +137,11 @@ static void multiply_strip(const winograd_job *job, const tc_cpu_microkernels *k
                 transform_weights(job, kernels, job->weights, &block, row, made);
             }
             for (int64_t point = row * side; point < end; point++) {
+                const float *a = inputs + point * job->input_stride + k * job->task_tiles;
+                const float *b = weights + tc_min(point % side, weight_side - 1) * job->weight_stride;
                 kernels->multiply_point(&(tc_point_gemm){
-                    .a = inputs + point * job->input_stride + k,
-                    .b = weights + tc_min(point % side, weight_side - 1) * job->weight_stride,
+                    .a = a,
+                    .b = b,
                     .out = products + point * job->product_stride,
                     .rows = strip->rows,
                     .depth = block.depth,
@@ -144,10 +149,48 @@ static void multiply_strip(const winograd_job *job, const tc_cpu_microkernels *k
                     .a_pitch = job->in_pitch,
                     .run = job->scheme == TC_SIX ? SHORT_RUN : block.depth,
                     .adds = k > 0,
+                    .later = job->kept ? b + job->weight_stride : a + job->input_stride,
+                    .later_count = block.depth * (job->kept ? block.columns : strip->rows),
+                    .pixels = pixels,
                 });
             }
         }
     }
+}
+
+/* Lists the pixels of the result's tiles, or those of the source that no tile above or to the left reads. */
+static void queue_pixels(const winograd_job *job, const tc_nhwc *map, const tc_block *strip, tc_prefetch_queue *queue) {
+    const bool is_source = map == &job->conv.source;
+    const int64_t d = dilation_of(job), stride = is_source ? job->conv.gemm.window.stride[0] : 1,
+                  span = tc_winograd_pixels(job->scheme) * stride * d, shift = is_source && stride == 1;
+    for (int64_t t = 0; map->data && t < strip->rows; t++) {
+        const tile_origin at = origin_of(job, strip->first_row + t);
+        const int64_t top = at.y * stride + shift, left = at.x * stride + shift;
+        for (int64_t y = top; y < tc_min(top + span, map->height); y += d) {
+            for (int64_t x = left; x < tc_min(left + span, map->width); x += d)
+                *queue->end++ = tc_nhwc_pixel(map, at.image, y, x) + strip->first_column;
+        }
+    }
+}
+
+/* While a strip is multiplied, its results' places are prefetched, and a share of the next task's source. */
+static tc_prefetch_queue pixels_ahead(const winograd_job *job, const tc_block *block, const tc_block *strip,
+                                      const float **room) {
+    tc_prefetch_queue queue = {room, room};
+    queue_pixels(job, &job->conv.residual, strip, &queue);
+    queue_pixels(job, &job->conv.out, strip, &queue);
+    if (block->first_column + block->columns < job->conv.out.channels) return queue;
+    const int64_t row = block->first_row + block->rows;
+    tc_block next = {row, tc_min(block->rows, job->tiles - row), strip->first_column - block->first_column};
+    for (; next.first_column < job->conv.source.channels; next.first_column += tc_round_up(block->columns, STRIP))
+        queue_pixels(job, &job->conv.source, &next, &queue);
+    return queue;
+}
+
+/* The most that pixels_ahead() lists. A tile has 36 results, and up to 64 pixels of the source to itself. */
+static int64_t queue_room(const winograd_job *job) {
+    const int64_t last_columns = (job->conv.out.channels - 1) % job->task_channels + 1;
+    return job->task_tiles * (2 * 36 + 64 * tc_ceil_div(job->conv.source.channels, tc_round_up(last_columns, STRIP)));
 }
 
 static void run_block(const void *args, const tc_cpu_task *task) {
@@ -157,13 +200,14 @@ static void run_block(const void *args, const tc_cpu_task *task) {
                                .task_rows = job->task_tiles,
                                .task_columns = job->task_channels};
     const tc_block block = tc_cpu_gemm_block(&whole, task->index);
-    float *inputs = task->scratch, *products = inputs + job->points * job->input_stride,
-          *made = products + job->points * job->product_stride;
+    float *inputs = (float *)((char *)task->scratch + job->queue_bytes),
+          *products = inputs + job->points * job->input_stride, *made = products + job->points * job->product_stride;
 
     transform_inputs(job, task->kernels, &block, inputs);
     for (int64_t c = 0; c < block.columns; c += STRIP) {
         const tc_block strip = {block.first_row, block.rows, block.first_column + c, tc_min(STRIP, block.columns - c)};
-        multiply_strip(job, task->kernels, &strip, inputs, products, made);
+        tc_prefetch_queue pixels = pixels_ahead(job, &block, &strip, task->scratch);
+        multiply_strip(job, task->kernels, &strip, inputs, products, made, &pixels);
         transform_outputs(job, task->kernels, &strip, products);
     }
 }
@@ -200,11 +244,18 @@ static tc_winograd_scheme best_scheme(const tc_node *node) {
     return saved > four / 10 || saved > WORTH_ITS_ERROR * (double)node->outputs[0]->shape.dim[0] ? TC_SIX : TC_FOUR;
 }
 
+/* A task whose weights are kept takes so few tiles that its own data stays in cache, but enough that the weights can
+ * stream from the last-level cache. Wider vectors use them up faster. */
+static int64_t kept_tiles(const tc_cpu *cpu) {
+    return (int64_t)TC_TILE_ROWS * (cpu->kernels->lanes < WIDEST_VECTOR ? 2 : 6);
+}
+
 /* Picks the task size that finishes soonest: smaller tasks share out better, and repeat more of the transforms. */
-static void split(winograd_job *job, int threads) {
-    const int64_t channels = job->conv.out.channels;
+static void split(const tc_cpu *cpu, winograd_job *job) {
+    const int64_t channels = job->conv.out.channels, threads = tc_pool_size(cpu->pool);
     const int64_t most =
-        job->kept ? KEPT_TILES : tc_clamp(INPUT_FLOATS / (job->points * job->in_pitch), TC_TILE_ROWS, MOST_TILES);
+        job->kept ? kept_tiles(cpu)
+                  : tc_clamp(INPUT_FLOATS / (job->points * job->conv.source.channels), TC_TILE_ROWS, MOST_TILES);
     int64_t best = INT64_MAX;
     for (int64_t tiles = TC_TILE_ROWS; tiles <= most; tiles += TC_TILE_ROWS) {
         for (int64_t columns = STRIP; columns < channels + STRIP; columns += STRIP) {
@@ -261,12 +312,14 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
         job->weight_stride = BLOCK_DEPTH * STRIP + SKEW;
     }
 
-    job->in_pitch = tc_round_up(filters.depth, cpu->kernels->lanes);
-    split(job, tc_pool_size(cpu->pool));
-    job->input_stride = job->task_tiles * job->in_pitch + SKEW;
+    job->in_pitch = job->kept ? tc_round_up(filters.depth, cpu->kernels->lanes) : BLOCK_DEPTH;
+    split(cpu, job);
+    job->queue_bytes = tc_round_up(queue_room(job) * sizeof(float *), TC_ALIGNMENT);
+    job->input_stride = job->task_tiles * tc_round_up(filters.depth, job->in_pitch) + SKEW;
     job->product_stride = job->task_tiles * STRIP + SKEW;
     const int64_t made = job->kept ? 0 : side * job->weight_stride;
-    job->job.scratch_bytes = (job->points * (job->input_stride + job->product_stride) + made) * sizeof(float);
+    job->job.scratch_bytes =
+        job->queue_bytes + (job->points * (job->input_stride + job->product_stride) + made) * sizeof(float);
     job->job.run = run_block;
     *program = tc_cpu_job_program(cpu, &job->job);
     program->flop = 2.0 * (double)(job->points * job->tiles * filters.depth * filters.columns);

@@ -40,26 +40,34 @@ INLINE void apply_epilogue(tile_sums sums, const tc_tile *t, int64_t column, int
     }
 }
 
-INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t first, int64_t end,
-                    int vectors) {
-    _Pragma("GCC unroll 2") for (int64_t k = first; k < end; k++) {
-        vec weights[PANEL_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
-        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
-            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = scale_add(a[r][k], weights[v], sums[r][v]);
-        }
+INLINE void add_product(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int vectors) {
+    vec weights[PANEL_VECTORS];
+    UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = scale_add(a[r][k], weights[v], sums[r][v]);
+    }
+}
+
+INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int64_t end,
+                    int vectors, tc_prefetch_stream *ahead) {
+    if ((end - k) % 2) add_product(sums, a, b, k++, vectors);
+    for (; k < end; k += 2, ahead->next += ahead->step) {
+        __builtin_prefetch((const void *)ahead->next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
+        add_product(sums, a, b, k, vectors);
+        add_product(sums, a, b, k + 1, vectors);
     }
 }
 
 INLINE void add_products(tile_sums sums, const tc_tile *t, int64_t column, int vectors) {
     const int64_t depth = t->depth, width = vectors * LANES;
     const float *b = t->b + column * t->b_rows + t->b_first_row * width;
+    tc_prefetch_stream ahead = {(uintptr_t)b + t->ahead.next, t->ahead.step};
     for (int64_t tap = 0; tap < t->taps; tap++, b += depth * width) {
         const float *const *rows = t->a + tap * TC_TILE_ROWS;
         if (!rows[0]) continue;
         const float *a[TC_TILE_ROWS];
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = rows[r] + t->a_offset;
-        add_run(sums, a, b, 0, depth, vectors);
+        add_run(sums, a, b, 0, depth, vectors, &ahead);
     }
 }
 
@@ -100,15 +108,16 @@ static void KERNEL(multiply_twice)(const tc_tile *t, tc_tile_echo echo) {
     }
 }
 
-INLINE void multiply_point_panel(const tc_point_gemm *p, int64_t column, int vectors) {
+INLINE void multiply_point_panel(const tc_point_gemm *p, int64_t column, int vectors, tc_prefetch_stream *ahead) {
     const float *b = p->b + column * p->depth;
     for (int64_t row = 0; row < p->rows; row += TC_TILE_ROWS) {
         const float *a[TC_TILE_ROWS];
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = p->a + tc_min(row + r, p->rows - 1) * p->a_pitch;
         float *out = p->out + row * TC_WINOGRAD_STRIP + column;
         for (int64_t k = 0; k < p->depth; k += p->run) {
+            if (p->pixels->next < p->pixels->end) tc_prefetch(*p->pixels->next++, TC_WINOGRAD_STRIP);
             tile_sums sums = {0};
-            add_run(sums, a, b, k, tc_min(k + p->run, p->depth), vectors);
+            add_run(sums, a, b, k, tc_min(k + p->run, p->depth), vectors, ahead);
             UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
                 UNROLL for (int v = 0; v < vectors; v++) {
                     float *to = out + r * TC_WINOGRAD_STRIP + v * LANES;
@@ -121,9 +130,11 @@ INLINE void multiply_point_panel(const tc_point_gemm *p, int64_t column, int vec
 
 static void KERNEL(multiply_point)(const tc_point_gemm *gemm) {
     const tc_point_gemm p = *gemm; /* a copy that the stores cannot alias */
+    const int64_t products = tc_ceil_div(p.rows, TC_TILE_ROWS) * tc_ceil_div(p.columns, WIDTH) * p.depth;
+    tc_prefetch_stream ahead = {(uintptr_t)p.later, tc_ceil_div(2 * p.later_count * (int64_t)sizeof(float), products)};
     int64_t column = 0;
-    for (; column + WIDTH <= p.columns; column += WIDTH) multiply_point_panel(&p, column, PANEL_VECTORS);
+    for (; column + WIDTH <= p.columns; column += WIDTH) multiply_point_panel(&p, column, PANEL_VECTORS, &ahead);
     UNROLL for (int vectors = 1; vectors < PANEL_VECTORS; vectors++) {
-        if (p.columns - column == vectors * LANES) multiply_point_panel(&p, column, vectors);
+        if (p.columns - column == vectors * LANES) multiply_point_panel(&p, column, vectors, &ahead);
     }
 }

@@ -3,24 +3,39 @@
 
 #include "devices/cpu/kernels/winograd_axes.h"
 
-enum { MOST = TC_WINOGRAD_MOST };
+/* Pixels and points lie far apart and share few cache sets, so each line of theirs is used up once it is touched,
+ * while the next is prefetched. */
+enum { MOST = TC_WINOGRAD_MOST, LINE = 16, LINE_VECTORS = LINE / LANES };
 
-INLINE void input_of_tile(tc_winograd_scheme scheme, const float *const *patch, int64_t channels, float *out,
+/* Of one line's channels from `c` on, of which `left` remain. That is a constant for a whole line. */
+INLINE void input_of_line(tc_winograd_scheme scheme, const float *const *patch, int64_t c, int64_t left, float *out,
                           int64_t point_stride) {
     const int side = tc_winograd_points(scheme);
-    for (int64_t c = 0; c < channels; c += LANES) {
-        vec columns[MOST][MOST], d[MOST], points[MOST];
-        for (int x = 0; x < side; x++) {
-            UNROLL for (int y = 0; y < side; y++) d[y] = load_some(patch[y * side + x] + c, channels - c);
-            transform_input(scheme, d, columns[x]);
-        }
-        float *to = out + c;
-        for (int y = 0; y < side; y++) {
-            UNROLL for (int x = 0; x < side; x++) d[x] = columns[x][y];
-            transform_input(scheme, d, points);
-            UNROLL for (int x = 0; x < side; x++, to += point_stride) store(to, points[x]);
+    vec columns[LINE_VECTORS][MOST][MOST], d[MOST], points[MOST];
+    for (int x = 0; x < side; x++) {
+        UNROLL for (int y = 0; y < side; y++) __builtin_prefetch(patch[y * side + x] + c + LINE);
+        UNROLL for (int v = 0; v < LINE_VECTORS; v++) {
+            if (v * LANES >= left) break;
+            UNROLL for (int y = 0; y < side; y++) d[y] =
+                load_some(patch[y * side + x] + c + v * LANES, left - v * LANES);
+            transform_input(scheme, d, columns[v][x]);
         }
     }
+    for (int y = 0; y < side; y++, out += side * point_stride) {
+        UNROLL for (int v = 0; v < LINE_VECTORS; v++) {
+            if (v * LANES >= left) break;
+            UNROLL for (int x = 0; x < side; x++) d[x] = columns[v][x][y];
+            transform_input(scheme, d, points);
+            UNROLL for (int x = 0; x < side; x++) store(out + x * point_stride + v * LANES, points[x]);
+        }
+    }
+}
+
+INLINE void input_of_tile(tc_winograd_scheme scheme, const float *const *patch, int64_t first, int64_t end, float *out,
+                          int64_t point_stride) {
+    int64_t c = first;
+    for (; c + LINE <= end; c += LINE, out += LINE) input_of_line(scheme, patch, c, LINE, out, point_stride);
+    if (c < end) input_of_line(scheme, patch, c, end - c, out, point_stride);
 }
 
 INLINE void weights_of_tile(tc_winograd_scheme scheme, int row, const float *taps, int64_t tap_stride, int64_t count,
@@ -43,29 +58,44 @@ INLINE void weights_of_tile(tc_winograd_scheme scheme, int row, const float *tap
     }
 }
 
-INLINE void output_of_tile(tc_winograd_scheme scheme, const float *points, int64_t point_stride,
-                           const tc_winograd_sink *sink) {
+/* `left` and `width` are constants for a whole line of a whole tile. */
+INLINE void output_of_line(tc_winograd_scheme scheme, const float *points, int64_t point_stride,
+                           const tc_winograd_sink *s, int64_t c, int64_t left, int64_t width) {
     const int side = tc_winograd_points(scheme);
-    const tc_winograd_sink s = *sink; /* a copy that the stores cannot alias */
-    for (int64_t c = 0; c < s.channels; c += LANES) {
-        vec columns[MOST][MOST], m[MOST], pixels[MOST];
-        for (int x = 0; x < side; x++) {
-            UNROLL for (int y = 0; y < side; y++) m[y] = load(points + (y * side + x) * point_stride + c);
-            transform_output(scheme, m, columns[x]);
+    vec columns[LINE_VECTORS][MOST][MOST], m[MOST], pixels[MOST];
+    for (int x = 0; x < side; x++) {
+        UNROLL for (int y = 0; y < side; y++) __builtin_prefetch(points + (y * side + x) * point_stride + c + LINE);
+        UNROLL for (int v = 0; v < LINE_VECTORS; v++) {
+            if (v * LANES >= left) break;
+            UNROLL for (int y = 0; y < side; y++) m[y] = load(points + (y * side + x) * point_stride + c + v * LANES);
+            transform_output(scheme, m, columns[v][x]);
         }
-        const vec bias = load(s.bias + c);
-        for (int64_t y = 0; y < s.height; y++) {
-            UNROLL for (int x = 0; x < side; x++) m[x] = columns[x][y];
+    }
+    for (int64_t y = 0; y < s->height; y++) {
+        const float *residual = s->residual ? s->residual + y * s->map_width * s->residual_pitch + c : NULL;
+        float *out = s->out + y * s->map_width * s->out_pitch + c;
+        UNROLL for (int v = 0; v < LINE_VECTORS; v++) {
+            if (v * LANES >= left) break;
+            UNROLL for (int x = 0; x < side; x++) m[x] = columns[v][x][y];
             transform_output(scheme, m, pixels);
             UNROLL for (int x = 0; x < tc_winograd_pixels(scheme); x++) {
-                if (x >= s.width) break;
-                const int64_t pixel = y * s.map_width + x;
-                vec value = pixels[x] + bias;
-                if (s.residual) value += load_some(s.residual + pixel * s.residual_pitch + c, s.channels - c);
-                store_some(s.out + pixel * s.out_pitch + c, clamped(value, s.clamp), s.channels - c);
+                if (x >= width) break;
+                vec value = pixels[x] + load(s->bias + c + v * LANES);
+                if (residual) value += load_some(residual + x * s->residual_pitch + v * LANES, left - v * LANES);
+                store_some(out + x * s->out_pitch + v * LANES, clamped(value, s->clamp), left - v * LANES);
             }
         }
     }
+}
+
+INLINE void output_of_tile(tc_winograd_scheme scheme, const float *points, int64_t point_stride,
+                           const tc_winograd_sink *sink) {
+    const tc_winograd_sink s = *sink; /* a copy that the stores cannot alias */
+    const int whole = tc_winograd_pixels(scheme);
+    int64_t c = 0;
+    for (; s.width == whole && c + LINE <= s.channels; c += LINE)
+        output_of_line(scheme, points, point_stride, &s, c, LINE, whole);
+    for (; c < s.channels; c += LINE) output_of_line(scheme, points, point_stride, &s, c, s.channels - c, s.width);
 }
 
 /* Compiles `function` for each scheme, and calls the one for `scheme`. */
@@ -74,9 +104,9 @@ INLINE void output_of_tile(tc_winograd_scheme scheme, const float *points, int64
      : scheme == TC_SIX ? function(TC_SIX, __VA_ARGS__)                                                                \
                         : function(TC_STRIDED, __VA_ARGS__))
 
-static void KERNEL(winograd_input)(tc_winograd_scheme scheme, const float *const *patch, int64_t channels, float *out,
-                                   int64_t point_stride) {
-    FOR_SCHEME(input_of_tile, patch, channels, out, point_stride);
+static void KERNEL(winograd_input)(tc_winograd_scheme scheme, const float *const *patch, int64_t first, int64_t end,
+                                   float *out, int64_t point_stride) {
+    FOR_SCHEME(input_of_tile, patch, first, end, out, point_stride);
 }
 
 static void KERNEL(winograd_weights)(tc_winograd_scheme scheme, int row, const float *taps, int64_t tap_stride,
