@@ -6,7 +6,7 @@
 
 /* A task's slice of A and one block of B stay together in a second-level cache of 512 KiB. */
 enum { TASK_ROWS = 24 * TC_TILE_ROWS, BLOCK_DEPTH = 512, BLOCK_FLOATS = 32 << 10 };
-enum { TASKS_PER_THREAD = 8 };
+enum { TASKS_PER_THREAD = 8, LINE_FLOATS = 16 };
 
 int64_t tc_packed_size(const tc_cpu_microkernels *kernels, const tc_matrix *matrix) {
     return matrix->taps * matrix->depth * tc_round_up(matrix->columns, kernels->lanes);
@@ -21,7 +21,9 @@ void tc_pack_columns(const tc_cpu_microkernels *kernels, const tc_matrix *m, int
                 const char *from =
                     (const char *)m->data + (tap + k * m->depth_step + first * m->column_step) * sizeof(float);
                 float *row = packed + (tap * m->depth + k) * width;
-                if (m->column_step == 1) {
+                if (m->column_step == 1 && columns == LINE_FLOATS) {
+                    memcpy(row, from, LINE_FLOATS * sizeof(float)); /* A constant size needs no call. */
+                } else if (m->column_step == 1) {
                     memcpy(row, from, columns * sizeof(float));
                 } else {
                     for (int64_t c = 0; c < columns; c++)
@@ -119,31 +121,43 @@ void tc_point_at_rows(const float *first, int64_t pitch, int64_t rows, const flo
     for (int64_t r = 0; r < tc_round_up(rows, TC_TILE_ROWS); r++) pointers[r] = first + tc_min(r, rows - 1) * pitch;
 }
 
+/* How many floats on from the strip at column `c` the next one's B starts: in this slice, the next, or the next task.
+ */
+static int64_t next_strip(const tc_tile *tile, const tc_block *block, int64_t c, int64_t panel_width) {
+    const int64_t slice_rows = tile->taps * tile->depth;
+    if (c + tile->columns < block->columns) return tile->columns * tile->b_rows;
+    if (tile->b_first_row + slice_rows < tile->b_rows) return slice_rows * panel_width - c * tile->b_rows;
+    return tile->columns * tile->b_rows - tile->b_first_row * panel_width;
+}
+
+/* A tile that lacks a row is that much faster, and one that lacks more is not. So the last tiles each lack one, if the
+ * pointers let a tile start anywhere. */
+static int64_t tile_rows(const tc_cpu_gemm *gemm, int64_t rows_left, int64_t tiles_left) {
+    return tc_min(rows_left, TC_TILE_ROWS - (gemm->taps == 1 && rows_left <= tiles_left * (TC_TILE_ROWS - 1)));
+}
+
 /* One slice of the sum, whose taps and depth are set in `tile`, over the whole block. Between slices the partial sums
- * rest in the output, so the order of the additions is that of one long sum. */
+ * rest in the output, so the order of the additions is that of one long sum. Each tile prefetches a share of the next
+ * strip. */
 static void run_slice(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gemm, const tc_block *block, tc_tile tile,
                       bool first) {
     const float *const *a = tile.a, *b = tile.b;
     const int64_t strip = tc_round_up(tc_max(BLOCK_FLOATS / (tile.taps * tile.depth), 1), kernels->panel_width);
-    const int64_t panel_bytes = tile.taps * tile.depth * kernels->panel_width * (int64_t)sizeof(float);
-    const int64_t tiles = tc_ceil_div(block->rows, TC_TILE_ROWS);
-    const bool is_last = tile.b_first_row + tile.taps * tile.depth == tile.b_rows;
-    tile.ahead.step = tc_ceil_div(2 * kernels->panel_width * (int64_t)sizeof(float), tiles);
+    const int64_t tiles = tc_ceil_div(block->rows, TC_TILE_ROWS),
+                  row_bytes = kernels->panel_width * (int64_t)sizeof(float);
+    const int64_t share = tile.taps * tile.depth * row_bytes / tiles;
     const float *residual = first ? gemm->residual : gemm->out;
     tile.residual_pitch = first ? gemm->residual_pitch : gemm->out_pitch;
+    tile.ahead.step = tc_ceil_div(2 * row_bytes, tiles);
     for (int64_t c = 0; c < block->columns; c += strip) {
         const int64_t column = block->first_column + c;
         tile.columns = tc_min(strip, block->columns - c);
         tile.b = b + c * tile.b_rows;
         tile.bias = first && gemm->bias ? gemm->bias + column : NULL;
-        const int64_t rows_on = tile.b_first_row * kernels->panel_width;
-        const int64_t next = c + strip < block->columns ? strip * tile.b_rows
-                             : is_last                  ? tile.columns * tile.b_rows - rows_on
-                                       : tile.taps * tile.depth * kernels->panel_width - c * tile.b_rows;
-        for (int64_t r = 0; r < block->rows; r += TC_TILE_ROWS) {
-            tile.ahead.next = next * sizeof(float) + r / TC_TILE_ROWS * panel_bytes / tiles;
+        tile.ahead.next = next_strip(&tile, block, c, kernels->panel_width) * sizeof(float);
+        for (int64_t r = 0, left = tiles; left; r += tile.rows, left--, tile.ahead.next += share) {
             const int64_t row = block->first_row + r;
-            tile.rows = tc_min(TC_TILE_ROWS, block->rows - r);
+            tile.rows = tile_rows(gemm, block->rows - r, left);
             tile.a = a + r * gemm->taps;
             tile.residual = residual ? residual + row * tile.residual_pitch + column : NULL;
             tile.out = gemm->out + row * gemm->out_pitch + column;

@@ -5,13 +5,18 @@
 
 #include "devices/cpu/kernels/vector.h"
 
-/* The coefficients come highest first. */
+/* The coefficients come highest first. They are taken in pairs, which halves the chain of dependent steps. */
 #define POLYNOMIAL(x, ...) polynomial(x, (const float[]){__VA_ARGS__}, TC_COUNT(((const float[]){__VA_ARGS__})))
 INLINE vec polynomial(vec x, const float *coefficients, int count) {
-    vec sum = splat(coefficients[0]);
-    UNROLL for (int i = 1; i < count; i++) sum = multiply_add(sum, x, splat(coefficients[i]));
+    const vec square = x * x;
+    vec sum = count % 2 ? splat(coefficients[0]) : scale_add(coefficients[0], x, splat(coefficients[1]));
+    UNROLL for (int i = 2 - count % 2; i < count; i += 2) sum =
+        multiply_add(sum, square, scale_add(coefficients[i], x, splat(coefficients[i + 1])));
     return sum;
 }
+
+/* Adding this leaves a number's nearest whole in the low 22 bits. */
+static const float rounder = 0x1.8p23F;
 
 INLINE vec magnitude(vec x) { return (vec)((int_vec)x & INT32_MAX); }
 INLINE vec with_sign_of(vec sign, vec positive) { return (vec)(((int_vec)sign & INT32_MIN) | (int_vec)positive); }
@@ -25,16 +30,16 @@ INLINE vec nearest_whole(vec x) {
     return choose(size < 0x1p23F, with_sign_of(x, size + 0x1p23F - 0x1p23F), x);
 }
 
-/* x = n ln 2 + r. Gives e^r, by its Taylor series. Only the low 22 bits of `n` count. */
+/* x = n ln 2 + r. Gives e^r, by a minimax polynomial within 1.1e-7. Only the low 22 bits of `n` count. */
 INLINE vec exp_of_rest(vec x, uint_vec *n) {
-    const float rounder = 0x1.8p23F, ln2_high = 0x1.62e4p-1F, ln2_low = 0x1.7f7d1cp-20F;
+    const float ln2_high = 0x1.62e4p-1F, ln2_low = 0x1.7f7d1cp-20F;
     const vec shifted = scale_add((float)M_LOG2E, x, splat(rounder)), whole = shifted - rounder;
     const vec r = scale_add(-ln2_low, whole, scale_add(-ln2_high, whole, x));
     *n = (uint_vec)shifted;
-    return POLYNOMIAL(r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1);
+    return POLYNOMIAL(r, 0.00831253462F, 0.0418901707F, 0.166671146F, 0.499992314F, 1, 1);
 }
 
-/* e^x for x <= 0, within two ulps; 0 below the least normal number. */
+/* e^x for x <= 0, within four ulps; 0 below the least normal number. */
 INLINE vec exp_of_negative(vec x) {
     const float least = -87.3F;
     uint_vec n;
@@ -84,9 +89,19 @@ INLINE vec error_function(vec x) {
     return choose(size < 0.5F, series, with_sign_of(x, 1 - gaussian_tail(size)));
 }
 
+/* The normal distribution's tail beyond x >= 0, as 2^p(x). The minimax p leaves it within 1.4e-7 (tail + 0.01), and is
+ * -127 at the clamp, where the power is 0. */
+INLINE vec normal_tail(vec x) {
+    const vec p = POLYNOMIAL(at_most(splat(10.52F), x), -1.68105853e-6F, 2.5263113e-5F, -1.17711342e-4F,
+                             -3.05453718e-4F, 0.00728655847F, -0.0526508691F, -0.459158427F, -1.15111051F, -1);
+    const vec shifted = p + rounder;
+    return power_of_two((uint_vec)shifted) *
+           POLYNOMIAL(p - (shifted - rounder), 0.00132647F, 0.00967152F, 0.05550734F, 0.24022242F, 0.69314698F, 1);
+}
+
 /* (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel. */
 INLINE vec gelu(vec x, bool use_tanh) {
     if (use_tanh) return x * sigmoid((float)(M_2_SQRTPI * M_SQRT2) * (x + 0.044715F * x * x * x));
-    const vec tail = 0.5F * gaussian_tail(magnitude(x) * (float)M_SQRT1_2);
+    const vec tail = normal_tail(magnitude(x));
     return x * choose(x < 0, tail, 1 - tail);
 }

@@ -40,25 +40,26 @@ INLINE void apply_epilogue(tile_sums sums, const tc_tile *t, int64_t column, int
     }
 }
 
-INLINE void add_product(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int vectors) {
+INLINE void add_product(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int rows,
+                        int vectors) {
     vec weights[PANEL_VECTORS];
     UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
-    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+    UNROLL for (int r = 0; r < rows; r++) {
         UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = scale_add(a[r][k], weights[v], sums[r][v]);
     }
 }
 
 INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int64_t end,
-                    int vectors, tc_prefetch_stream *ahead) {
-    if ((end - k) % 2) add_product(sums, a, b, k++, vectors);
+                    int rows, int vectors, tc_prefetch_stream *ahead) {
+    if ((end - k) % 2) add_product(sums, a, b, k++, rows, vectors);
     for (; k < end; k += 2, ahead->next += ahead->step) {
         __builtin_prefetch((const void *)ahead->next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
-        add_product(sums, a, b, k, vectors);
-        add_product(sums, a, b, k + 1, vectors);
+        add_product(sums, a, b, k, rows, vectors);
+        add_product(sums, a, b, k + 1, rows, vectors);
     }
 }
 
-INLINE void add_products(tile_sums sums, const tc_tile *t, int64_t column, int vectors) {
+INLINE void add_products(tile_sums sums, const tc_tile *t, int64_t column, int height, int vectors) {
     const int64_t depth = t->depth, width = vectors * LANES;
     const float *b = t->b + column * t->b_rows + t->b_first_row * width;
     tc_prefetch_stream ahead = {(uintptr_t)b + t->ahead.next, t->ahead.step};
@@ -67,23 +68,26 @@ INLINE void add_products(tile_sums sums, const tc_tile *t, int64_t column, int v
         if (!rows[0]) continue;
         const float *a[TC_TILE_ROWS];
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = rows[r] + t->a_offset;
-        add_run(sums, a, b, 0, depth, vectors, &ahead);
+        add_run(sums, a, b, 0, depth, height, vectors, &ahead);
     }
 }
 
-INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, int vectors) {
+INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, int height, int vectors) {
     tile_sums sums;
     start_sums(sums, t, column, columns, vectors);
-    add_products(sums, t, column, vectors);
+    add_products(sums, t, column, height, vectors);
     apply_epilogue(sums, t, column, columns, vectors);
 }
 
 static void KERNEL(multiply)(const tc_tile *tile) {
     int64_t column = 0;
-    for (; column + WIDTH <= tile->columns; column += WIDTH) multiply_panel(tile, column, WIDTH, PANEL_VECTORS);
+    for (; tile->rows < TC_TILE_ROWS && column + WIDTH <= tile->columns; column += WIDTH)
+        multiply_panel(tile, column, WIDTH, TC_TILE_ROWS - 1, PANEL_VECTORS);
+    for (; column + WIDTH <= tile->columns; column += WIDTH)
+        multiply_panel(tile, column, WIDTH, TC_TILE_ROWS, PANEL_VECTORS);
     const int64_t left = tile->columns - column;
     UNROLL for (int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
-        if (tc_ceil_div(left, LANES) == vectors) multiply_panel(tile, column, left, vectors);
+        if (tc_ceil_div(left, LANES) == vectors) multiply_panel(tile, column, left, TC_TILE_ROWS, vectors);
     }
 }
 
@@ -102,7 +106,7 @@ static void KERNEL(multiply_twice)(const tc_tile *t, tc_tile_echo echo) {
             if (echo.out) tc_prefetch(echo.out + r * t->out_pitch + column, WIDTH);
         }
         tile_sums sums = {0};
-        add_products(sums, t, column, PANEL_VECTORS);
+        add_products(sums, t, column, TC_TILE_ROWS, PANEL_VECTORS);
         add_sums_to(t->out + column, 1, sums, t->rows, t->out_pitch);
         if (echo.out) add_sums_to(echo.out + column, echo.sign, sums, t->rows, t->out_pitch);
     }
@@ -117,7 +121,7 @@ INLINE void multiply_point_panel(const tc_point_gemm *p, int64_t column, int vec
         for (int64_t k = 0; k < p->depth; k += p->run) {
             if (p->pixels->next < p->pixels->end) tc_prefetch(*p->pixels->next++, TC_WINOGRAD_STRIP);
             tile_sums sums = {0};
-            add_run(sums, a, b, k, tc_min(k + p->run, p->depth), vectors, ahead);
+            add_run(sums, a, b, k, tc_min(k + p->run, p->depth), TC_TILE_ROWS, vectors, ahead);
             UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
                 UNROLL for (int v = 0; v < vectors; v++) {
                     float *to = out + r * TC_WINOGRAD_STRIP + v * LANES;
