@@ -148,7 +148,7 @@ static void run_slice(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gem
     const int64_t share = tile.taps * tile.depth * row_bytes / tiles;
     const float *residual = first ? gemm->residual : gemm->out;
     tile.residual_pitch = first ? gemm->residual_pitch : gemm->out_pitch;
-    tile.ahead.step = tc_ceil_div(2 * row_bytes, tiles);
+    tile.ahead.step = tc_ceil_div(row_bytes, tiles);
     for (int64_t c = 0; c < block->columns; c += strip) {
         const int64_t column = block->first_column + c;
         tile.columns = tc_min(strip, block->columns - c);

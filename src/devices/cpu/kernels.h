@@ -13,7 +13,7 @@ static inline void tc_prefetch(const float *first, int64_t count) {
     for (int64_t i = 0; i < count; i += 64 / sizeof(float)) __builtin_prefetch(first + i);
 }
 
-/* Memory is idle while the microkernel multiplies, so it prefetches what comes later: a little with every two products.
+/* Memory is idle while the microkernel multiplies, so it prefetches what comes later: a little with each product.
  */
 typedef struct {
     uintptr_t next, step; /* They may run past any array. */

@@ -40,22 +40,15 @@ INLINE void apply_epilogue(tile_sums sums, const tc_tile *t, int64_t column, int
     }
 }
 
-INLINE void add_product(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int rows,
-                        int vectors) {
-    vec weights[PANEL_VECTORS];
-    UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
-    UNROLL for (int r = 0; r < rows; r++) {
-        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = scale_add(a[r][k], weights[v], sums[r][v]);
-    }
-}
-
-INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int64_t end,
+INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t first, int64_t end,
                     int rows, int vectors, tc_prefetch_stream *ahead) {
-    if ((end - k) % 2) add_product(sums, a, b, k++, rows, vectors);
-    for (; k < end; k += 2, ahead->next += ahead->step) {
+    _Pragma("GCC unroll 2") for (int64_t k = first; k < end; k++, ahead->next += ahead->step) {
         __builtin_prefetch((const void *)ahead->next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
-        add_product(sums, a, b, k, rows, vectors);
-        add_product(sums, a, b, k + 1, rows, vectors);
+        vec weights[PANEL_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
+        UNROLL for (int r = 0; r < rows; r++) {
+            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = scale_add(a[r][k], weights[v], sums[r][v]);
+        }
     }
 }
 
@@ -139,7 +132,7 @@ INLINE void multiply_point_panel(const tc_point_gemm *p, int64_t column, int vec
 static void KERNEL(multiply_point)(const tc_point_gemm *gemm) {
     const tc_point_gemm p = *gemm; /* a copy that the stores cannot alias */
     const int64_t products = tc_ceil_div(p.rows, TC_TILE_ROWS) * tc_ceil_div(p.columns, WIDTH) * p.depth;
-    tc_prefetch_stream ahead = {(uintptr_t)p.later, tc_ceil_div(2 * p.later_count * (int64_t)sizeof(float), products)};
+    tc_prefetch_stream ahead = {(uintptr_t)p.later, tc_ceil_div(p.later_count * (int64_t)sizeof(float), products)};
     int64_t column = 0;
     for (; column + WIDTH <= p.columns; column += WIDTH) multiply_point_panel(&p, column, PANEL_VECTORS, &ahead);
     UNROLL for (int vectors = 1; vectors < PANEL_VECTORS; vectors++) {
