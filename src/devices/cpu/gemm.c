@@ -6,7 +6,7 @@
 
 /* A task's slice of A and one block of B stay together in a second-level cache of 512 KiB. */
 enum { TASK_ROWS = 24 * TC_TILE_ROWS, BLOCK_DEPTH = 512, BLOCK_FLOATS = 32 << 10 };
-enum { TASKS_PER_THREAD = 8, LINE_FLOATS = 16 };
+enum { TASKS_PER_THREAD = 8 };
 
 int64_t tc_packed_size(const tc_cpu_microkernels *kernels, const tc_matrix *matrix) {
     return matrix->taps * matrix->depth * tc_round_up(matrix->columns, kernels->lanes);
@@ -21,8 +21,8 @@ void tc_pack_columns(const tc_cpu_microkernels *kernels, const tc_matrix *m, int
                 const char *from =
                     (const char *)m->data + (tap + k * m->depth_step + first * m->column_step) * sizeof(float);
                 float *row = packed + (tap * m->depth + k) * width;
-                if (m->column_step == 1 && columns == LINE_FLOATS) {
-                    memcpy(row, from, LINE_FLOATS * sizeof(float)); /* A constant size needs no call. */
+                if (m->column_step == 1 && columns == TC_LINE_FLOATS) {
+                    memcpy(row, from, TC_LINE_FLOATS * sizeof(float)); /* A constant size needs no call. */
                 } else if (m->column_step == 1) {
                     memcpy(row, from, columns * sizeof(float));
                 } else {

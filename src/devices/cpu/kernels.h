@@ -6,11 +6,11 @@
 
 #include "graph/params.h"
 
-enum { TC_TILE_ROWS = 6 };
+enum { TC_TILE_ROWS = 6, TC_LINE_FLOATS = 16 /* in a cache line */ };
 
 /* Prefetches short runs that lie far apart, which the processor does not foresee. */
 static inline void tc_prefetch(const float *first, int64_t count) {
-    for (int64_t i = 0; i < count; i += 64 / sizeof(float)) __builtin_prefetch(first + i);
+    for (int64_t i = 0; i < count; i += TC_LINE_FLOATS) __builtin_prefetch(first + i);
 }
 
 /* Memory is idle while the microkernel multiplies, so it prefetches what comes later: a little with each product.

@@ -11,7 +11,7 @@ INLINE void finish_tile(const tc_conv_line *l, const vec *sums, int count, int64
     UNROLL for (int i = 0; i < count; i++) {
         if (x + i >= l->width) break;
         vec y = sums[i];
-        __builtin_prefetch(l->out + (x + i + TC_LINE_TILE) * l->out_pitch + channel, 1);
+        claim(l->out + (x + TC_LINE_TILE + i) * l->out_pitch + channel, 1);
         if (l->residual) y += load_some(l->residual + (x + i) * l->residual_pitch + channel, left);
         store_some(l->out + (x + i) * l->out_pitch + channel, clamped(y, l->clamp), left);
     }

@@ -66,10 +66,7 @@ INLINE void add_products(tile_sums sums, const tc_tile *t, int64_t column, int h
 }
 
 INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, int height, int vectors) {
-    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
-        UNROLL for (int i = 0; i < vectors * LANES; i += 16)
-            __builtin_prefetch(t->out + (r + TC_TILE_ROWS) * t->out_pitch + column + i, 1);
-    }
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) claim(t->out + (TC_TILE_ROWS + r) * t->out_pitch + column, vectors);
     tile_sums sums;
     start_sums(sums, t, column, columns, vectors);
     add_products(sums, t, column, height, vectors);

@@ -147,16 +147,16 @@ INLINE double mean_around(const tc_norm_group *g, float centre, bool squared) {
 
 /* The mean comes first: the squares of values far from zero would cancel. */
 static void KERNEL(standardize)(const tc_norm_group *group) {
-    const tc_norm_group own = *group, *g = &own; /* a copy that the stores cannot alias */
-    const float mean = (float)mean_around(g, 0, false);
-    const float gain = (float)(1 / sqrt(mean_around(g, mean, true) + g->epsilon));
-    for (int64_t line = 0; line < g->lines; line++) {
-        const float *in = g->in + line * g->in_pitch;
-        float *out = g->out + line * g->out_pitch;
-        for (int64_t i = 0, left = g->count; left > 0; i += LANES, left -= LANES) {
+    const tc_norm_group g = *group; /* a copy that the stores cannot alias */
+    const float mean = (float)mean_around(&g, 0, false);
+    const float gain = (float)(1 / sqrt(mean_around(&g, mean, true) + g.epsilon));
+    for (int64_t line = 0; line < g.lines; line++) {
+        const float *in = g.in + line * g.in_pitch;
+        float *out = g.out + line * g.out_pitch;
+        for (int64_t i = 0, left = g.count; left > 0; i += LANES, left -= LANES) {
             const vec standard = (load_some(in + i, left) - mean) * gain;
-            const vec y = multiply_add(standard, load_some(g->scale + i, left), load_some(g->bias + i, left));
-            store_some(out + i, clamped(y, g->clamp), left);
+            const vec y = multiply_add(standard, load_some(g.scale + i, left), load_some(g.bias + i, left));
+            store_some(out + i, clamped(y, g.clamp), left);
         }
     }
 }

@@ -32,6 +32,11 @@ INLINE vec choose(int_vec mask, vec yes, vec no) { return (vec)((mask & (int_vec
 INLINE vec scale_add(float scale, vec x, vec to) { return multiply_add(splat(scale), x, to); }
 INLINE vec clamped(vec x, tc_clamp_range clamp) { return at_most(splat(clamp.high), at_least(splat(clamp.low), x)); }
 
+/* Prefetches a later tile's results for writing. Buffers are reused, so another core may still hold their lines. */
+INLINE void claim(float *first, int vectors) {
+    UNROLL for (int i = 0; i < vectors * LANES; i += TC_LINE_FLOATS) __builtin_prefetch(first + i, 1);
+}
+
 /* `left` is the number of elements that remain, and may be more than a vector. */
 INLINE vec load_some(const float *from, int64_t left) { return left >= LANES ? load(from) : load_first(from, left); }
 

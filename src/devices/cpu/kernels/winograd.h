@@ -5,7 +5,7 @@
 
 /* Pixels and points lie far apart and share few cache sets, so each line of theirs is used up once it is touched,
  * while the next is prefetched. */
-enum { MOST = TC_WINOGRAD_MOST, LINE = 16, LINE_VECTORS = LINE / LANES };
+enum { MOST = TC_WINOGRAD_MOST, LINE = TC_LINE_FLOATS, LINE_VECTORS = LINE / LANES };
 
 /* Of one line's channels from `c` on, of which `left` remain. That is a constant for a whole line. */
 INLINE void input_of_line(tc_winograd_scheme scheme, const float *const *patch, int64_t c, int64_t left, float *out,
