@@ -73,11 +73,18 @@ INLINE vec mish(vec x) {
     return x * (n / (n + 2));
 }
 
+/* 2^-x for x >= 0, by a minimax polynomial within 1e-7; 0 from 126.5 up. */
+INLINE vec power_of_half(vec x) {
+    const vec size = at_most(splat(127), x), shifted = rounder - size;
+    return power_of_two((uint_vec)shifted) *
+           POLYNOMIAL(rounder - shifted - size, 0.00132647F, 0.00967152F, 0.05550734F, 0.24022242F, 0.69314698F, 1);
+}
+
 /* 1 - erf(x) for x >= 0, as e^(-x x) t p(t - 1/2) with t = 2 / (2 + x). p interpolates the true factor at the nine
  * Chebyshev points of 1/6 <= t <= 1, and is within 1.5e-7 of it there. Beyond, the exponential is 0. */
 INLINE vec gaussian_tail(vec x) {
     const vec t = 2 / (2 + x);
-    return exp_of_negative(-x * x) * t *
+    return power_of_half(x * x * (float)M_LOG2E) * t *
            POLYNOMIAL(t - 0.5F, -0.0597149208F, 0.0489086322F, 0.0953209996F, -0.103114046F, -0.171852574F,
                       0.145747364F, 0.558938384F, 0.68716085F, 0.510791361F);
 }
@@ -89,19 +96,9 @@ INLINE vec error_function(vec x) {
     return choose(size < 0.5F, series, with_sign_of(x, 1 - gaussian_tail(size)));
 }
 
-/* The normal distribution's tail beyond x >= 0, as 2^p(x). The minimax p leaves it within 1.4e-7 (tail + 0.01), and is
- * -127 at the clamp, where the power is 0. */
-INLINE vec normal_tail(vec x) {
-    const vec p = POLYNOMIAL(at_most(splat(10.52F), x), -1.68105853e-6F, 2.5263113e-5F, -1.17711342e-4F,
-                             -3.05453718e-4F, 0.00728655847F, -0.0526508691F, -0.459158427F, -1.15111051F, -1);
-    const vec shifted = p + rounder;
-    return power_of_two((uint_vec)shifted) *
-           POLYNOMIAL(p - (shifted - rounder), 0.00132647F, 0.00967152F, 0.05550734F, 0.24022242F, 0.69314698F, 1);
-}
-
 /* (1 + tanh(u)) / 2 is sigmoid(2 u), which does not cancel. */
 INLINE vec gelu(vec x, bool use_tanh) {
     if (use_tanh) return x * sigmoid((float)(M_2_SQRTPI * M_SQRT2) * (x + 0.044715F * x * x * x));
-    const vec tail = normal_tail(magnitude(x));
+    const vec tail = 0.5F * gaussian_tail(magnitude(x) * (float)M_SQRT1_2);
     return x * choose(x < 0, tail, 1 - tail);
 }
