@@ -66,7 +66,7 @@ static void run_part(const void *args, const tc_cpu_task *task) {
     const move *m = &job->moves[job->move_count - 1];
     while (m->first_task > task->index) m--;
     const int64_t size = job->element_size;
-    for (tc_run run = tc_run_from(&m->starts, (task->index - m->first_task) * m->task_lines, m->task_lines); run.count;
+    for (tc_run run = tc_first_run(&m->starts, task->index - m->first_task, m->task_lines); run.count;
          tc_next_run(&m->starts, &run)) {
         char *to = m->to + run.offset[0] * size;
         const char *from = m->from + run.offset[1] * size;
@@ -75,7 +75,7 @@ static void run_part(const void *args, const tc_cpu_task *task) {
 }
 
 /* Tasks must be able to cut a long innermost axis, so there a line is one element. */
-static move move_of(const tc_view *from, const tc_view *to, int64_t first_task) {
+static move move_of(const tc_cpu *cpu, const tc_view *from, const tc_view *to, int64_t first_task) {
     move m = {tc_iterator_of(to, from, 1), 1, .from = from->data, to->data, first_task};
     const int inner = m.starts.rank - 1;
     if (inner && m.starts.dim[inner] <= TASK_ELEMENTS) {
@@ -83,7 +83,7 @@ static move move_of(const tc_view *from, const tc_view *to, int64_t first_task) 
         for (int k = 0; k < 2; k++) m.step[k] = m.starts.step[k][inner];
         m.starts.rank--;
     }
-    m.task_lines = TASK_ELEMENTS / m.length;
+    m.task_lines = tc_cpu_task_size(cpu, tc_shape_count(&to->shape) / m.length, TASK_ELEMENTS / m.length);
     return m;
 }
 
@@ -98,7 +98,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
         TC_TRY(tc_capture_move(capture, node, i, &from, &to, err));
         if (!from.dtype) continue;
         const move *m = &moves[job->move_count];
-        moves[job->move_count++] = move_of(&from, &to, job->job.tasks);
+        moves[job->move_count++] = move_of(cpu, &from, &to, job->job.tasks);
         job->job.tasks += tc_ceil_div(tc_shape_count(&to.shape) / m->length, m->task_lines);
     }
     if (job->move_count) *program = tc_cpu_job_program(cpu, &job->job);

@@ -5,6 +5,7 @@
 typedef struct {
     tc_cpu_job job;
     tc_iterator iterator;
+    int64_t task_size;
     tc_chain_params params;
     const float *in[TC_CHAIN_INPUTS];
     float *out;
@@ -16,7 +17,8 @@ static int64_t pitch_of(const tc_iterator *iterator, int operand) {
 
 static void run_part(const void *args, const tc_cpu_task *task) {
     const chain_job *job = args;
-    for (tc_run run = tc_first_run(&job->iterator, task->index); run.count; tc_next_run(&job->iterator, &run)) {
+    for (tc_run run = tc_first_run(&job->iterator, task->index, job->task_size); run.count;
+         tc_next_run(&job->iterator, &run)) {
         tc_chain_run part = {&job->params,
                              .out = job->out + run.offset[0],
                              .out_step = run.step[0],
@@ -47,7 +49,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     job->iterator = tc_iterator_of(&out, in, chain.input_count);
     job->params = chain.params;
     job->out = out.data;
-    job->job = (tc_cpu_job){.tasks = tc_iterator_tasks(&job->iterator), .run = run_part};
+    job->job = (tc_cpu_job){.tasks = tc_iterator_tasks(cpu, &job->iterator, &job->task_size), .run = run_part};
     *program = tc_cpu_job_program(cpu, &job->job);
     return TIERCEL_OK;
 }

@@ -31,3 +31,8 @@ tc_program tc_cpu_job_program(const tc_cpu *cpu, const tc_cpu_job *job) {
 void tc_cpu_job_run(const tc_cpu *cpu, const tc_cpu_job *job) {
     tc_pool_run(cpu->pool, job->tasks, run_task, &(job_launch){cpu, job, NULL});
 }
+
+int64_t tc_cpu_task_size(const tc_cpu *cpu, int64_t items, int64_t most) {
+    const int64_t tasks = tc_round_up(tc_max(tc_ceil_div(items, most), 1), tc_pool_size(cpu->pool));
+    return tc_max(tc_ceil_div(items, tasks), tc_ceil_div(most, 8));
+}

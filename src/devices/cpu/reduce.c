@@ -65,7 +65,7 @@ static void reduce_line(const lines_job *job, const float *in, int64_t at) {
 
 static void run_lines(const void *args, const tc_cpu_task *task) {
     const lines_job *job = args;
-    for (tc_run run = tc_run_from(&job->starts, task->index * job->task_lines, job->task_lines); run.count;
+    for (tc_run run = tc_first_run(&job->starts, task->index, job->task_lines); run.count;
          tc_next_run(&job->starts, &run)) {
         for (int64_t i = 0; i < run.count; i++)
             reduce_line(job, job->in + run.offset[1] + i * run.step[1], run.offset[0] + i * run.step[0]);

@@ -8,7 +8,10 @@ static int64_t elements(const tc_iterator *iterator) {
     return count;
 }
 
-int64_t tc_iterator_tasks(const tc_iterator *iterator) { return tc_ceil_div(elements(iterator), TASK_ELEMENTS); }
+int64_t tc_iterator_tasks(const tc_cpu *cpu, const tc_iterator *iterator, int64_t *task_size) {
+    *task_size = tc_round_up(tc_cpu_task_size(cpu, elements(iterator), TASK_ELEMENTS), TC_LINE_FLOATS);
+    return tc_ceil_div(elements(iterator), *task_size);
+}
 
 static void locate(const tc_iterator *iterator, tc_run *run) {
     const int inner = iterator->rank - 1;
@@ -20,16 +23,13 @@ static void locate(const tc_iterator *iterator, tc_run *run) {
     }
 }
 
-tc_run tc_run_from(const tc_iterator *iterator, int64_t position, int64_t count) {
-    tc_run run = {.left = tc_min(count, elements(iterator) - position)};
+tc_run tc_first_run(const tc_iterator *iterator, int64_t task, int64_t task_size) {
+    int64_t position = task * task_size;
+    tc_run run = {.left = tc_min(task_size, elements(iterator) - position)};
     for (int axis = iterator->rank - 1; axis >= 0; position /= iterator->dim[axis--])
         run.index[axis] = position % iterator->dim[axis];
     locate(iterator, &run);
     return run;
-}
-
-tc_run tc_first_run(const tc_iterator *iterator, int64_t task) {
-    return tc_run_from(iterator, task * TASK_ELEMENTS, TASK_ELEMENTS);
 }
 
 int64_t tc_take_lines(const tc_iterator *iterator, tc_run *run) {

@@ -11,11 +11,10 @@ typedef struct {
     int64_t left, index[TC_MAX_RANK];
 } tc_run;
 
-int64_t tc_iterator_tasks(const tc_iterator *iterator);
+int64_t tc_iterator_tasks(const tc_cpu *cpu, const tc_iterator *iterator, int64_t *task_size);
 
-/* for (tc_run run = tc_first_run(iterator, task); run.count; tc_next_run(iterator, &run)) */
-tc_run tc_first_run(const tc_iterator *iterator, int64_t task);
-tc_run tc_run_from(const tc_iterator *iterator, int64_t position, int64_t count); /* for tasks of another size */
+/* for (tc_run run = tc_first_run(iterator, task, task_size); run.count; tc_next_run(iterator, &run)) */
+tc_run tc_first_run(const tc_iterator *iterator, int64_t task, int64_t task_size);
 void tc_next_run(const tc_iterator *iterator, tc_run *run);
 
 /* Counts this run and those like it that follow along the next axis out. tc_next_run() then passes them all. */

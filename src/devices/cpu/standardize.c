@@ -47,7 +47,8 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
         from.pitch, to.pitch,       p->epsilon, p->clamp};
     job->groups = p->groups;
     job->all_groups = from.images * p->groups;
-    job->task_groups = tc_ceil_div(TASK_ELEMENTS, job->first.lines * job->first.count);
+    job->task_groups =
+        tc_cpu_task_size(cpu, job->all_groups, tc_ceil_div(TASK_ELEMENTS, job->first.lines * job->first.count));
     job->job = (tc_cpu_job){.tasks = tc_ceil_div(job->all_groups, job->task_groups), .run = run_groups};
     *program = tc_cpu_job_program(cpu, &job->job);
     return TIERCEL_OK;
