@@ -198,6 +198,8 @@ def bench_network(trial: Trial) -> None:
 def bench_zoo(trial: Trial) -> None:
     """A row for each network, beside the peer that leaves the smaller lead."""
     print(f"\n{'':<14}{'ms':>8}" + "".join(f"{name:>14}" for name in trial.peers) + f"{'speed':>8}  (rounds)")
+    if not trial.peers:
+        raise SystemExit("the zoo is timed beside a peer, and none is installed")
     leads = []
     for model in ZOO:
         with input_flags(model) as flags:

@@ -54,7 +54,7 @@ set(CPACK_DEBIAN_UNSPECIFIED_DESCRIPTION "The command, the C library with its he
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_DEPENDS "ca-certificates, fonts-dejavu-core")
 set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_RECOMMENDS ffmpeg) # Its libraries are loaded only when they are needed.
-set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS "ffmpeg, tiercel-live")
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS tiercel-live)
 # NVIDIA's libraries come under many package names, or none, so they are not among its dependencies.
 set(CPACK_DEBIAN_CUDA_DESCRIPTION "The CUDA device. It needs NVIDIA's driver, cuBLAS, NVRTC and cuDNN 9.")
 set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "tiercel (= ${PROJECT_VERSION})")

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from tiercel._errors import InputError, UnsupportedError
-from tiercel._frame import Frame, Request
+from tiercel._frame import Request
 from tiercel._library import Owned, core
 from tiercel._picture import Picture, draw
 
@@ -99,7 +99,7 @@ class Output:
             raise InputError(
                 "a result that was pickled or copied has no images; its plot() can be pickled in its place"
             )
-        picture = draw(Frame(self._request), self._result, self.meta["model"], self.meta.get("notice"))
+        picture = draw(self._request, self._result, self.meta["model"], self.meta.get("notice"))
         if path is not None:
             picture.save(path)
         return picture

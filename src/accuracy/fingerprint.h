@@ -1,5 +1,5 @@
-/* Checksums of what goes into a run, by which a frozen file knows its frames. They ignore the order of cameras and
- * inputs. Frozen files depend on them. */
+/* Checksums of a frame's images, calibration, prompts and speed, or of a graph's inputs, by which a frozen file knows
+ * its frames. They ignore the order of cameras and inputs. Frozen files depend on them. */
 #pragma once
 
 #include "tiercel.h"

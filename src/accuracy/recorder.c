@@ -78,6 +78,8 @@ static tc_status record_probes(const recorder *r, tc_record *record, tc_error *e
 /* A frame with a new time is one that no model takes from a cache. */
 static tc_status time_runs(const recorder *r, int index, tiercel_frame *frame, tc_error *err) {
     double ms[TIMED_RUNS];
+    /* Exposures lie on the frame's own clock and in its world, which these runs leave. */
+    for (int i = 0; frame && i < frame->camera_count; i++) frame->cameras[i].exposure = (tc_exposure){0};
     for (int i = 0; i < TIMED_RUNS; i++) {
         static const double at_rest[16] = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
         if (frame) TC_TRY(tiercel_frame_set_stream(frame, "timing", false, &(double){0.5 * i}, at_rest, err));

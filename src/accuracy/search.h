@@ -33,7 +33,7 @@ typedef struct {
     const tc_policy_trial *limit[TC_MAX_REGIONS]; /* why a region is not one rung lower; NULL if no trial shows that */
 } tc_search;
 
-/* `precisions` lists them in any order. NULL is all of them. */
+/* `precisions` lists them in any order. NULL is all that the device has. */
 tc_status tc_search_choose_among(tc_search *search, const char *precisions, tc_error *err);
 
 tc_status tc_search_run(tc_search *search, tc_error *err);

@@ -33,7 +33,7 @@ tiercel_status tiercel_model_run_ahead(tiercel_model *model, const tiercel_frame
 tiercel_status tiercel_model_info_json(tiercel_model *model, char **out, tiercel_error *err) {
     TC_ENTER_OUT(out, err);
     TC_REQUIRE(model, err);
-    return tc_json_write(tc_model_json(model), out, err); /* All of it is fixed at load, so it need not wait. */
+    return tc_json_write(tc_model_json(model), out, err); /* Nothing in it waits for a run. */
 }
 
 tiercel_status tiercel_model_streams_json(tiercel_model *model, char **out, tiercel_error *err) {

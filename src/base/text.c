@@ -78,6 +78,13 @@ const char *tc_closest_name(const char *name, const char *const *names, int coun
     return closest;
 }
 
+bool tc_list_has(const char *list, const char *name) {
+    for (char item[64]; tc_next_item(&list, ',', item, sizeof item);) {
+        if (!strcmp(item, name)) return true;
+    }
+    return false;
+}
+
 tc_name_list tc_join_names(const char *const *names, int count) {
     tc_name_list list = {""};
     for (int i = 0; i < count; i++) {

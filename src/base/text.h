@@ -18,6 +18,7 @@ bool tc_parse_boolean(const char *text, bool *value);
 /* Copies the next item of a list to `item`, trimmed and cut to fit, and moves `*list` on. After the last item `*list`
  * is NULL, and the result false. */
 bool tc_next_item(const char **list, char separator, char *item, size_t size);
+bool tc_list_has(const char *list, const char *name); /* between commas */
 
 /* The index of `name`, or -1. */
 int tc_find_name(const char *name, const char *const *names, int count);

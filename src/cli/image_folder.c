@@ -1,13 +1,13 @@
 #include "cli/image_folder.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <fts.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/numbers.h"
 #include "cli/console.h"
+#include "drives/folder.h"
+#include "drives/outputs/mark.h"
 #include "photos/photo.h"
 
 /* Formats that cannot be read are among them, so that such an image is refused by name, and not passed over. */
@@ -25,11 +25,8 @@ static bool has_image_ending(const char *name) {
 bool tc_is_image_file(const char *path) {
     if (has_image_ending(path)) return true;
     uint8_t start[TC_PHOTO_SIGNATURE_SIZE];
-    const int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (descriptor < 0) return false;
-    const ssize_t size = pread(descriptor, start, sizeof start, 0);
-    close(descriptor);
-    return size > 0 && tc_is_photo(start, size);
+    const tc_file head = tc_file_head(path, start, sizeof start);
+    return head.size && tc_is_photo(start, head.size);
 }
 
 static tc_status walk(FTS *tree, size_t folder_length, tc_arena *arena, tc_words *names, int *others, tc_error *err) {
@@ -66,7 +63,8 @@ bool tc_holds_images(const char *folder) {
         if (entry->fts_level && entry->fts_name[0] == '.') {
             fts_set(tree, entry, FTS_SKIP);
         } else {
-            found = (entry->fts_info == FTS_F || entry->fts_info == FTS_SL) && tc_is_image_file(entry->fts_path);
+            found = (entry->fts_info == FTS_F || entry->fts_info == FTS_SL) && tc_is_image_file(entry->fts_path) &&
+                    !tc_has_output_mark(entry->fts_path);
         }
     }
     if (tree) fts_close(tree);

@@ -11,7 +11,7 @@ bool tc_is_image_file(const char *path);
  * the files that are neither hidden nor images. */
 tc_status tc_list_images(const char *folder, tc_arena *arena, tc_words *names, int *others, tc_error *err);
 
-/* Whether tc_list_images() would find one. */
+/* Whether tc_list_images() would find one that no replay has written. */
 bool tc_holds_images(const char *folder);
 
 void tc_sort_names(tc_words names); /* by their bytes */

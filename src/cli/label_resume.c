@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "cli/coco.h"
 #include "cli/outputs.h"
+#include "store/agreement.h"
 #include "store/setup.h"
 
 /* ---- Before the model is loaded */

@@ -20,12 +20,10 @@ static void on_signal(int number) {
 /* A parameter is a setting by the last part of its name, as in Autoware's post_process_params.score_threshold. */
 static tc_status apply_parameter(tc_arguments *arguments, const char *path, const char *value, tc_error *err) {
     const char *name = strrchr(path, '.') ? strrchr(path, '.') + 1 : path;
-    const tiercel_setting *setting;
-    for (size_t i = 0; value && (setting = tiercel_setting_at(arguments->model, i)); i++) {
-        if (strcmp(setting->name, name) != 0) continue;
-        if (tc_find_name(name, arguments->settings.items, arguments->settings.count) >= 0) return TIERCEL_OK;
-        return tiercel_options_set(arguments->options, name, value, err);
-    }
+    const tiercel_setting *setting = value ? tc_setting_named(arguments->model, name) : NULL;
+    if (setting)
+        return tc_was_given(arguments, setting) ? TIERCEL_OK
+                                                : tiercel_options_set(arguments->options, setting->name, value, err);
     if (strcmp(path, "use_sim_time") == 0) return TIERCEL_OK;
     tc_log_write(&(tc_log){tc_console_log}, TIERCEL_LOG_WARNING, "the parameter %s is ignored: %s", path,
                  value ? "it is no setting of this model" : "only single values are read");

@@ -149,17 +149,13 @@ static tc_status replay_drive(request *r, tc_error *err) {
 static tc_status print_report(const request *r, tc_error *err) {
     const tc_replay_report *report = &r->report;
     const tc_stage_times *times = &report->times;
-    char *text;
-    TC_TRY(
-        tc_json_write(json_pack("{s:o, s:i, s:i, s:i, s:i, s:f, s:{s:f, s:f, s:f, s:f}, s:i}", "results",
-                                tc_json_text(r->destinations.lines), "frames", report->done, "failed", report->failed,
-                                "short_of_cameras", report->short_of_cameras, "stored", report->stored, "wall_ms",
-                                times->wall_ms, "stage_ms", "read", times->read_ms, "decode", times->decode_ms, "run",
-                                times->run_ms, "write", times->write_ms, "decoders", times->decoders),
-                      &text, err));
-    puts(text);
-    tc_free(text);
-    return TIERCEL_OK;
+    return tc_console_json(json_pack("{s:o, s:i, s:i, s:i, s:i, s:f, s:{s:f, s:f, s:f, s:f}, s:i}", "results",
+                                     tc_json_text(r->destinations.lines), "frames", report->done, "failed",
+                                     report->failed, "short_of_cameras", report->short_of_cameras, "stored",
+                                     report->stored, "wall_ms", times->wall_ms, "stage_ms", "read", times->read_ms,
+                                     "decode", times->decode_ms, "run", times->run_ms, "write", times->write_ms,
+                                     "decoders", times->decoders),
+                           err);
 }
 
 static int conclude(const request *r) {

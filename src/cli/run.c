@@ -14,13 +14,6 @@ typedef struct {
     int failed_frames;
 } drive;
 
-static bool lists(const char *list, const char *name) {
-    for (char item[64]; tc_next_item(&list, ',', item, sizeof item);) {
-        if (strcmp(item, name) == 0) return true;
-    }
-    return false;
-}
-
 static const char *default_outputs(const char *model) {
     size_t i = 0;
     while (strcmp(tiercel_setting_at(model, i)->name, "outputs") != 0) i++;
@@ -48,7 +41,7 @@ static tc_status open_files(drive *d, tc_error *err) {
     const char *drawn = results & TC_GIVES(ANSWERS)                           ? "instances"
                         : results & (TC_GIVES(DETECTIONS) | TC_GIVES(AGENTS)) ? "detections"
                                                                               : NULL;
-    if (plot && drawn && outputs && !lists(outputs, drawn) && !lists(outputs, "masks")) {
+    if (plot && drawn && outputs && !tc_list_has(outputs, drawn) && !tc_list_has(outputs, "masks")) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "--plot draws the %s, which --outputs leaves out", drawn);
     }
     if (arguments->flags[TC_FLAG_DUMP]) TC_TRY(ask_for_raw_outputs(arguments, outputs, err));

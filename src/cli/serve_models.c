@@ -43,17 +43,9 @@ static tc_status add_model(const tc_arguments *all, const char *word, tc_log log
     return TIERCEL_OK;
 }
 
-/* The setting's own name, if `name` may be an alias; NULL if the model has none such. */
-static const char *find_setting(const char *model, const char *name) {
-    const tiercel_setting *setting;
-    for (size_t i = 0; (setting = tiercel_setting_at(model, i)); i++) {
-        if (!strcmp(name, setting->name) || (setting->alias && !strcmp(name, setting->alias))) return setting->name;
-    }
-    return NULL;
-}
-
 static tc_status give(tc_arguments *own, const char *name, const char *value, tc_error *err) {
-    if (find_setting(own->model, name)) name = find_setting(own->model, name);
+    const tiercel_setting *setting = tc_setting_named(own->model, name);
+    if (setting) name = setting->name;
     own->settings.items[own->settings.count++] = name;
     return tiercel_options_set(own->options, name, value, err);
 }
@@ -62,7 +54,7 @@ static tc_status give(tc_arguments *own, const char *name, const char *value, tc
 static tc_status give_to_all(tc_model_list *list, const char *name, const char *value, tc_error *err) {
     bool is_known = false;
     for (tc_arguments *own = list->arguments; own < list->arguments + list->count; own++) {
-        if (!find_setting(own->model, name)) continue;
+        if (!tc_setting_named(own->model, name)) continue;
         is_known = true;
         TC_TRY(give(own, name, value, err));
     }

@@ -14,10 +14,18 @@
 #include "store/inputs.h"
 #include "store/setup.h"
 
-static bool was_given(const tc_arguments *arguments, const char *name, const char *alias) {
+const tiercel_setting *tc_setting_named(const char *model, const char *name) {
+    const tiercel_setting *setting;
+    for (size_t i = 0; (setting = tiercel_setting_at(model, i)); i++) {
+        if (!strcmp(name, setting->name) || (setting->alias && !strcmp(name, setting->alias))) break;
+    }
+    return setting;
+}
+
+bool tc_was_given(const tc_arguments *arguments, const tiercel_setting *setting) {
     const tc_words given = arguments->settings;
-    return tc_find_name(name, given.items, given.count) >= 0 ||
-           (alias && tc_find_name(alias, given.items, given.count) >= 0);
+    return tc_find_name(setting->name, given.items, given.count) >= 0 ||
+           (setting->alias && tc_find_name(setting->alias, given.items, given.count) >= 0);
 }
 
 bool tc_wants_parity(const tc_arguments *arguments) {
@@ -61,7 +69,7 @@ static int open_model(const tc_arguments *arguments, tc_subject *subject) {
     if (status != TIERCEL_BAD_MODEL || !release) return code;
     if (weights.source == TC_WEIGHTS_CACHED) {
         tc_console_say("`tiercel pull %s` checks the cached files and replaces a damaged one", release->model);
-    } else if (!was_given(arguments, "weights", "weights_dir")) {
+    } else if (!tc_was_given(arguments, tc_setting_named(release->model, "weights"))) {
         tc_console_say("the environment chose these weights, by %s or the like; --weights overrides it",
                        release->folder_variable);
     }
@@ -127,7 +135,7 @@ tc_status tc_subject_setup(const tc_subject *subject, json_t **out, tc_error *er
 tc_status tc_frame_apply_flags(const tc_arguments *arguments, tiercel_frame *frame, tc_error *err) {
     const tiercel_setting *setting;
     for (size_t i = 0; (setting = tiercel_setting_at(arguments->model, i)); i++) {
-        if (!setting->per_call || !was_given(arguments, setting->name, setting->alias)) continue;
+        if (!setting->per_call || !tc_was_given(arguments, setting)) continue;
         const char *value = tiercel_options_get(arguments->options, arguments->model, setting->name);
         TC_TRY(tiercel_frame_set_param(frame, setting->name, value, err));
     }

@@ -16,6 +16,10 @@ typedef struct {
     double load_ms; /* without any download */
 } tc_subject;
 
+/* By its name or its alias; NULL if the model has none such. */
+const tiercel_setting *tc_setting_named(const char *model, const char *name);
+bool tc_was_given(const tc_arguments *arguments, const tiercel_setting *setting);
+
 /* The setting `parity`, for where no model is open. */
 bool tc_wants_parity(const tc_arguments *arguments);
 

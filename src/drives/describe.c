@@ -120,7 +120,11 @@ static tc_status try_model(fit *f, tc_drive *drive, tc_indexed_scene *scene, tc_
 static tc_status survey_scene(void *user, tc_drive *drive, tc_indexed_scene *scene, tc_error *err) {
     survey *s = user;
     for (int i = 0; i < s->fit_count; i++) TC_TRY(try_model(&s->fits[i], drive, scene, err));
-    TC_TRY(tc_scene_prepare(drive, scene, &(tc_drive_options){0}, &(tc_findings){0}, err));
+    const int sources = scene->source_count;
+    scene->source_count = (int)tc_min(sources, TC_MAX_CAMERAS); /* The frames are counted by as many as one can hold. */
+    const tc_status status = tc_scene_prepare(drive, scene, &(tc_drive_options){0}, &(tc_findings){0}, err);
+    scene->source_count = sources;
+    TC_TRY(status);
     s->scenes = tc_json_append(s->scenes, scene_json(scene));
     if (s->head) return TIERCEL_OK;
     s->head = json_pack("{s:i, s:s, s:o, s:o, s:o}", "format", FORMAT, "kind", scene->kind, "pose",

@@ -43,7 +43,7 @@ static unsigned separable_axes(const tc_node *node) {
                ~axes_between(((const tc_softmax_params *)p)->first_axis, ((const tc_softmax_params *)p)->end_axis);
     case TC_OP_LAYER_NORM: return axes_between(0, ((const tc_norm_params *)p)->first_axis);
     case TC_OP_GROUP_NORM: return 1;
-    case TC_OP_MAX_POOL: return node->output_count == 1 ? planes : 0; /* Its indices count from the first plane. */
+    case TC_OP_MAX_POOL:
     case TC_OP_AVERAGE_POOL:
     case TC_OP_ADAPTIVE_POOL: return planes;
     case TC_OP_RESIZE:

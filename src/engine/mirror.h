@@ -12,8 +12,6 @@ typedef struct {
     bool *fetched;
 } tc_mirror;
 
-/* `bytes` are row-major, at any alignment. */
-
 /* A constant's mirror shows the graph's own copy. */
 tc_status tc_mirror_of(tc_capture *capture, const tc_value *value, tc_arena *arena, tc_mirror *mirror, tc_error *err);
 

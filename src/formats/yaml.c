@@ -189,13 +189,21 @@ static tc_status hide_version(reader *r, tc_error *err) {
     return TIERCEL_OK;
 }
 
+/* A directive starts a line, and no line break ends in a printable ASCII character. */
+static bool has_tag_directive(const char *text, size_t size) {
+    for (const char *at = text; (at = memmem(at, text + size - at, "%TAG", 4)); at++) {
+        if (at == text || at[-1] < ' ' || at[-1] > '~') return true;
+    }
+    return false;
+}
+
 static tc_status parse(reader *r, const void *bytes, size_t size, json_t **out, tc_error *err) {
     if (size > TC_MAX_YAML_BYTES) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "over the limit of %d MiB for YAML", TC_MAX_YAML_BYTES >> 20);
     }
     TC_TRY(tc_decode_text(bytes, size, r->arena, &r->text, err));
     TC_TRY(hide_version(r, err));
-    if (memmem(r->text.at, r->text.size, "%TAG", 4)) { /* libyaml's time grows with the square of their number. */
+    if (has_tag_directive(r->text.at, r->text.size)) { /* libyaml's time grows with the square of their number. */
         return tc_fail(err, TIERCEL_BAD_INPUT, "%s", "%TAG directives are not read");
     }
     yaml_parser_set_input_string(&r->parser, (const uint8_t *)r->text.at, r->text.size);

@@ -82,7 +82,7 @@ bool tc_is_spatial_pool(const tc_node *node) {
     const tc_opcode code = node->op->code;
     if (code == TC_OP_ADAPTIVE_POOL) return true;
     if (code != TC_OP_MAX_POOL && code != TC_OP_AVERAGE_POOL && code != TC_OP_GLOBAL_AVERAGE_POOL) return false;
-    if (!tc_is_feature_map(node->inputs[0]) || node->output_count != 1) return false;
+    if (!tc_is_feature_map(node->inputs[0])) return false;
     const tc_pool_params pool = tc_pool_params_of(node);
     for (int axis = 0; axis < 2; axis++) {
         for (int64_t i = 0; i < node->outputs[0]->shape.dim[2 + axis]; i++) {

@@ -1,5 +1,7 @@
 #include "hub/environment.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <pwd.h>
@@ -18,8 +20,8 @@ static const char *read_variable(const char *name) {
 
 static bool is_switched_on(const char *name) {
     const char *value = read_variable(name);
-    return value &&
-           (!strcmp(value, "1") || !strcasecmp(value, "on") || !strcasecmp(value, "yes") || !strcasecmp(value, "true"));
+    bool is_on = false;
+    return value && tc_parse_boolean(value, &is_on) && is_on;
 }
 
 /* A leading ~ stands for the home folder: Dockerfiles and service units set variables with no shell to expand it. */

@@ -30,18 +30,12 @@ static tc_status enrol(tc_input_roster *roster, const char *name, tc_arena *aren
     return tc_name_map_put(&roster->indices, name, roster->count++, arena, err);
 }
 
-static tc_shape shape_of(const tiercel_tensor *tensor) {
-    tc_shape shape = {tensor->rank};
-    for (int axis = 0; axis < shape.rank; axis++) shape.dim[axis] = tensor->shape[axis];
-    return shape;
-}
-
 static tc_status check_tensor(const tiercel_tensor *tensor, tc_error *err) {
     if (!tc_dtype_size(tensor->dtype)) return tc_fail(err, TIERCEL_BAD_INPUT, "%d is no element type", tensor->dtype);
     if (tensor->rank < 0 || tensor->rank > TC_MAX_RANK || (tensor->rank && !tensor->shape)) {
         return tc_fail(err, TIERCEL_BAD_INPUT, "it needs a shape of 0 to %d axes", TC_MAX_RANK);
     }
-    const tc_shape shape = shape_of(tensor);
+    const tc_shape shape = tc_tensor_view(tensor).shape;
     if (!tc_shape_is_valid(&shape))
         return tc_fail(err, TIERCEL_BAD_INPUT, "%s is no shape", tc_shape_text(&shape).text);
     return tensor->data || !tc_shape_count(&shape) ? TIERCEL_OK : tc_fail(err, TIERCEL_BAD_INPUT, "its data is NULL");
@@ -64,7 +58,7 @@ static tc_status match_tensors(tensor_list list, tc_input_roster *roster, tc_err
 
 /* An axis of -1 takes any size. */
 static tc_status check_fits(const tiercel_tensor *tensor, tc_dtype dtype, const tc_shape *wanted, tc_error *err) {
-    const tc_shape shape = shape_of(tensor);
+    const tc_shape shape = tc_tensor_view(tensor).shape;
     bool fits = (tc_dtype)tensor->dtype == dtype && shape.rank == wanted->rank;
     for (int axis = 0; fits && axis < shape.rank; axis++) {
         fits = wanted->dim[axis] < 0 || wanted->dim[axis] == shape.dim[axis];
@@ -79,7 +73,7 @@ static tc_status check_fits(const tiercel_tensor *tensor, tc_dtype dtype, const 
 
 static tc_status bind_input(tc_onnx_input *input, const tiercel_tensor *example, tc_error *err) {
     if (example) {
-        const tc_shape shape = shape_of(example);
+        const tc_shape shape = tc_tensor_view(example).shape;
         TC_TRY(check_fits(example, input->dtype, input->has_shape ? &input->shape : &shape, err));
         input->shape = shape;
         input->has_shape = input->supplied = true;

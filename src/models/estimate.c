@@ -44,7 +44,7 @@ static json_t *program_json(const tc_graph *graph, const tc_program_facts *progr
 }
 
 json_t *tc_estimate_json(const tc_engine *engine, const tc_device *device, bool by_program) {
-    if (!tc_estimates(device)) return json_object();
+    if (!device->ops->estimate_transfer) return json_object();
     const tc_frame_estimate frame = tc_estimate_frame(engine, device);
     json_t *estimate = json_pack("{s:o, s:i, s:f}", "ms", range_json(frame.ms), "host_programs", frame.host_programs,
                                  "matrix_busy", rounded(frame.matrix_busy));

@@ -4,8 +4,6 @@
 #include "engine/engine.h"
 #include "formats/json.h"
 
-static inline bool tc_estimates(const tc_device *device) { return device->ops->estimate_transfer; }
-
 /* A frame's programs and transfers. */
 typedef struct {
     double ms[2], transfers_ms[2];

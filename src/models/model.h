@@ -8,7 +8,7 @@
 typedef struct {
     const tc_model_info *info;
     tc_setting_table settings; /* its `owner` is the info's name */
-    const char *weights_file;  /* the released file's name */
+    const char *weights_file;  /* the released files' names, between commas, best first */
     bool has_default_stream;   /* with `parity`, a frame without `stream` is in "default", and not in none */
 
     /* Imports `weights`, calls tc_runtime_compile() and tc_model_set_history(), completes the model's `info`, and sets

@@ -9,12 +9,12 @@
 
 /* A device's measured rates; 0 until a profile needs one. */
 typedef struct {
-    double flop_per_ms[TC_BF16X3 + 1]; /* by precision */
+    double flop_per_ms[TC_PRECISIONS]; /* by precision */
     double bytes_per_ms;
 } tc_limits;
 
 typedef struct {
-    pthread_mutex_t lock; /* held through every public call */
+    pthread_mutex_t lock; /* held through every run */
     tc_arena arena;       /* for all that lives as long as this does */
     tc_log log;
     tc_settings settings;

@@ -6,7 +6,6 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include <stdio.h>
 
 /* The range is read from the very text that users see, so the two cannot differ. */
 static bool in_range(const char *range, double number) {

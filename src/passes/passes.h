@@ -3,7 +3,7 @@
 
 #include "passes/target.h"
 
-/* All of the below, in order. Leaves the nodes in the order of execution, stage after stage. */
+/* Runs every pass. Leaves the nodes in the order of execution, stage after stage. */
 tc_status tc_run_passes(tc_graph *graph, const tc_target *target, tc_error *err);
 
 /* Removes needless work, and finds the patterns that have operators of their own. */

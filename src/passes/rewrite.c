@@ -6,8 +6,12 @@ tc_status tc_apply_rewrites(tc_graph *graph, const tc_rewrite *rewrites, int cou
     const int values = graph->values.count;
     for (int n = 0, nodes = graph->nodes.count; n < nodes; n++) {
         tc_node *node = graph->nodes.at[n];
-        if (graph->has_forwarded) tc_node_follow(node);
-        for (const tc_rewrite *row = rewrites; row < rewrites + count; row++) {
+        bool is_folded = false;
+        if (graph->has_forwarded) { /* It may have been given constants, and no rewrite expects a node of those. */
+            tc_node_follow(node);
+            TC_TRY(tc_graph_try_folding(graph, node, &is_folded, err));
+        }
+        for (const tc_rewrite *row = rewrites; !is_folded && row < rewrites + count; row++) {
             if (row->at == node->op->code && node->outputs[0]->uses) TC_TRY(row->rewrite(graph, node, err));
         }
     }

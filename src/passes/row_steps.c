@@ -15,9 +15,7 @@ enum { NONE = -1 };
 /* ---- Which nodes are row-wise */
 
 static int64_t count_of(const tc_value *value) { return tc_shape_count(&value->shape); }
-static int64_t last_size(const tc_value *value) {
-    return value->shape.rank ? value->shape.dim[value->shape.rank - 1] : 1;
-}
+static int64_t last_size(const tc_value *value) { return tc_columns_of(&value->shape); }
 
 /* This says how a result's rows and columns lie in an operand. */
 typedef struct {
@@ -78,10 +76,7 @@ static bool is_small_linear(const tc_node *node) {
            count_of(weights) * tc_usual_rows(node) <= MOST_MULTIPLICATIONS;
 }
 
-int64_t tc_usual_rows(const tc_node *node) {
-    const tc_shape *shape = &node->outputs[0]->shape;
-    return tc_shape_product(shape, 0, shape->rank - 1);
-}
+int64_t tc_usual_rows(const tc_node *node) { return tc_rows_of(&node->outputs[0]->shape); }
 
 bool tc_is_row_wise(const tc_node *node, int64_t rows) {
     if (node->output_count != 1 || node->outputs[0]->dtype != TC_F32) return false;

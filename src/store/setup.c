@@ -1,6 +1,5 @@
 #include "store/setup.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -130,29 +129,4 @@ tc_status tc_setup_check_format_1(json_t *stored, json_t *wanted, const char *ex
         }
     }
     return TIERCEL_OK;
-}
-
-static bool members_agree(json_t *stored, json_t *fresh) {
-    /* The first are no findings. In the rest, a last bit can flip a pixel, or the direction of a standing object. */
-    static const char *const passed_over[] = {"replay", "timing_ms", "meta", "counts", "lane", "twist"};
-    const char *key;
-    json_t *value;
-    json_object_foreach(stored, key, value) {
-        if (!IS_AMONG(key, passed_over) && !tc_results_agree(value, json_object_get(fresh, key))) return false;
-    }
-    return true;
-}
-
-bool tc_results_agree(json_t *stored, json_t *fresh) {
-    static const double tolerance = 1e-3;
-    if (json_is_number(stored) && json_is_number(fresh)) {
-        const double then = json_number_value(stored);
-        return fabs(then - json_number_value(fresh)) <= tolerance * fmax(1, fabs(then));
-    }
-    if (json_is_object(stored)) return members_agree(stored, fresh);
-    if (!json_is_array(stored)) return json_equal(stored, fresh);
-    bool agree = json_array_size(stored) == json_array_size(fresh);
-    for (size_t i = 0; agree && i < json_array_size(stored); i++)
-        agree = tc_results_agree(json_array_get(stored, i), json_array_get(fresh, i));
-    return agree;
 }

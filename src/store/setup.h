@@ -20,6 +20,3 @@ tc_status tc_setup_restore_defaults(const char *model, tiercel_options *options,
 /* tc_setup_check(), as far as `stored` can tell. */
 tc_status tc_setup_check_format_1(json_t *stored, json_t *wanted, const char *except, const tiercel_model *model,
                                   tc_error *err);
-
-/* Whether `fresh` has the findings of `stored`, but for the rounding in which processors and builds differ. */
-bool tc_results_agree(json_t *stored, json_t *fresh);

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.accuracy.subjects import EIGHT_CAMERAS, edited_frame, meteor
+from tests.conftest import ROOT
 
 LOOSE = ["--gates", "v11=0.02"]  # Three blocks' own roundings to bf16 pass this.
 
@@ -110,3 +111,12 @@ def test_a_gpus_policies_are_timed(tune, blocks, gpu, policy):
 def test_bad_usage_is_told_its_cause(tiercel, blocks, policy, flags, message):
     assert message in tiercel("tune", *blocks(scales=(1, 2)), "--policy", policy, *flags, code=2).stderr
     assert not policy.exists()
+
+
+def test_a_frame_with_exposure_times_can_be_timed(tune, gpu, tmp_path):
+    def stagger(content):
+        content["stream"]["timestamp_s"] = 1e6
+        content["images"]["CAM_BACK"] = {"image": content["images"]["CAM_BACK"], "timestamp_s": 1e6 + 0.03}
+
+    frame = edited_frame(ROOT / "demo/drive/000.json", tmp_path / "frame.json", stagger)
+    assert tune("bevdet", frame, "--weights", "demo", "--among", "fp32")["trials"][0]["device_ms"] >= 0

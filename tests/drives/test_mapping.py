@@ -129,3 +129,9 @@ def test_info_tells_a_drive_from_a_model(tiercel, tmp_path):
     assert "did you mean 'bevdet'?" in tiercel("info", "bevdt", code=2).stderr
     assert "--odometry goes with a DRIVE" in tiercel("info", "--odometry", "/a", code=2).stderr
     assert json.loads(tiercel("info", ".", "--json", cwd=ROOT / "demo/drive").stdout)["kind"] == "frame files"
+
+
+def test_info_lists_more_cameras_than_a_frame_can_hold(info, bag, messages):
+    front = [message for message in messages if "camera1/" in message.topic]
+    more = [m._replace(topic=m.topic.replace("camera1/", f"spare{i}/")) for i in range(30) for m in front]
+    assert len(info(bag(messages + more))["cameras"]) == 36

@@ -51,6 +51,8 @@ static void faults_are_placed(void **state) {
     check_refused("%YAML:1.0\n---\na: 1\na: 2\n", "line 4: 'a' is given twice");
     check_refused("<<: 1", "takes a mapping");
     check_refused("%TAG ! x\n---\n1", "%TAG directives");
+    check_refused("# %TAG\r%TAG ! x\n---\n1", "%TAG directives");
+    check_refused("a: cam_%TAG% # %TAG\na: 1\n", "'a' is given twice");
     check_refused("a: 1\n\tb: 2\n", "not valid YAML at line 2");
     check_refused("a:\n\tb: 2\n", "not tabs");
     check_refused("a: 1\nb:\xc2\xa0-2\nc: 3\n", "no-break space");

@@ -29,10 +29,10 @@ def frames_of(messages):
     return list(frames.values())
 
 
-def connect(peer, messages, *topics, reliable=True):
+def connect(peer, messages, *topics):
     """Gives the readers of these topics, and last that of /diagnostics, once the node knows of them all."""
     readers = [peer.subscribe(topic) for topic in (*topics, "/diagnostics")]
-    peer.advertise_all(messages, reliable)
+    peer.advertise_all(messages)
     peer.await_readers()
     await_status(readers[-1], bool)  # A participant's readers become known in the order of their making.
     return readers

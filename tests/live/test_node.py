@@ -185,6 +185,7 @@ def test_when_the_model_is_too_slow_the_newest_frame_wins(node, peer, recording)
         ("bevdet --ros-args -r __ns:=a", {}, "must start with a slash"),
         ("bevdet --ros-args --weights demo", {}, "unknown argument '--weights'"),
         ("bevdet --ros-args -p score_threshold:=2 -- --threads 1", {}, "score_threshold"),
+        ("bevdet --ros-args -p host_threads:=-1", {}, "threads"),
         ("bevdet --ros-args -p use_sim_time:=maybe", {}, "use_sim_time takes true or false"),
         ("bevdet --ros-args --params-file /no/file", {}, "/no/file"),
         ("sam3", {}, "say what to find, with --prompt"),

@@ -69,7 +69,7 @@ def test_bevdet_gives_the_boxes_of_replay(node, peer, replay, tmp_path, raw, who
     assert status.name == "tiercel: bevdet"
     assert (status.values["dropped_frames"], status.values["absent_cameras"]) == ("0", "")
     assert float(status.values["latency_ms"]) > float(status.values["model_ms"]) > 0
-    assert "CAM_BACK is /sensing/camera/camera4/image_raw" in live.log
+    live.await_log("CAM_BACK is /sensing/camera/camera4/image_raw")
     for remote in ros.remotes:
         if remote.kind == "writer" and remote.topic.startswith("rt/"):
             name = remote.type.replace("::dds_", "").replace("::", "/")[:-1]

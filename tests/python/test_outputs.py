@@ -5,6 +5,7 @@ import gc
 import io
 
 import numpy as np
+import PIL.Image
 import pytest
 from PIL import Image
 
@@ -104,3 +105,13 @@ def test_a_profiled_call_gives_the_same_result(bevdet):
     assert plain.profile is None
     phases = profiled.profile["phases"]
     assert 0 < sum(phase["ms"] for phase in phases if phase["where"] == "device") < profiled.profile["wall_ms"]
+
+
+def test_a_picture_spares_the_images_that_it_shows(bevdet, tmp_path):
+    sample, photo = load_sample(DRIVE[0]), tmp_path / "front.png"
+    PIL.Image.open(sample["images"]["CAM_FRONT"]).save(photo)
+    before = photo.read_bytes()
+    out = bevdet(**sample | {"images": sample["images"] | {"CAM_FRONT": photo}})
+    with pytest.raises(InputError, match="is an input"):
+        out.plot(photo)
+    assert photo.read_bytes() == before

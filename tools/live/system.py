@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from tools.drives.bag import STORE, Message
-from tools.live.messages import RESULTS, serialise
+from tools.live.messages import RESULTS, serialise, time_ns_of
 from tools.live.network import Network
 
 PATIENCE_S = 90  # for what takes milliseconds on a quiet machine
@@ -159,8 +159,9 @@ class Status(NamedTuple):
 def next_status(diagnostics: Endpoint) -> Status:
     array = diagnostics.next()
     [entry] = array.status
-    time_ns = array.header.stamp.sec * 10**9 + array.header.stamp.nanosec
-    return Status(time_ns, entry.level, entry.name, entry.message, {pair.key: pair.value for pair in entry.values})
+    return Status(
+        time_ns_of(array), entry.level, entry.name, entry.message, {pair.key: pair.value for pair in entry.values}
+    )
 
 
 def await_status(diagnostics: Endpoint, condition: Callable[[Status], object]) -> Status:

@@ -33,7 +33,6 @@ class Truth:
 
 @dataclass(frozen=True)
 class Frame:
-    time: float
     ego_pose: np.ndarray  # x, y, yaw in the world
     images: dict[str, np.ndarray]  # B, G, R
     instances: dict[str, np.ndarray]  # per pixel, 1 + an index into objects, or 0
@@ -102,7 +101,7 @@ class Renderer:
             images[name] = cv2.cvtColor(canvas, cv2.COLOR_BGRA2BGR)
         in_ego = np.linalg.inv(world_from_ego) @ matrices
         objects = [self._truth(i, in_ego[i], pixels[1, i] / max(pixels[0, i], 1)) for i in listed]
-        return Frame(time, ego_pose, images, instances, objects)
+        return Frame(ego_pose, images, instances, objects)
 
     def _truth(self, index: int, ego_from_body: np.ndarray, visibility: float) -> Truth:
         body, heading = self.bodies[index], ego_from_body[:2, 0]

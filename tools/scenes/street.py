@@ -182,4 +182,4 @@ def street(seed: int, frames: int, speed: float | None = None) -> Scene:
             length, width = body.footprint
             if occupancy.claim(body.motion, length + 0.4, width + 0.2):
                 bodies.append(body)
-    return Scene(seed, frames, ego, surface(road, rng), bodies, _light(rng))
+    return Scene(ego, surface(road, rng), bodies, _light(rng))

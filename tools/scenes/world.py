@@ -56,8 +56,6 @@ class Light:
 
 @dataclass(frozen=True)
 class Scene:
-    seed: int
-    frames: int
     ego: Motion
     ground: Mesh
     bodies: list[Body]

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "devices/blackhole/arithmetic/model.h"
 #include "devices/blackhole/kernels/build.h"

@@ -4,7 +4,7 @@
 
 #include "devices/cpu/runs.h"
 
-enum { TASK_ELEMENTS = 16 << 10, SHORT_LINE = 8, LINES_AT_ONCE = 256 };
+enum { SHORT_LINE = 8, LINES_AT_ONCE = 256 };
 
 /* The iterator is over the starts of lines, which run along the innermost axis. */
 typedef struct {
@@ -78,12 +78,12 @@ static void run_part(const void *args, const tc_cpu_task *task) {
 static move move_of(const tc_cpu *cpu, const tc_view *from, const tc_view *to, int64_t first_task) {
     move m = {tc_iterator_of(to, from, 1), 1, .from = from->data, to->data, first_task};
     const int inner = m.starts.rank - 1;
-    if (inner && m.starts.dim[inner] <= TASK_ELEMENTS) {
+    if (inner && m.starts.dim[inner] <= TC_TASK_ELEMENTS) {
         m.length = m.starts.dim[inner];
         for (int k = 0; k < 2; k++) m.step[k] = m.starts.step[k][inner];
         m.starts.rank--;
     }
-    m.task_lines = tc_cpu_task_size(cpu, tc_shape_count(&to->shape) / m.length, TASK_ELEMENTS / m.length);
+    m.task_lines = tc_cpu_task_size(cpu, tc_shape_count(&to->shape) / m.length, TC_TASK_ELEMENTS / m.length);
     return m;
 }
 

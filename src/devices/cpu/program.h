@@ -57,6 +57,8 @@ static inline bool tc_nhwc_holds(const tc_nhwc *map, int64_t y, int64_t x) {
     return y >= 0 && y < map->height && x >= 0 && x < map->width;
 }
 
+enum { TC_TASK_ELEMENTS = 16 << 10 }; /* in a task that passes over them once or twice */
+
 /* The size of equal tasks of up to `most` items. All threads get as many, so that each stays with the part of a tensor
  * that is in its cache. What is under an eighth of a task for each is not worth sharing out. */
 int64_t tc_cpu_task_size(const tc_cpu *cpu, int64_t items, int64_t most);

@@ -2,8 +2,6 @@
  * along that axis. */
 #include "devices/cpu/runs.h"
 
-enum { TASK_ELEMENTS = 16 << 10 };
-
 typedef struct {
     tc_cpu_job job;
     tc_iterator starts; /* over the first elements of the lines */
@@ -94,13 +92,14 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     if (!job) return tc_out_of_memory(err);
     const int axis = axis_of(node);
     const int64_t length = in.shape.dim[axis];
-    *job = (lines_job){.in = in.data,
-                       .out = out.data,
-                       .task_lines = tc_ceil_div(TASK_ELEMENTS, length),
-                       .length = length,
-                       .in_step = in.stride[axis],
-                       .out_step = out.stride[axis],
-                       .code = node->op->code};
+    *job = (lines_job){
+        .in = in.data,
+        .out = out.data,
+        .task_lines = tc_cpu_task_size(cpu, tc_shape_count(&in.shape) / length, tc_ceil_div(TC_TASK_ELEMENTS, length)),
+        .length = length,
+        .in_step = in.stride[axis],
+        .out_step = out.stride[axis],
+        .code = node->op->code};
     const tc_cum_sum_params *running = job->code == TC_OP_CUM_SUM ? node->params : NULL;
     job->exclusive = running && running->exclusive;
     job->last_wins = job->code == TC_OP_ARG_MAX && ((const tc_select_params *)node->params)->last_wins;

@@ -1,8 +1,6 @@
 /* Softmax over elements that lie side by side: a map's channels, or a tensor's last axes. */
 #include "devices/cpu/program.h"
 
-enum { TASK_ELEMENTS = 16 << 10 };
-
 typedef struct {
     tc_cpu_job job;
     const float *in;
@@ -32,7 +30,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
         .length = length,
         .in_pitch = tc_is_channel_softmax(node) ? tc_view_pitch(&in) : length,
         .out_pitch = tc_is_channel_softmax(node) ? tc_view_pitch(&out) : length,
-        .task_rows = tc_ceil_div(TASK_ELEMENTS, length),
+        .task_rows = tc_cpu_task_size(cpu, tc_shape_count(&in.shape) / length, tc_ceil_div(TC_TASK_ELEMENTS, length)),
     };
     job->job = (tc_cpu_job){.tasks = tc_ceil_div(job->rows, job->task_rows), .run = run_rows};
     *program = tc_cpu_job_program(cpu, &job->job);

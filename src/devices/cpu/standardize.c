@@ -2,8 +2,6 @@
 #include "devices/cpu/gemm.h"
 
 enum { INPUT, SCALE, BIAS };
-enum { TASK_ELEMENTS = 16 << 10 };
-
 /* A row counts as an image of one pixel and one group. */
 typedef struct {
     tc_cpu_job job;
@@ -48,7 +46,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     job->groups = p->groups;
     job->all_groups = from.images * p->groups;
     job->task_groups =
-        tc_cpu_task_size(cpu, job->all_groups, tc_ceil_div(TASK_ELEMENTS, job->first.lines * job->first.count));
+        tc_cpu_task_size(cpu, job->all_groups, tc_ceil_div(TC_TASK_ELEMENTS, job->first.lines * job->first.count));
     job->job = (tc_cpu_job){.tasks = tc_ceil_div(job->all_groups, job->task_groups), .run = run_groups};
     *program = tc_cpu_job_program(cpu, &job->job);
     return TIERCEL_OK;

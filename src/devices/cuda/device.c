@@ -3,7 +3,6 @@
 
 #include <nvrtc.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/numbers.h"
 #include "devices/cuda/library.h"

@@ -58,7 +58,7 @@ static candidate *enter(contest *c, const tc_cuda_tactic *tactics, int index, tc
     return entered;
 }
 
-static const char *best_channel_of(const candidate *one) {
+static const char *name_of(const candidate *one) {
     return one->tactic.plan->kernel ? one->tactic.plan->kernel : one->tactic.name;
 }
 
@@ -67,11 +67,11 @@ static const char *best_channel_of(const candidate *one) {
 static tc_status audit(contest *c, candidate *one, tc_error *err) {
     const tc_program program = program_of(&one->tactic);
     TC_TRY_IN(tc_audit_run(&c->audit, &program, c->scratch, &one->found, err), err, "checking kernel '%s'",
-              best_channel_of(one));
+              name_of(one));
     one->outcome = one->found.wrong ? WRONG : RIGHT;
     if (one->outcome == WRONG) {
         tc_log_write(&c->device->log, TIERCEL_LOG_WARNING, "node '%s': kernel '%s' gives wrong results on this GPU; %s",
-                     c->build->node->name, best_channel_of(one), tc_discrepancy_text(&one->found).text);
+                     c->build->node->name, name_of(one), tc_discrepancy_text(&one->found).text);
     }
     return TIERCEL_OK;
 }
@@ -85,7 +85,7 @@ static tc_status audit_our_kernel(contest *c, candidate *one, tc_error *err) {
         if (!c->build->cuda->warned_of_trial) {
             tc_log_write(&c->device->log, TIERCEL_LOG_WARNING,
                          "kernel '%s' is left out, as an earlier load ended in it; to try it again, delete %s",
-                         best_channel_of(one), trial.path.text);
+                         name_of(one), trial.path.text);
         }
         c->build->cuda->warned_of_trial = true;
         return TIERCEL_OK;
@@ -148,7 +148,7 @@ static candidate *fastest(const contest *c, outcome least, outcome most) {
 static tc_status hold_contest(contest *c, candidate **winner, tc_error *err) {
     for (candidate *one = c->candidates; one < c->candidates + c->count; one++) {
         if (one->tactic.plan->kernel) TC_TRY(audit_our_kernel(c, one, err));
-        if (one->outcome <= RIGHT) TC_TRY_IN(time_runs(c, one, err), err, "timing kernel '%s'", best_channel_of(one));
+        if (one->outcome <= RIGHT) TC_TRY_IN(time_runs(c, one, err), err, "timing kernel '%s'", name_of(one));
     }
     while ((*winner = fastest(c, UNCHECKED, RIGHT)) && (*winner)->outcome != RIGHT) TC_TRY(audit(c, *winner, err));
     return TIERCEL_OK;
@@ -216,7 +216,7 @@ static tc_status choose(contest *c, const tc_cuda_tactic *tactics, int count, ca
     if (*winner) return remember(c, *winner, key), TIERCEL_OK;
     if (!(*winner = fastest(c, WRONG, WRONG)) || c->build->capture->keeps_wrong) return TIERCEL_OK;
     return tc_fail(err, TIERCEL_DEVICE_FAULT, "every kernel for it gives wrong results on this GPU; with '%s', %s",
-                   best_channel_of(*winner), tc_discrepancy_text(&(*winner)->found).text);
+                   name_of(*winner), tc_discrepancy_text(&(*winner)->found).text);
 }
 
 static tc_status crown(const contest *c, candidate *winner, tc_error *err) {

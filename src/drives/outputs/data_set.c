@@ -6,9 +6,7 @@
 
 tc_status tc_data_set_check(const tc_model_info *model, const tiercel_options *options, tc_error *err) {
     const char *outputs = tiercel_options_get(options, model->name, "outputs");
-    for (char item[64]; tc_next_item(&outputs, ',', item, sizeof item);) {
-        if (!strcmp(item, "masks") || !strcmp(item, "polygons")) return TIERCEL_OK;
-    }
+    if (tc_list_has(outputs, "masks") || tc_list_has(outputs, "polygons")) return TIERCEL_OK;
     return tc_fail(err, TIERCEL_BAD_INPUT, "a data set holds the masks, which --outputs leaves out");
 }
 

@@ -13,6 +13,7 @@ tc_status tc_output_mark_make(json_t *first_line, const tc_playlist *playlist, t
 
 /* The mark is empty if the file has none. */
 tc_output_mark tc_output_mark_read(const char *path);
+static inline bool tc_has_output_mark(const char *path) { return *tc_output_mark_read(path).text; }
 
 /* Whether `found` is of these results, or of fewer of them. */
 tc_status tc_output_mark_match(const tc_output_mark *found, json_t *first_line, const tc_playlist *playlist,

@@ -57,9 +57,7 @@ static tc_status check(const tc_model_info *model, const tiercel_options *option
                        model->name);
     }
     const char *outputs = tiercel_options_get(options, model->name, "outputs");
-    for (char item[64]; tc_next_item(&outputs, ',', item, sizeof item);) {
-        if (!strcmp(item, "detections")) return TIERCEL_OK;
-    }
+    if (tc_list_has(outputs, "detections")) return TIERCEL_OK;
     return tc_fail(err, TIERCEL_BAD_INPUT, "a .json holds the detections, which --outputs leaves out");
 }
 

@@ -41,7 +41,7 @@ tc_status tc_pictures_visit(const char *folder, tc_picture_fn *visit, void *user
 /* A file without a mark is the user's own. A scene's folder goes with its last picture. */
 static tc_status remove_stale(void *unused, const char *path, tc_error *err) {
     (void)unused;
-    if (!*tc_output_mark_read(path).text) return TIERCEL_OK;
+    if (!tc_has_output_mark(path)) return TIERCEL_OK;
     if (unlink(path)) return tc_fail(err, TIERCEL_IO_FAILED, "cannot remove '%s': %s", path, strerror(errno));
     tc_path scene;
     TC_TRY(tc_path_format(&scene, err, "%.*s", (int)(strrchr(path, '/') - path), path));

@@ -6,7 +6,10 @@
 #include "drives/index.h"
 #include "drives/packet.h"
 
-static bool has_images(const json_t *root) { return json_object_get(root, "images") || json_object_get(root, "image"); }
+/* A COCO file has images too. */
+static bool has_images(const json_t *root) {
+    return !json_object_get(root, "annotations") && (json_object_get(root, "images") || json_object_get(root, "image"));
+}
 
 static bool is_frame_file(const char *path) {
     json_t *root;

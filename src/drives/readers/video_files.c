@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "drives/folder.h"
+#include "drives/outputs/mark.h"
 #include "drives/packet.h"
 #include "drives/sync.h"
 #include "drives/video/file.h"
@@ -17,7 +18,10 @@ static bool is_video_file(const char *path) {
     return false;
 }
 
-static bool recognise(const char *path) { return tc_folder_any(path, is_video_file); }
+static bool is_recorded(const char *path) { return is_video_file(path) && !tc_has_output_mark(path); }
+
+/* Any folder may hold the video of a replay, so that is a drive only if it is named itself. */
+static bool recognise(const char *path) { return is_video_file(path) || tc_folder_any(path, is_recorded); }
 
 /* A scene's `data` is its videos, by source. */
 static tc_status add_scene(tc_drive *drive, const char *path, int most_cameras, tc_indexed_scene **scene,
@@ -50,7 +54,7 @@ static tc_status index_videos(tc_drive *drive, const char *path, tc_error *err) 
     TC_TRY(tc_folder_list(path, &drive->scratch, &files, err));
     if (is_rig) TC_TRY(add_scene(drive, path, files.count, &scene, err));
     for (int i = 0; i < files.count; i++) {
-        if (!is_video_file(files.paths[i])) continue;
+        if (!is_video_file(path) && !is_recorded(files.paths[i])) continue;
         if (!is_rig) TC_TRY(add_scene(drive, files.paths[i], 1, &scene, err));
         TC_TRY(add_camera(drive, scene, files.paths[i], err));
     }

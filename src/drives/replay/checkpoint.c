@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "drives/folder.h"
 #include "models/model.h"
 #include "store/digest.h"
 #include "store/inputs.h"
@@ -24,9 +25,7 @@ static tc_status path_of(const tc_replay_state *state, tc_path *path, tc_error *
 
 static bool is_a_checkpoint(const char *path) {
     char start[sizeof OPENING] = "";
-    FILE *file = fopen(path, "rbe");
-    if (file && !fgets(start, sizeof start, file)) *start = '\0';
-    if (file) fclose(file);
+    tc_file_head(path, (uint8_t *)start, sizeof start - 1);
     return !strcmp(start, OPENING);
 }
 

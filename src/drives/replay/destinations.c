@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/numbers.h"
+#include "drives/folder.h"
 #include "drives/outputs/pictures.h"
 #include "drives/replay/line.h"
 #include "store/inputs.h"
@@ -61,10 +62,8 @@ static tc_status name_lines(tc_destinations *destinations, const char *first, tc
 /* Whether the file has a replay's lines or nuScenes results. Unlike pictures and messages, no replay reads those. */
 static bool holds_results(const char *path) {
     char start[sizeof TC_LINE_OPENING] = "";
-    FILE *file = fopen(path, "rbe");
-    if (file && !fgets(start, sizeof start, file)) *start = '\0';
-    if (file) fclose(file);
-    return !strcmp(start, TC_LINE_OPENING) || (*start == '{' && *tc_output_mark_read(path).text);
+    tc_file_head(path, (uint8_t *)start, sizeof start - 1);
+    return !strcmp(start, TC_LINE_OPENING) || (*start == '{' && tc_has_output_mark(path));
 }
 
 /* All in a drive's folder is a part of it, read or not, unless a replay has put it there. */
@@ -81,7 +80,7 @@ static tc_status spare_inputs(const char *path, const char *drive, tc_error *err
     if (is_folder) return TIERCEL_OK;
     if (!facts.st_size || holds_results(path)) return tc_inputs_exempt(path), TIERCEL_OK;
     TC_TRY(tc_inputs_spare(path, err));
-    if (*tc_output_mark_read(path).text) return TIERCEL_OK;
+    if (tc_has_output_mark(path)) return TIERCEL_OK;
     return tc_inputs_spare_tree(path, drive, err);
 }
 

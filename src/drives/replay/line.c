@@ -7,6 +7,7 @@
 #include "drives/outputs/placement.h"
 #include "models/answers.h"
 #include "models/result_kinds.h"
+#include "store/agreement.h"
 #include "store/setup.h"
 
 static json_t *identity_json(const tc_drive *drive, tc_frame_id place) {

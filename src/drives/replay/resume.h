@@ -1,4 +1,5 @@
-/* Going on from stored lines. A model's history is not stored: the frames that it comes from are run again. */
+/* Going on from stored lines. The frames that a model's history comes from are run again, from a tracker's checkpoint
+ * if there is one. */
 #pragma once
 
 #include "drives/replay/state.h"

@@ -142,7 +142,7 @@ static tc_status scan_file(scanner *s, uint64_t *at, tc_error *err) {
 
 static tc_status scan(void *state, const tc_bag_visitor *visitor, tc_error *err) {
     scanner s = {state, visitor};
-    s.schemas = TC_NEW(&s.arena, schema *, ID_COUNT); /* The fuzzer refuses a block of twice this size. */
+    s.schemas = TC_NEW(&s.arena, schema *, ID_COUNT);
     s.topics = TC_NEW(&s.arena, int, ID_COUNT);
     uint64_t stop = TC_MCAP_MAGIC_SIZE;
     const tc_status status = s.schemas && s.topics ? scan_file(&s, &stop, err) : tc_out_of_memory(err);

@@ -25,7 +25,7 @@ static void put_detection(tc_byte_buffer *m, const tc_ros_header *header, const 
     tc_put_pose(m, tc_placement_of(&tc_pose_identity));
     tc_put_zeros(m, COVARIANCE);
     TC_PUT_F64(m, (left + right) / 2, (top + bottom) / 2, 0, right - left, bottom - top);
-    tc_put_text(m, ""); /* id: nothing is tracked */
+    tc_put_text(m, ""); /* id: tracks are only in ~/result */
 }
 
 void tc_message_boxes(tc_byte_buffer *m, const tc_ros_header *header, const tiercel_camera *camera,

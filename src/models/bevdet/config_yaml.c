@@ -63,20 +63,13 @@ static tc_status agree_boolean(tc_field field, bool wanted, tc_error *err) {
     return value == wanted ? TIERCEL_OK : tc_field_fail(field, err, "the graph has it %s", wanted ? "true" : "false");
 }
 
-static tc_status copy_text(const reader *r, tc_field field, const char **copy, tc_error *err) {
-    const char *text;
-    TC_TRY(tc_field_text(field, &text, err));
-    *copy = tc_arena_text(r->arena, text, strlen(text));
-    return *copy ? TIERCEL_OK : tc_out_of_memory(err);
-}
-
 static tc_status read_names(const reader *r, tc_field list, int count, const char **names, tc_error *err) {
     if (!list.value) return TIERCEL_OK;
     if (json_array_size(list.value) != (size_t)count) {
         return tc_field_fail(list, err, "it lists %zu, but the graph has %d", json_array_size(list.value), count);
     }
     for (int i = 0; i < count; i++) {
-        TC_TRY(copy_text(r, tc_field_at(list, i), &names[i], err));
+        TC_TRY(tc_field_copy_text(tc_field_at(list, i), r->arena, &names[i], err));
         if (tc_find_name(names[i], names, i) >= 0) return tc_field_fail(list, err, "'%s' is given twice", names[i]);
     }
     return TIERCEL_OK;
@@ -171,7 +164,7 @@ static tc_status read_default(const reader *r, tc_field field, int setting, tc_e
     TC_TRY(only_task(&field, err));
     if (!field.value) return TIERCEL_OK;
     const char *text;
-    TC_TRY(copy_text(r, field, &text, err));
+    TC_TRY(tc_field_copy_text(field, r->arena, &text, err));
     TC_TRY_AT(tc_settings_set_default(r->settings, setting, text, err), field, err);
     return TIERCEL_OK;
 }
@@ -210,9 +203,9 @@ static tc_status read_own_block(const reader *r, tc_field block, tc_error *err) 
     if (!block.value) return TIERCEL_OK;
     TC_TRY(tc_field_object(block, keys, TC_COUNT(keys), err));
     const tc_field notice = tc_field_get(block, "notice"), rig = tc_field_get(block, "training_rig");
-    if (notice.value) TC_TRY(copy_text(r, notice, &r->config->notice, err));
+    if (notice.value) TC_TRY(tc_field_copy_text(notice, r->arena, &r->config->notice, err));
     TC_TRY(read_spacing(tc_field_get(block, "history_spacing_s"), &r->config->history_spacing_s, err));
-    return rig.value ? copy_text(r, rig, &r->config->training_rig, err) : TIERCEL_OK;
+    return rig.value ? tc_field_copy_text(rig, r->arena, &r->config->training_rig, err) : TIERCEL_OK;
 }
 
 tc_status tc_bevdet_read_yaml(tc_bevdet_config *config, json_t *yaml, tc_settings *settings, tc_arena *arena,

@@ -1,12 +1,12 @@
 #include "models/bevdet/training_rig.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/numbers.h"
 #include "graph/params.h"
+#include "models/weights.h"
 #include "vision/presets.h"
 
 /* What separates two vehicles of one fleet, and so needs no remapping: in focal length, in the principal point as a
@@ -58,12 +58,11 @@ static tc_viewpoint viewpoint_of_camera(const tc_camera *camera) {
 /* ---- Loading */
 
 static tc_status read_calibration(const tc_bevdet_config *config, tiercel_frame *frame, tc_error *err) {
-    const char *name = config->training_rig, *slash = strrchr(config->path, '/');
+    const char *name = config->training_rig;
     if (!strchr(name, '.')) return tc_frame_use_preset(frame, name, err);
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s%s", slash && *name != '/' ? (int)(slash + 1 - config->path) : 0, config->path,
-             name);
-    return tc_frame_load(frame, path, err);
+    tc_path path;
+    TC_TRY(tc_weights_beside(*name == '/' ? "" : config->path, name, &path, err));
+    return tc_frame_load(frame, path.text, err);
 }
 
 static tc_status read_rig(const tc_bevdet_config *config, tiercel_frame *frame, tc_training_rig *training,

@@ -47,7 +47,7 @@ const tiercel_setting tc_meteor_settings[TC_METEOR_SETTING_COUNT] = {
                               "the classes of 2D boxes that are not reported"},
     [TC_METEOR_UNK2D] = {"unk2d", SWITCH, "true", "place the 2D boxes of obstacles on the ground"},
     [TC_METEOR_UNK2D_THRESHOLD] = {"unk2d_threshold", SCORE, NULL,
-                                   "the lowest score of such a box; without it, det2d_threshold"},
+                                   "the lowest score of such a box, which must also pass det2d_threshold"},
     [TC_METEOR_GROUND_Z] = {"ground_z", TIERCEL_SETTING_NUMBER, TC_PER_CALL, "[-100, 100]", "0",
                             "the height of that ground, in metres"},
     [TC_METEOR_MODE_HYSTERESIS] = {"mode_hysteresis", TIERCEL_SETTING_NUMBER, TC_PER_CALL, "[0, 100]", "0.35",

@@ -9,7 +9,8 @@ const fileName = (path) => path.split(/[/\\]/).pop();
 // [camera, path] for each image that a frame names, in any of the frame's forms.
 function namedImages(frame) {
   const images = {...frame.images, ...(frame.image && {image: frame.image})};
-  return Object.entries(images).map(([key, entry]) => [entry?.name ?? key, String(entry?.image ?? entry)]);
+  const present = Object.entries(images).filter(([, entry]) => entry !== null);
+  return present.map(([key, entry]) => [entry.name ?? entry.camera ?? key, String(entry.image ?? entry)]);
 }
 
 async function download(url) {
@@ -65,6 +66,9 @@ export class DroppedFiles {
     if (!this.#frameFile) throw new Error("Now drop the frame's JSON, which holds the calibration.");
     const frame = await readFrame(this.#frameFile);
     const wanted = namedImages(frame).map(([camera, path]) => [camera, fileName(path)]);
+    const names = [...new Set(namedImages(frame).map(([, path]) => path))].map(fileName);
+    const twice = names.find((name, i) => names.indexOf(name) < i);
+    if (twice) throw new Error(`Several images are named ${twice}, and a browser hides their folders. Rename them.`);
     const missing = wanted.map(([, name]) => name).filter((name) => !this.#images.has(name));
     if (missing.length) throw new Error(`Now drop the images of ${this.#frameFile.name}: ${missing.join(", ")}`);
     return {name: this.#frameFile.name, frame, images: wanted.map(([camera, name]) => [camera, this.#images.get(name)])};

@@ -156,3 +156,16 @@ def test_a_track_keeps_its_colour_and_shares_it_with_none(tracker_weights, in_pr
                     colour = tuple(np.median(picture[mask], axis=0))
                     assert colours.setdefault(track, colour) == colour
     assert len(set(colours.values())) == len(colours) > 1
+
+
+def test_what_is_written_into_a_folder_of_videos_is_no_part_of_it(tiercel, words, clip, tmp_path):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is not installed")
+    encode = ["ffmpeg", "-v", "error", "-i", clip[0].with_name("%03d.png"), "-frames:v", "3", "-pix_fmt", "yuv420p"]
+    subprocess.run([*encode, tmp_path / "clip.mp4"], check=True)
+    command = [*words(tmp_path), "--prompt", "car", "--out", tmp_path / "cars.json", "--out", tmp_path / "cars.mp4"]
+    tiercel(*command)
+    first = json.loads((tmp_path / "cars.json").read_text())
+    tiercel(*command, "--overwrite")
+    assert json.loads((tmp_path / "cars.json").read_text()) == first
+    assert len(first["images"]) == 3 and "track_id" in first["annotations"][0]

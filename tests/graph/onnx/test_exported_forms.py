@@ -284,3 +284,11 @@ def test_sums_of_integer_products_are_exact(run):
     inputs = {"x": codes.T.copy()}
     got = run(model([node("MatMulInteger", "x,w", "y")], inputs, weights={"w": codes}), **inputs)["y"]
     np.testing.assert_array_equal(got, codes.T.astype(np.int32) @ codes, strict=True)
+
+
+@pytest.mark.parametrize("rest", [[node("Neg", "first", "z"), node("Exp", "z", "y")], [node("Relu", "first", "y")]])
+def test_a_constant_that_is_joined_and_sliced_out_again(run, rest):
+    """As a class token is. What follows it turns out to be constant only after the import."""
+    nodes = [node("Concat", "token x", "all", axis=0), node("Slice", "all zero one zero", "first"), *rest]
+    weights, inputs = {"token": normal(1, 4), "zero": ints(0), "one": ints(1)}, {"x": normal(2, 4)}
+    assert_agrees(run, model([*nodes, node("Mul", "y x", "out")], inputs, "y out", weights), inputs)

@@ -38,6 +38,7 @@ static float float_at(const tc_value *constant, int64_t index) {
 }
 
 static float without_bits(float x, int dropped) {
+    if (isnan(x)) return NAN;
     const uint32_t unit = 1U << dropped;
     return (tc_f32_bits){.bits = ((tc_f32_bits){x}.bits + unit / 2) & -unit}.value;
 }

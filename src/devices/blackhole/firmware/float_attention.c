@@ -36,9 +36,9 @@ static void attend(const tc_bh_attention *p, place at) {
     load_turned(p, head_at(p->queries, at, at.query, p->query_count, p->query_pitch, p->depth), at.query, query);
     for (uint32_t k = 0; k < seen; k++) {
         load_turned(p, head_at(p->keys, at, k, p->key_count, p->key_pitch, p->depth), k, key);
-        float gemm = 0;
-        for (uint32_t c = 0; c < p->depth; c++) gemm += query[c] * key[c];
-        scores[k] = gemm * p->scale + bias_of(p, at, k);
+        float dot = 0;
+        for (uint32_t c = 0; c < p->depth; c++) dot += query[c] * key[c];
+        scores[k] = dot * p->scale + bias_of(p, at, k);
     }
     const float share = 1 / exponentiate(scores, seen, greatest(scores, seen), scores);
     float *sums = zeroed_row(p->value_depth);

@@ -1,6 +1,5 @@
 /* Copies and chains of tensors that are not in planes. These are jobs. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "devices/blackhole/kernels/matrices.h"
 #include "engine/iterator.h"

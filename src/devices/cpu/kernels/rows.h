@@ -72,7 +72,7 @@ INLINE float lane_sum(vec x) {
     return x[0];
 }
 
-/* NaN is passed over. */
+/* NaN may be passed over: the exponentials pass it on. */
 INLINE float greatest(const float *in, int64_t count, float peak) {
     const int64_t whole = count / LANES * LANES;
     vec peaks = splat(peak);
@@ -142,7 +142,8 @@ INLINE double mean_around(const tc_norm_group *g, float centre, bool squared) {
         }
         for (; i < g->count; i++) total += squared ? (in[i] - centre) * (in[i] - centre) : in[i] - centre;
     }
-    return (total + lane_sum(sums[0] + sums[1] + (sums[2] + sums[3]))) / (double)(g->lines * g->count);
+    UNROLL for (int v = 1; v < ROW_VECTORS; v++) sums[0] += sums[v];
+    return (total + lane_sum(sums[0])) / (double)(g->lines * g->count);
 }
 
 /* The mean comes first: the squares of values far from zero would cancel. */

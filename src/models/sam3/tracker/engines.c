@@ -102,10 +102,11 @@ static tc_status compile(tc_sam3_engines *e, tc_sam3_engine which, tc_error *err
     TC_TRY(tc_graph_create(&graph, err));
     const tc_status status = build(e, which, graph, err);
     if (status != TIERCEL_OK) return tc_graph_free(graph), status;
-    TC_TRY(tc_engine_create(graph, e->runtime->device, &(tc_engine_options){0}, &e->at[which], err));
-    tc_warn_of_host_operators(e->at[which], &e->runtime->log);
-    for (int i = 0; which != TC_ENGINE_DECODER && i < graph->outputs.count; i++)
-        tc_engine_leave_on_device(e->at[which], i);
+    tc_engine *engine;
+    TC_TRY(tc_engine_create(graph, e->runtime->device, &(tc_engine_options){0}, &engine, err));
+    tc_warn_of_host_operators(engine, &e->runtime->log);
+    for (int i = 0; which != TC_ENGINE_DECODER && i < graph->outputs.count; i++) tc_engine_leave_on_device(engine, i);
+    e->at[which] = engine;
     return TIERCEL_OK;
 }
 

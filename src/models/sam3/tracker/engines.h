@@ -24,7 +24,7 @@ typedef struct {
     const char *weights;   /* an absolute path */
     struct stat as_opened; /* of that file */
     int max_points;
-    tc_engine *at[TC_SAM3_ENGINES];
+    tc_engine *_Atomic at[TC_SAM3_ENGINES]; /* The first click compiles them, while another thread may describe them. */
 
     /* The few weights that the host applies. */
     float no_object_pointer[TC_SAM3_MAX_WIDTH];
