@@ -28,7 +28,9 @@ class Picture:
 
 def draw(request: Request, result: Owned, title: str, notice: str | None) -> Picture:
     frame = Frame(request)
-    inputs = tuple(os.path.abspath(each) for each in request.images.values() if isinstance(each, str | os.PathLike))
+    inputs = tuple(
+        str(Path(each).absolute()) for each in request.images.values() if isinstance(each, str | os.PathLike)
+    )
     size, words = ctypes.c_size_t(), (title.encode(), notice.encode() if notice else None)
     png = Owned(extras().make("result_png", frame.handle.pointer, result.pointer, *words, size), "text_free")
     return Picture(ctypes.string_at(png.pointer, size.value), inputs)

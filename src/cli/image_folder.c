@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "cli/console.h"
 #include "drives/folder.h"
+#include "drives/outputs/data_set.h"
 #include "drives/outputs/mark.h"
 #include "photos/photo.h"
 
@@ -56,6 +57,10 @@ static tc_status walk(FTS *tree, size_t folder_length, tc_arena *arena, tc_words
     return TIERCEL_OK;
 }
 
+static bool is_users_image(const char *path) {
+    return tc_is_image_file(path) && !tc_is_data_set_image(path) && !tc_has_output_mark(path);
+}
+
 bool tc_holds_images(const char *folder) {
     FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     bool found = false;
@@ -63,8 +68,7 @@ bool tc_holds_images(const char *folder) {
         if (entry->fts_level && entry->fts_name[0] == '.') {
             fts_set(tree, entry, FTS_SKIP);
         } else {
-            found = (entry->fts_info == FTS_F || entry->fts_info == FTS_SL) && tc_is_image_file(entry->fts_path) &&
-                    !tc_has_output_mark(entry->fts_path);
+            found = (entry->fts_info == FTS_F || entry->fts_info == FTS_SL) && is_users_image(entry->fts_path);
         }
     }
     if (tree) fts_close(tree);

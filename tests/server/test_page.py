@@ -127,11 +127,12 @@ def test_a_frame_and_its_images_in_two_drops(page, models):
     assert page.result["detections"] == detections_after_reset(models, path)
 
 
-def test_a_frame_with_an_absent_camera_and_one_whose_images_share_a_name(page, tmp_path):
+def test_a_frame_with_a_list_of_images_and_one_whose_images_share_a_name(page, models, tmp_path):
     frame = json.loads(SAMPLE.read_text())
-    (tmp_path / "absent.json").write_text(json.dumps(frame | {"images": frame["images"] | {"CAM_BACK": None}}))
-    page.drop(tmp_path / "absent.json", *(SAMPLE.parent / image for image in frame["images"].values()))
-    assert page.result["meta"]["absent"] == ["CAM_BACK"]
+    listed = [{"camera": camera, "image": image} for camera, image in frame["images"].items()]
+    (tmp_path / "listed.json").write_text(json.dumps(frame | {"images": listed}))
+    page.drop(tmp_path / "listed.json", *(SAMPLE.parent / image for image in frame["images"].values()))
+    assert page.result["detections"] == detections_after_reset(models, SAMPLE)
     (tmp_path / "alike.json").write_text(json.dumps(frame | {"images": {c: f"{c}/000.jpg" for c in frame["images"]}}))
     page.drop(tmp_path / "alike.json")
     assert "Several images are named 000.jpg" in page["#error"].text

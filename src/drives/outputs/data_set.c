@@ -1,5 +1,7 @@
 #include "drives/outputs/data_set.h"
 
+#include <fnmatch.h>
+
 #include "base/text.h"
 #include "drives/outputs/jpeg_writer.h"
 #include "render/instances.h"
@@ -43,6 +45,10 @@ tc_status tc_data_set_add_image(tc_data_set *set, const tc_output_frame *frame, 
     TC_TRY(tc_path_format(&path, err, "%s/images/%s.jpg", set->folder.text,
                           tc_frame_stem_of(set->source->drive, frame->scene, frame->index).text));
     return tc_output_save(path.text, jpeg, set->source->overwrites, err);
+}
+
+bool tc_is_data_set_image(const char *path) {
+    return !fnmatch("*/images/[0-9][0-9][0-9]*_*/[0-9][0-9][0-9][0-9][0-9][0-9]*.jpg", path, 0);
 }
 
 tc_status tc_data_set_class(tc_data_set *set, const tiercel_answer *answer, int *number, tc_error *err) {

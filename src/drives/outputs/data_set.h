@@ -23,4 +23,7 @@ const char *tc_data_set_name(const tc_data_set *set); /* of its folder */
 /* Writes images/STEM.jpg, as the model saw it. The frame must have its image and a result. */
 tc_status tc_data_set_add_image(tc_data_set *set, const tc_output_frame *frame, int32_t size[2], tc_error *err);
 
+/* Those are copies, and bear no mark, so they are known by their names. */
+bool tc_is_data_set_image(const char *path);
+
 tc_status tc_data_set_class(tc_data_set *set, const tiercel_answer *answer, int *number, tc_error *err);

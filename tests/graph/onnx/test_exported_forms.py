@@ -289,6 +289,6 @@ def test_sums_of_integer_products_are_exact(run):
 @pytest.mark.parametrize("rest", [[node("Neg", "first", "z"), node("Exp", "z", "y")], [node("Relu", "first", "y")]])
 def test_a_constant_that_is_joined_and_sliced_out_again(run, rest):
     """As a class token is. What follows it turns out to be constant only after the import."""
-    nodes = [node("Concat", "token x", "all", axis=0), node("Slice", "all zero one zero", "first"), *rest]
+    nodes = [node("Concat", "token,x", "all", axis=0), node("Slice", "all,zero,one,zero", "first"), *rest]
     weights, inputs = {"token": normal(1, 4), "zero": ints(0), "one": ints(1)}, {"x": normal(2, 4)}
-    assert_agrees(run, model([*nodes, node("Mul", "y x", "out")], inputs, "y out", weights), inputs)
+    assert_agrees(run, model([*nodes, node("Mul", "y,x", "out")], inputs, "y,out", weights), inputs)
