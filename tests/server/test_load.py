@@ -114,7 +114,7 @@ def test_memory_is_flat_over_5000_requests(start, frame):
                 elif number % 5 == 1:
                     server.ask("/predict?picture=true" if number % 250 == 1 else "/predict?format=npz", *as_form)
                 else:
-                    kept_open.request("POST", "/predict", encode(good | {"stream": {"id": number}}))
+                    kept_open.request("POST", "/predict", encode(good | {"stream": {"id": number, "reset": True}}))
                     response = kept_open.getresponse()
                     assert response.read() and response.status == 200
 
