@@ -259,11 +259,12 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t /*graphExec*/, cudaStream_t /*stream
     return fails_now() ? cudaErrorMemoryAllocation : cudaSuccess;
 }
 
-/* A graph that has no timers of its own, and whose data nobody has touched, is only being timed by the tuner. It is not
- * run, but takes a second for each node, so that tuning is quick and always ends alike. */
+/* A graph of several launches that has no timers of its own, and whose data nobody has touched, is only being timed by
+ * the tuner. It is not run, but takes a second for each node, so that tuning is quick and always ends alike. */
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
     if (fails_now()) return cudaErrorLaunchFailure;
-    const bool only_timed = !graphExec->graph->has_timer && graphExec->copies == emulator::copies();
+    const bool only_timed =
+        graphExec->graph->nodes.size() > 1 && !graphExec->graph->has_timer && graphExec->copies == emulator::copies();
     emulator::enqueue(stream, [only_timed, graph = graphExec->graph] {
         if (only_timed) {
             skipped_ms += graph->has_offered_kernel ? 0 : 1e3 * (double)graph->nodes.size();
