@@ -1,7 +1,5 @@
 #include "hub/environment.h"
 
-#include "base/text.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <pwd.h>
@@ -9,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/text.h"
 
 enum { DEFAULT_TIMEOUT_S = 10, MAX_TIMEOUT_S = 86400 };
 

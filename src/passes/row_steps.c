@@ -15,7 +15,6 @@ enum { NONE = -1 };
 /* ---- Which nodes are row-wise */
 
 static int64_t count_of(const tc_value *value) { return tc_shape_count(&value->shape); }
-static int64_t last_size(const tc_value *value) { return tc_columns_of(&value->shape); }
 
 /* This says how a result's rows and columns lie in an operand. */
 typedef struct {
@@ -72,7 +71,7 @@ static bool is_small_linear(const tc_node *node) {
     if (node->op->code == TC_OP_LINEAR || !tc_is_plain_matmul(node)) return false;
     const tc_value *weights = node->inputs[1];
     if (!tc_is_constant(weights) || weights->shape.rank != 2 || tc_gemm_of(node).epilogue.residual) return false;
-    return count_of(weights) <= MOST_WEIGHTS && last_size(node->inputs[0]) <= TC_ROW_MOST_WIDTH &&
+    return count_of(weights) <= MOST_WEIGHTS && tc_columns_of(&node->inputs[0]->shape) <= TC_ROW_MOST_WIDTH &&
            count_of(weights) * tc_usual_rows(node) <= MOST_MULTIPLICATIONS;
 }
 
@@ -147,7 +146,7 @@ static int fetch_mapped(writer *w, const tc_node *node, tc_value *operand, int32
 }
 
 static int write_layer(writer *w, const tc_node *node, int32_t width) {
-    const int32_t depth = (int32_t)last_size(node->inputs[0]);
+    const int32_t depth = (int32_t)tc_columns_of(&node->inputs[0]->shape);
     tc_row_step step = {TC_ROW_NORM, width, depth, .other = NONE};
     step.from = fetch(w, node->inputs[0], (access){depth, {0, 1, depth, depth > 1}}, depth);
     step.port = port_of(w, node->inputs[1]);

@@ -109,6 +109,7 @@ static void point_at_taps(const conv_job *job, const tc_block *block, int64_t ch
                                                   : tap_at(job, corners[r], ky, kx, channel);
                     padding &= pointers[r] == job->zeros;
                 }
+                /* With one tap a tile may start at any row, so no pointer can speak for it. */
                 if (padding && job->gemm.taps > 1) pointers[0] = NULL;
             }
         }

@@ -26,6 +26,13 @@ def write_frames(folder, frames):
     return folder
 
 
+def write_video(clip, frames, path):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is not installed")
+    pictures = ["-i", clip[0].with_name("%03d.png"), "-frames:v", str(frames)]
+    subprocess.run(["ffmpeg", "-v", "error", *pictures, "-pix_fmt", "yuv420p", path], check=True)
+
+
 def instances(line):
     return [found | {"name": answer["prompt"]} for answer in line["results"] for found in answer["instances"]]
 
@@ -133,10 +140,7 @@ def test_a_killed_run_goes_on_from_its_checkpoint(tiercel, words, clip, tmp_path
 
 
 def test_a_video_becomes_one_with_a_colour_for_each_track(tiercel, words, clip, tmp_path):
-    if not shutil.which("ffmpeg"):
-        pytest.skip("ffmpeg is not installed")
-    encode = ["ffmpeg", "-v", "error", "-i", clip[0].with_name("%03d.png"), "-frames:v", "5", "-pix_fmt", "yuv420p"]
-    subprocess.run([*encode, tmp_path / "clip.mp4"], check=True)
+    write_video(clip, 5, tmp_path / "clip.mp4")
     outs = ["--out", tmp_path / "out.mp4"]
     tiercel(*words(tmp_path / "clip.mp4"), "--prompt", "car", "--prompt", "road", *outs)
     assert cv2.VideoCapture(tmp_path / "out.mp4").get(cv2.CAP_PROP_FRAME_COUNT) == 5
@@ -159,10 +163,7 @@ def test_a_track_keeps_its_colour_and_shares_it_with_none(tracker_weights, in_pr
 
 
 def test_what_is_written_into_a_folder_of_videos_is_no_part_of_it(tiercel, words, clip, tmp_path):
-    if not shutil.which("ffmpeg"):
-        pytest.skip("ffmpeg is not installed")
-    encode = ["ffmpeg", "-v", "error", "-i", clip[0].with_name("%03d.png"), "-frames:v", "3", "-pix_fmt", "yuv420p"]
-    subprocess.run([*encode, tmp_path / "clip.mp4"], check=True)
+    write_video(clip, 3, tmp_path / "clip.mp4")
     command = [*words(tmp_path), "--prompt", "car", "--out", tmp_path / "cars.json", "--out", tmp_path / "cars.mp4"]
     tiercel(*command)
     first = json.loads((tmp_path / "cars.json").read_text())

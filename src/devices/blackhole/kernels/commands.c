@@ -111,7 +111,8 @@ tc_status tc_bh_add_job(tc_bh_build *build, int64_t items, tc_bh_job job, tc_bh_
     } program = {{NOTHING, KERNEL, NOTHING, NOTHING, NOTHING, [NOTHING] = TC_BH_END, [KERNEL] = TC_BH_KERNEL}, job};
     program.job.items = items;
     tc_bh_work work = {0};
-    for (int i = 0; i < TC_BH_TENSIX_CORES; i++) work.command.lines[i] = tc_ceil_div(sizeof program, TC_BH_LINE);
+    for (int i = 0; i < TC_BH_TENSIX_CORES; i++)
+        work.command.lines[i] = tc_bh_program_lines(sizeof program / sizeof(uint32_t));
     estimate_job(build, items, cost);
     TC_TRY(tc_bh_upload(build, &program, sizeof program, &work.command.programs, err));
     return tc_bh_add_work(build, &work, err);
