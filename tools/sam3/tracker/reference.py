@@ -48,6 +48,8 @@ def _iou_by_rows(masks: torch.Tensor, others: torch.Tensor, whole: Any = modelin
 class Session(transformers.Sam3VideoInferenceSession):
     """transformers removes an object before it pairs ids with masks, which shifts the later ones. This one waits."""
 
+    obj_id_to_prompt_id: dict[int, int]
+
     def __init__(self, **fields: Any) -> None:
         super().__init__(**fields)
         self.leaving: list[int] = []
