@@ -137,7 +137,7 @@ static int64_t tile_rows(const tc_cpu_gemm *gemm, int64_t rows_left, int64_t til
 }
 
 /* One slice of the sum, whose taps and depth are set in `tile`, over the whole block. Between slices the partial sums
- * rest in the output, so the order of the additions is that of one long sum. Each tile prefetches a share of the next
+ * rest in the output. Each tile prefetches a share of the next
  * strip. */
 static void run_slice(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gemm, const tc_block *block, tc_tile tile,
                       bool first) {
@@ -182,6 +182,7 @@ void tc_cpu_gemm_run(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gemm
                 .a_offset = k,
                 .taps = tc_min(taps, gemm->taps - tap),
                 .depth = tc_min(depth, gemm->depth - k),
+                .short_runs = gemm->short_runs,
                 .b = b,
                 .b_rows = gemm->taps * gemm->depth,
                 .b_first_row = tap * gemm->depth + k,
@@ -209,7 +210,13 @@ tc_cpu_gemm tc_cpu_gemm_of(const tc_captured_gemm *g) {
                          .out = g->out.data,
                          .residual_pitch = g->residual.pitch,
                          .out_pitch = g->out.pitch,
-                         .clamp = tc_clamps_nothing(gemm->epilogue.clamp) ? NULL : &gemm->epilogue.clamp};
+                         .clamp = tc_clamps_nothing(gemm->epilogue.clamp) ? NULL : &gemm->epilogue.clamp,
+                         .short_runs = tc_is_early_layer(g) && gemm->taps * gemm->depth > TC_SHORT_RUN};
+}
+
+bool tc_is_early_layer(const tc_captured_gemm *g) {
+    enum { LEAST_PIXELS = 56 * 56, MOST_CHANNELS = 256 };
+    return g->gemm.is_conv && g->out.height * g->out.width >= LEAST_PIXELS && g->gemm.depth <= MOST_CHANNELS;
 }
 
 bool tc_cpu_takes_gemm(const tc_node *node) {

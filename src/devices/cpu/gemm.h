@@ -40,6 +40,7 @@ typedef struct {
     float *out;
     int64_t residual_pitch, out_pitch;
     const tc_clamp_range *clamp; /* optional */
+    bool short_runs;
     int64_t task_rows, task_columns;
     const tc_bf16_kernels *bf16; /* optional */
 } tc_cpu_gemm;
@@ -70,6 +71,10 @@ tc_matrix tc_weights_of(const tc_gemm *gemm, int64_t group);
 
 /* All that the GEMM does up to its clamp, for group 0 and the first matrix. It borrows from `g`, and lacks the bias. */
 tc_cpu_gemm tc_cpu_gemm_of(const tc_captured_gemm *g);
+
+/* A large map of few channels marks a network's first layers. All the others magnify their rounding errors, by hundreds
+ * in a ResNet-50, so they sum in short runs. */
+bool tc_is_early_layer(const tc_captured_gemm *g);
 
 /* Under a 16-bit precision the CPU shows how a GPU rounds, and a GPU rounds before a long epilogue. */
 bool tc_cpu_takes_gemm(const tc_node *node);

@@ -8,6 +8,10 @@
 
 enum { TC_TILE_ROWS = 6, TC_LINE_FLOATS = 16 /* in a cache line */ };
 
+/* A sum's rounding error grows with its length. Where that matters, runs of so many products are summed apart and then
+ * added together, which takes about 3 % longer. */
+enum { TC_SHORT_RUN = 32 };
+
 /* Prefetches short runs that lie far apart, which the processor does not foresee. */
 static inline void tc_prefetch(const float *first, int64_t count) {
     for (int64_t i = 0; i < count; i += TC_LINE_FLOATS) __builtin_prefetch(first + i);
@@ -26,8 +30,9 @@ typedef struct {
     const float *const *a; /* a tap whose first pointer is NULL is all zeros; rows past `rows` must be readable */
     int64_t a_offset;      /* added to each pointer */
     int64_t taps, depth;   /* the sum runs over `depth` elements of each tap */
-    const float *b;        /* the first panel */
-    int64_t b_rows;        /* of a whole panel */
+    bool short_runs;
+    const float *b; /* the first panel */
+    int64_t b_rows; /* of a whole panel */
     int64_t b_first_row;
     const float *bias;     /* optional; padded to whole vectors */
     const float *residual; /* optional; may be `out` */
@@ -69,8 +74,7 @@ typedef struct {
     const float *a, *b;
     float *out;
     int64_t rows, depth, columns, a_pitch;
-    int64_t run; /* so many products are summed apart, and then added to the rest */
-    bool adds;
+    bool short_runs, adds;
     const float *later; /* the next product's larger operand, of which so many floats are prefetched */
     int64_t later_count;
     tc_prefetch_queue *pixels;

@@ -20,16 +20,13 @@ enum {
     INPUT_FLOATS = 3 << 20, /* or as many as make this much transformed input */
 };
 
-/* The output transform of a 6x6 tile magnifies the rounding of its sums, which grows with their length. Summed in runs
- * of this many, it is at any depth about as exact as a 4x4 tile at a depth of 1,000. */
-enum { SHORT_RUN = 32 };
-
 typedef struct {
     tc_cpu_job job;
     tc_captured_gemm conv;
     const float *weights, *bias, *zeros;
     bool kept; /* `weights` are transformed, and packed point after point; else they are the packed filters */
     tc_winograd_scheme scheme;
+    bool short_runs;
     int64_t points, tiles_down, tiles_across, tiles;
     int64_t task_tiles, task_channels;
     int64_t in_pitch; /* between the tiles of a transformed input, whose blocks of so many channels lie apart */
@@ -147,7 +144,7 @@ static void multiply_strip(const winograd_job *job, const tc_cpu_microkernels *k
                     .depth = block.depth,
                     .columns = block.columns,
                     .a_pitch = job->in_pitch,
-                    .run = job->scheme == TC_SIX ? SHORT_RUN : block.depth,
+                    .short_runs = job->short_runs,
                     .adds = k > 0,
                     .later = job->kept ? b + job->weight_stride : a + job->input_stride,
                     .later_count = block.depth * (job->kept ? block.columns : strip->rows),
@@ -298,6 +295,9 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     const tc_matrix filters = tc_weights_of(&job->conv.gemm, 0);
     TC_TRY(tc_pack_bias(cpu, capture, job->conv.gemm.epilogue.bias, 0, filters.columns, &job->bias, err));
     job->scheme = best_scheme(node);
+    /* The output transform of a 6x6 tile magnifies the rounding of its sums. In short runs it is at any depth about as
+     * exact as a 4x4 tile at a depth of 1,000. */
+    job->short_runs = job->scheme == TC_SIX || (job->scheme == TC_FOUR && tc_is_early_layer(&job->conv));
     job->points = tc_winograd_points(job->scheme) * tc_winograd_points(job->scheme);
     job->tiles_down = tiles_along(job->scheme, job->conv.out.height, dilation_of(job));
     job->tiles_across = tiles_along(job->scheme, job->conv.out.width, dilation_of(job));

@@ -7,24 +7,109 @@ enum { WIDTH = PANEL_VECTORS * LANES };
 
 typedef vec tile_sums[TC_TILE_ROWS][PANEL_VECTORS];
 
-/* `vectors` is a constant wherever these are inlined, so the loops unroll and the sums stay in registers.
- * Only the last vector may be ragged. */
-INLINE int64_t lanes_in(int v, int vectors, int64_t columns) { return v + 1 < vectors ? LANES : columns - v * LANES; }
-
-INLINE void start_sums(tile_sums sums, const tc_tile *t, int64_t column, int64_t columns, int vectors) {
-    UNROLL for (int v = 0; v < vectors; v++) {
-        const vec bias = t->bias ? load(t->bias + column + v * LANES) : splat(0);
-        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) sums[r][v] = bias;
+INLINE void prefetch_next(tc_prefetch_stream *ahead) {
+    UNROLL for (int half = 0; half < tc_min(tc_ceil_div(WIDTH, TC_LINE_FLOATS), 2); half++) {
+        const uintptr_t next = ahead->next + half * ahead->step;
+        __builtin_prefetch((const void *)next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
     }
-    if (!t->residual) return;
-    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
-        const float *row = t->residual + tc_min(r, t->rows - 1) * t->residual_pitch + column;
-        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] +=
-            load_some(row + v * LANES, lanes_in(v, vectors, columns));
+    ahead->next += 2 * ahead->step;
+}
+
+/* `rows` and `vectors` are constants wherever these are inlined, so the loops unroll and the sums stay in registers. */
+INLINE void add_step(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int rows,
+                     int vectors, bool starts) {
+    vec weights[PANEL_VECTORS];
+    UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
+    UNROLL for (int r = 0; r < rows; r++) {
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] =
+            starts ? a[r][k] * weights[v] : scale_add(a[r][k], weights[v], sums[r][v]);
     }
 }
 
+INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t first, int64_t end,
+                    int rows, int vectors, tc_prefetch_stream *ahead) {
+    int64_t k = first;
+    for (; k + 1 < end; k += 2) {
+        prefetch_next(ahead);
+        add_step(sums, a, b, k, rows, vectors, false);
+        add_step(sums, a, b, k + 1, rows, vectors, false);
+    }
+    if (k < end) add_step(sums, a, b, k, rows, vectors, false);
+}
+
+INLINE void put_sums(float *out, int64_t pitch, tile_sums sums, int vectors, bool adds) {
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+        UNROLL for (int v = 0; v < vectors; v++) {
+            float *to = out + r * pitch + v * LANES;
+            store(to, adds ? sums[r][v] + load(to) : sums[r][v]);
+        }
+    }
+}
+
+/* Sums the next run of the `left` products, puts it in `out`, and moves `a` on. A short run is a tenth faster for
+ * having a constant length and no sums to clear. */
+INLINE int64_t put_run(float *out, int64_t pitch, bool adds, const float *a[TC_TILE_ROWS], const float *b, int64_t left,
+                       bool short_runs, int vectors, tc_prefetch_stream *ahead) {
+    if (short_runs && left >= TC_SHORT_RUN) {
+        tile_sums sums;
+        prefetch_next(ahead);
+        add_step(sums, a, b, 0, TC_TILE_ROWS, vectors, true);
+        add_step(sums, a, b, 1, TC_TILE_ROWS, vectors, false);
+        add_run(sums, a, b, 2, TC_SHORT_RUN, TC_TILE_ROWS, vectors, ahead);
+        put_sums(out, pitch, sums, vectors, adds);
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] += TC_SHORT_RUN;
+        return TC_SHORT_RUN;
+    }
+    tile_sums sums = {0};
+    add_run(sums, a, b, 0, left, TC_TILE_ROWS, vectors, ahead);
+    put_sums(out, pitch, sums, vectors, adds);
+    return left;
+}
+
+/* The sums must be 0 at first. With short runs, they wait on the stack meanwhile. */
+INLINE void sum_products(tile_sums sums, const tc_tile *t, int64_t column, int height, int vectors, bool short_runs) {
+    const int64_t depth = t->depth, width = vectors * LANES;
+    const float *b = t->b + column * t->b_rows + t->b_first_row * width;
+    tc_prefetch_stream ahead = {(uintptr_t)b + t->ahead.next, t->ahead.step};
+    _Alignas(vec) float total[TC_TILE_ROWS * WIDTH];
+    bool started = false;
+    for (int64_t tap = 0; tap < t->taps; tap++, b += depth * width) {
+        const float *const *rows = t->a + tap * TC_TILE_ROWS;
+        if (!rows[0]) continue;
+        const float *a[TC_TILE_ROWS];
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = rows[r] + t->a_offset;
+        if (!short_runs) add_run(sums, a, b, 0, depth, height, vectors, &ahead);
+        for (int64_t k = 0; short_runs && k < depth; started = true) {
+            k += put_run(total, WIDTH, started, a, b + k * width, depth - k, true, vectors, &ahead);
+            __asm__("" : : "r"(total) : "memory"); /* The compiler must not give it the sums' registers. */
+        }
+    }
+    if (!started) return;
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = load(total + r * WIDTH + v * LANES);
+    }
+}
+
+/* Only the last vector may be ragged. */
+INLINE int64_t lanes_in(int v, int vectors, int64_t columns) { return v + 1 < vectors ? LANES : columns - v * LANES; }
+
+INLINE const float *residual_row(const tc_tile *t, int r, int64_t column) {
+    return t->residual + tc_min(r, t->rows - 1) * t->residual_pitch + column;
+}
+
+/* The bias and the residual come last, so that a large one does not coarsen the rounding of every step. */
 INLINE void apply_epilogue(tile_sums sums, const tc_tile *t, int64_t column, int64_t columns, int vectors) {
+    if (t->bias) {
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] += load(t->bias + column + v * LANES);
+        }
+    }
+    if (t->residual) {
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] +=
+                load_some(residual_row(t, r, column) + v * LANES, lanes_in(v, vectors, columns));
+        }
+    }
     if (t->clamp) {
         const tc_clamp_range clamp = *t->clamp;
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
@@ -40,49 +125,31 @@ INLINE void apply_epilogue(tile_sums sums, const tc_tile *t, int64_t column, int
     }
 }
 
-INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t first, int64_t end,
-                    int rows, int vectors, tc_prefetch_stream *ahead) {
-    _Pragma("GCC unroll 2") for (int64_t k = first; k < end; k++, ahead->next += ahead->step) {
-        __builtin_prefetch((const void *)ahead->next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
-        vec weights[PANEL_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
-        UNROLL for (int r = 0; r < rows; r++) {
-            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = scale_add(a[r][k], weights[v], sums[r][v]);
-        }
-    }
-}
-
-INLINE void add_products(tile_sums sums, const tc_tile *t, int64_t column, int height, int vectors) {
-    const int64_t depth = t->depth, width = vectors * LANES;
-    const float *b = t->b + column * t->b_rows + t->b_first_row * width;
-    tc_prefetch_stream ahead = {(uintptr_t)b + t->ahead.next, t->ahead.step};
-    for (int64_t tap = 0; tap < t->taps; tap++, b += depth * width) {
-        const float *const *rows = t->a + tap * TC_TILE_ROWS;
-        if (!rows[0]) continue;
-        const float *a[TC_TILE_ROWS];
-        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = rows[r] + t->a_offset;
-        add_run(sums, a, b, 0, depth, height, vectors, &ahead);
-    }
-}
-
-INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, int height, int vectors) {
+INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, int height, int vectors,
+                           bool short_runs) {
     UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) claim(t->out + (TC_TILE_ROWS + r) * t->out_pitch + column, vectors);
-    tile_sums sums;
-    start_sums(sums, t, column, columns, vectors);
-    add_products(sums, t, column, height, vectors);
+    if (t->residual) {
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) tc_prefetch(residual_row(t, r, column), vectors * LANES);
+    }
+    tile_sums sums = {0};
+    sum_products(sums, t, column, height, vectors, short_runs);
     apply_epilogue(sums, t, column, columns, vectors);
 }
 
-static void KERNEL(multiply)(const tc_tile *tile) {
+INLINE void multiply_tile(const tc_tile *tile, bool short_runs) {
     int64_t column = 0;
-    for (; tile->rows < TC_TILE_ROWS && column + WIDTH <= tile->columns; column += WIDTH)
-        multiply_panel(tile, column, WIDTH, TC_TILE_ROWS - 1, PANEL_VECTORS);
+    for (; !short_runs && tile->rows < TC_TILE_ROWS && column + WIDTH <= tile->columns; column += WIDTH)
+        multiply_panel(tile, column, WIDTH, TC_TILE_ROWS - 1, PANEL_VECTORS, false);
     for (; column + WIDTH <= tile->columns; column += WIDTH)
-        multiply_panel(tile, column, WIDTH, TC_TILE_ROWS, PANEL_VECTORS);
+        multiply_panel(tile, column, WIDTH, TC_TILE_ROWS, PANEL_VECTORS, short_runs);
     const int64_t left = tile->columns - column;
     UNROLL for (int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
-        if (tc_ceil_div(left, LANES) == vectors) multiply_panel(tile, column, left, TC_TILE_ROWS, vectors);
+        if (tc_ceil_div(left, LANES) == vectors) multiply_panel(tile, column, left, TC_TILE_ROWS, vectors, short_runs);
     }
+}
+
+static void KERNEL(multiply)(const tc_tile *tile) {
+    tile->short_runs ? multiply_tile(tile, true) : multiply_tile(tile, false);
 }
 
 INLINE void add_sums_to(float *out, float sign, tile_sums sums, int64_t rows, int64_t pitch) {
@@ -100,7 +167,7 @@ static void KERNEL(multiply_twice)(const tc_tile *t, tc_tile_echo echo) {
             if (echo.out) tc_prefetch(echo.out + r * t->out_pitch + column, WIDTH);
         }
         tile_sums sums = {0};
-        add_products(sums, t, column, TC_TILE_ROWS, PANEL_VECTORS);
+        sum_products(sums, t, column, TC_TILE_ROWS, PANEL_VECTORS, false);
         add_sums_to(t->out + column, 1, sums, t->rows, t->out_pitch);
         if (echo.out) add_sums_to(echo.out + column, echo.sign, sums, t->rows, t->out_pitch);
     }
@@ -111,17 +178,10 @@ INLINE void multiply_point_panel(const tc_point_gemm *p, int64_t column, int vec
     for (int64_t row = 0; row < p->rows; row += TC_TILE_ROWS) {
         const float *a[TC_TILE_ROWS];
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = p->a + tc_min(row + r, p->rows - 1) * p->a_pitch;
-        float *out = p->out + row * TC_WINOGRAD_STRIP + column;
-        for (int64_t k = 0; k < p->depth; k += p->run) {
+        for (int64_t k = 0; k < p->depth;) {
             if (p->pixels->next < p->pixels->end) tc_prefetch(*p->pixels->next++, TC_WINOGRAD_STRIP);
-            tile_sums sums = {0};
-            add_run(sums, a, b, k, tc_min(k + p->run, p->depth), TC_TILE_ROWS, vectors, ahead);
-            UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
-                UNROLL for (int v = 0; v < vectors; v++) {
-                    float *to = out + r * TC_WINOGRAD_STRIP + v * LANES;
-                    store(to, k || p->adds ? sums[r][v] + load(to) : sums[r][v]);
-                }
-            }
+            k += put_run(p->out + row * TC_WINOGRAD_STRIP + column, TC_WINOGRAD_STRIP, k || p->adds, a,
+                         b + k * vectors * LANES, p->depth - k, p->short_runs, vectors, ahead);
         }
     }
 }
