@@ -106,6 +106,69 @@ static void takes_every_winograd_scheme(void **state) {
     close_test_device(&several);
 }
 
+/* After the first product, one long sum would lose each of the others. In runs of 32 only 31 are lost. */
+static void draw_lopsided_sum(sketch *s) {
+    enum { DEPTH = 256 };
+    float weights[DEPTH] = {0x1p24F};
+    for (int k = 1; k < DEPTH; k++) weights[k] = 0.5F;
+    tc_value *ones =
+        APPLY(s, TC_OP_EXPAND, input_of(s, TC_F32, TC_SHAPE(1), (float[]){1}), INTEGERS(s, 1, DEPTH, 56, 56));
+    output(s, APPLY(s, TC_OP_CONV, ones, constant_of(s, TC_F32, TC_SHAPE(1, DEPTH, 1, 1), weights)));
+}
+
+static void sums_early_layers_in_short_runs(void **state) {
+    const tc_cpu_microkernel_set *set = *state;
+    if (!set->available()) skip();
+    test_device cpu = open_test_cpu(1, set->kernels->name);
+    tc_engine *engine = sketch_run(draw_lopsided_sum, 0, cpu.device);
+    const float sum = *(const float *)tc_engine_read(engine, 0).data - 0x1p24F;
+    check(sum >= 112 && sum <= 128, "the small products come to %g, and not 127.5", sum);
+    tc_engine_free(engine);
+    close_test_device(&cpu);
+}
+
+/* Only corners that are aligned make a resize uneven, and so keep the convolution on the large map. */
+static const struct {
+    const char *mode, *coordinates;
+    int images, height, width, folded;
+} upsamplings[] = {{"linear", "half_pixel", 2, 7, 13, 1},
+                   {"linear", "half_pixel", 1, 151, 3, 1},
+                   {"linear", "asymmetric", 1, 12, 8, 1},
+                   {"nearest", "asymmetric", 1, 8, 11, 1},
+                   {"linear", "align_corners", 1, 12, 8, 0}},
+  *upsampling;
+
+static void draw_upsampled_conv(sketch *s) {
+    const int64_t images = upsampling->images, depth = pick(s, 60, 70);
+    tc_value *x = input_map(s, TC_SHAPE(images, depth, upsampling->height, upsampling->width));
+    x = APPLY_WITH(s, TC_OP_RESIZE,
+                   TC_ATTRS(TC_TEXT_ATTR("mode", upsampling->mode),
+                            TC_TEXT_ATTR("coordinate_transformation_mode", upsampling->coordinates)),
+                   x, NULL, NULL, INTEGERS(s, images, depth, 2 * upsampling->height, 2 * upsampling->width));
+    output_map(s, APPLY(s, TC_OP_RELU, conv(s, x, pick(s, 30, 70), 3, 2)));
+}
+
+static void folds_a_resize_into_strided_filters(void **state) {
+    const tc_cpu_microkernel_set *set = *state;
+    if (!set->available()) skip();
+    test_device one = open_test_cpu(1, set->kernels->name), several = open_test_cpu(5, set->kernels->name);
+    for (int row = 0; row < TC_COUNT(upsamplings); row++) {
+        check_context("row %d", row);
+        upsampling = &upsamplings[row];
+        tc_engine *alone = sketch_run(draw_upsampled_conv, row, one.device),
+                  *shared = sketch_run(draw_upsampled_conv, row, several.device);
+        sketch plain = sketch_draw(draw_upsampled_conv, row);
+        assert_int_equal(count_kernel(alone, "upsampled"), upsampling->folded);
+        check_against_references(alone, &plain, TOLERANCE);
+        check_same_bits(alone, shared);
+        sketch_free(&plain);
+        tc_engine_free(alone);
+        tc_engine_free(shared);
+    }
+    close_test_device(&one);
+    close_test_device(&several);
+}
+
 /* Large enough to be shared out in slices, one of which is ragged. */
 static void draw_sliced_references(sketch *s) {
     tc_value *x = whole_numbers(s, TC_I64, TC_SHAPE(1, 37, 9, 50), -9, 9);
@@ -175,9 +238,9 @@ static void passes_the_suite(void **state) {
     }
     check_context("after the suite");
     for (int m = 0; tc_cpu_op_kernels[m]; m++) {
-        const bool has_own_test =
-            !strcmp(tc_cpu_op_kernels[m]->name, "strassen") || !strcmp(tc_cpu_op_kernels[m]->name, "round");
-        check(uses[m] > 3 || has_own_test || is_brief(), "the suite hardly tries '%s'", tc_cpu_op_kernels[m]->name);
+        const char *name = tc_cpu_op_kernels[m]->name;
+        const bool has_own_test = !strcmp(name, "strassen") || !strcmp(name, "upsampled") || !strcmp(name, "round");
+        check(uses[m] > 3 || has_own_test || is_brief(), "the suite hardly tries '%s'", name);
     }
     close_test_device(&one);
     close_test_device(&several);
@@ -191,6 +254,8 @@ int main(void) {
         const struct CMUnitTest tests[] = {{set->kernels->name, passes_the_suite, .initial_state = (void *)set},
                                            cmocka_unit_test_prestate(multiplies_large_matrices, (void *)set),
                                            cmocka_unit_test_prestate(takes_every_winograd_scheme, (void *)set),
+                                           cmocka_unit_test_prestate(folds_a_resize_into_strided_filters, (void *)set),
+                                           cmocka_unit_test_prestate(sums_early_layers_in_short_runs, (void *)set),
                                            cmocka_unit_test_prestate(keeps_nan, (void *)set)};
         failed += cmocka_run_group_tests(tests, NULL, NULL);
     }

@@ -5,13 +5,14 @@
 #include <string.h>
 
 #include "devices/cpu/program.h"
+#include "devices/cpu/upsampled.h"
 
 #define KERNELS(each)                                                                                                  \
-    each(winograd), each(grouped), each(conv), each(strassen), each(matmul), each(elementwise), each(copy),            \
-        each(pool), each(resize), each(channel_softmax), each(row_softmax), each(normalize), each(bev_pool),           \
-        each(warp_history), each(store), each(accumulate), each(lift), each(channel_arg_max), each(peaks),             \
-        each(center_lookup), each(soft_arg_max), each(reduce), each(grid_sample), each(attention), each(row_chain),    \
-        each(layer_norm), each(group_norm), each(round), each(reference)
+    each(upsampled), each(winograd), each(grouped), each(conv), each(strassen), each(matmul), each(elementwise),       \
+        each(copy), each(pool), each(resize), each(channel_softmax), each(row_softmax), each(normalize),               \
+        each(bev_pool), each(warp_history), each(store), each(accumulate), each(lift), each(channel_arg_max),          \
+        each(peaks), each(center_lookup), each(soft_arg_max), each(reduce), each(grid_sample), each(attention),        \
+        each(row_chain), each(layer_norm), each(group_norm), each(round), each(reference)
 #define DECLARED(name) tc_cpu_##name
 #define LISTED(name) &tc_cpu_##name.base
 
@@ -99,7 +100,8 @@ tc_status tc_cpu_open(tc_pool *pool, const char *isa, tc_device **out, tc_error 
                                 .part_alignment = 1,
                                 .streams = 1,
                                 .precisions = 1 << TC_FP32 | (bf16 ? 1 << TC_BFLOAT16 : 0),
-                                .preferred = bf16 ? bf16_kernels + bf16->beats_winograd : NULL},
+                                .preferred = bf16 ? bf16_kernels + bf16->beats_winograd : NULL,
+                                .lower = tc_cpu_find_upsampled_sources},
                      .name = "cpu"},
                     pool,
                     kernels,

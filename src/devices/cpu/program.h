@@ -27,6 +27,7 @@ typedef struct {
 
 /* The kernels, in order of preference. The last accepts every node; NULL follows it. */
 extern const tc_op_kernel *const tc_cpu_op_kernels[];
+extern const tc_cpu_op_kernel tc_cpu_winograd;
 
 /* What a task is told. */
 typedef struct {

@@ -59,16 +59,17 @@ static void transform_inputs(const winograd_job *job, const tc_cpu_microkernels 
                              float *inputs) {
     const tc_nhwc *in = &job->conv.source;
     const tc_window *window = &job->conv.gemm.window;
-    const int64_t d = dilation_of(job);
+    const int64_t d = dilation_of(job), span = tc_winograd_points(job->scheme) * d;
     for (int64_t t = 0; t < block->rows; t++) {
         const tile_origin at = origin_of(job, block->first_row + t);
         const int64_t top = at.y * window->stride[0] - window->pad_before[0],
                       left = at.x * window->stride[1] - window->pad_before[1];
         const float *patch[TC_WINOGRAD_MOST * TC_WINOGRAD_MOST], **next = patch;
-        for (int64_t y = top; y < top + tc_winograd_points(job->scheme) * d; y += d) {
-            for (int64_t x = left; x < left + tc_winograd_points(job->scheme) * d; x += d) {
-                *next++ = tc_nhwc_holds(in, y, x) ? tc_nhwc_pixel(in, at.image, y, x) : job->zeros;
-            }
+        for (int64_t y = top; y < top + span; y += d) {
+            const int64_t width = tc_nhwc_holds(in, y, 0) ? in->width : 0, pitch = in->pitch;
+            const float *line = width ? tc_nhwc_pixel(in, at.image, y, 0) : NULL;
+            for (int64_t x = left; x < left + span; x += d)
+                *next++ = x >= 0 && x < width ? line + x * pitch : job->zeros;
         }
         for (int64_t k = 0; k < in->channels; k += job->in_pitch) {
             kernels->winograd_input(job->scheme, patch, k, tc_min(k + job->in_pitch, in->channels),
@@ -160,14 +161,16 @@ static void queue_pixels(const winograd_job *job, const tc_nhwc *map, const tc_b
     const bool is_source = map == &job->conv.source;
     const int64_t d = dilation_of(job), stride = is_source ? job->conv.gemm.window.stride[0] : 1,
                   span = tc_winograd_pixels(job->scheme) * stride * d, shift = is_source && stride == 1;
+    const float **end = queue->end;
     for (int64_t t = 0; map->data && t < strip->rows; t++) {
         const tile_origin at = origin_of(job, strip->first_row + t);
         const int64_t top = at.y * stride + shift, left = at.x * stride + shift;
         for (int64_t y = top; y < tc_min(top + span, map->height); y += d) {
-            for (int64_t x = left; x < tc_min(left + span, map->width); x += d)
-                *queue->end++ = tc_nhwc_pixel(map, at.image, y, x) + strip->first_column;
+            const float *line = tc_nhwc_pixel(map, at.image, y, 0) + strip->first_column;
+            for (int64_t x = left; x < tc_min(left + span, map->width); x += d) *end++ = line + x * map->pitch;
         }
     }
+    queue->end = end;
 }
 
 /* While a strip is multiplied, its results' places are prefetched, and a share of the next task's source. */

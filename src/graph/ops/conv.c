@@ -187,7 +187,8 @@ const tc_op tc_fused_conv_op = {TC_OP_CONV,
                                 "Conv",
                                 TC_INPUTS(2, TC_FUSED_CONV_INPUTS),
                                 .flags = TC_OP_INTERNAL,
-                                .feature_inputs = (1U << TC_SOURCE_MEAN) - (1U << TC_CONV_RESIDUAL),
+                                .feature_inputs =
+                                    (1U << TC_SOURCE_MEAN) - (1U << TC_CONV_RESIDUAL) + (1U << TC_SOURCE_BEFORE_RESIZE),
                                 .residual_input = TC_CONV_RESIDUAL,
                                 .params_size = sizeof(conv_params),
                                 .reference = convolve};
