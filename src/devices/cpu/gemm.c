@@ -6,7 +6,7 @@
 
 /* A task's slice of A and one block of B stay together in a second-level cache of 512 KiB. */
 enum { TASK_ROWS = 24 * TC_TILE_ROWS, BLOCK_DEPTH = 512, BLOCK_FLOATS = 32 << 10 };
-enum { TASKS_PER_THREAD = 8 };
+enum { TASKS_PER_THREAD = 8, RESIDENT_FLOATS = 2 * BLOCK_FLOATS, STREAMED_ROWS = 8 * TASK_ROWS };
 
 int64_t tc_packed_size(const tc_cpu_microkernels *kernels, const tc_matrix *matrix) {
     return matrix->taps * matrix->depth * tc_round_up(matrix->columns, kernels->lanes);
@@ -121,13 +121,38 @@ void tc_point_at_rows(const float *first, int64_t pitch, int64_t rows, const flo
     for (int64_t r = 0; r < tc_round_up(rows, TC_TILE_ROWS); r++) pointers[r] = first + tc_min(r, rows - 1) * pitch;
 }
 
-/* How many floats on from the strip at column `c` the next one's B starts: in this slice, the next, or the next task.
- */
-static int64_t next_strip(const tc_tile *tile, const tc_block *block, int64_t c, int64_t panel_width) {
-    const int64_t slice_rows = tile->taps * tile->depth;
-    if (c + tile->columns < block->columns) return tile->columns * tile->b_rows;
-    if (tile->b_first_row + slice_rows < tile->b_rows) return slice_rows * panel_width - c * tile->b_rows;
-    return tile->columns * tile->b_rows - tile->b_first_row * panel_width;
+/* Sets a strip's first tile to prefetch the next strip of B, in this slice, the next, or the next task. Returns the
+ * share of it that each tile takes, in bytes. */
+static int64_t prefetch_weights(tc_tile *tile, const tc_block *block, int64_t c, int64_t panel_width) {
+    const int64_t slice_rows = tile->taps * tile->depth, end_row = tile->b_first_row + slice_rows;
+    const int64_t tiles = tc_ceil_div(block->rows, TC_TILE_ROWS), row_bytes = panel_width * (int64_t)sizeof(float);
+    int64_t next = tile->columns * tile->b_rows;
+    if (c + tile->columns < block->columns) {
+        next += tile->b_first_row * panel_width;
+    } else if (end_row < tile->b_rows) {
+        next = end_row * panel_width - c * tile->b_rows;
+    }
+    tile->ahead = (tc_prefetch_stream){next * sizeof(float), tc_ceil_div(row_bytes, tiles)};
+    tile->ahead_pitch = tile->b_rows * (int64_t)sizeof(float);
+    return slice_rows * row_bytes / tiles;
+}
+
+/* Small weights stay in cache, and then it is the rows of a large A that come from memory. */
+static bool streams_rows(const tc_cpu_gemm *gemm) {
+    return gemm->taps == 1 && gemm->depth * gemm->columns <= RESIDENT_FLOATS && gemm->rows >= STREAMED_ROWS;
+}
+
+/* Sets a strip's first tile to prefetch its columns' share of the rows two tiles on, as if those were dense. Returns
+ * the bytes of a tile's rows. */
+static int64_t prefetch_rows(tc_tile *tile, const tc_cpu_gemm *gemm, const tc_block *block, const float *first_row,
+                             int64_t c, int64_t panel_width) {
+    const int64_t tile_bytes = TC_TILE_ROWS * gemm->depth * (int64_t)sizeof(float),
+                  panels = tc_ceil_div(block->columns, panel_width);
+    tile->ahead_pitch = tile_bytes / (panels * panel_width);
+    tile->ahead =
+        (tc_prefetch_stream){(uintptr_t)first_row - (uintptr_t)tile->b + 2 * tile_bytes + c * tile->ahead_pitch,
+                             tc_ceil_div(tile_bytes, tile->depth * panels)};
+    return tile_bytes;
 }
 
 /* A tile that lacks a row is that much faster, and one that lacks more is not. So the last tiles each lack one, if the
@@ -137,24 +162,21 @@ static int64_t tile_rows(const tc_cpu_gemm *gemm, int64_t rows_left, int64_t til
 }
 
 /* One slice of the sum, whose taps and depth are set in `tile`, over the whole block. Between slices the partial sums
- * rest in the output. Each tile prefetches a share of the next
- * strip. */
+ * rest in the output. */
 static void run_slice(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gemm, const tc_block *block, tc_tile tile,
                       bool first) {
     const float *const *a = tile.a, *b = tile.b;
     const int64_t strip = tc_round_up(tc_max(BLOCK_FLOATS / (tile.taps * tile.depth), 1), kernels->panel_width);
-    const int64_t tiles = tc_ceil_div(block->rows, TC_TILE_ROWS),
-                  row_bytes = kernels->panel_width * (int64_t)sizeof(float);
-    const int64_t share = tile.taps * tile.depth * row_bytes / tiles;
+    const int64_t tiles = tc_ceil_div(block->rows, TC_TILE_ROWS);
     const float *residual = first ? gemm->residual : gemm->out;
     tile.residual_pitch = first ? gemm->residual_pitch : gemm->out_pitch;
-    tile.ahead.step = tc_ceil_div(row_bytes, tiles);
     for (int64_t c = 0; c < block->columns; c += strip) {
         const int64_t column = block->first_column + c;
         tile.columns = tc_min(strip, block->columns - c);
         tile.b = b + c * tile.b_rows;
         tile.bias = first && gemm->bias ? gemm->bias + column : NULL;
-        tile.ahead.next = next_strip(&tile, block, c, kernels->panel_width) * sizeof(float);
+        const int64_t share = streams_rows(gemm) ? prefetch_rows(&tile, gemm, block, *a, c, kernels->panel_width)
+                                                 : prefetch_weights(&tile, block, c, kernels->panel_width);
         for (int64_t r = 0, left = tiles; left; r += tile.rows, left--, tile.ahead.next += share) {
             const int64_t row = block->first_row + r;
             tile.rows = tile_rows(gemm, block->rows - r, left);

@@ -7,17 +7,12 @@ enum { WIDTH = PANEL_VECTORS * LANES };
 
 typedef vec tile_sums[TC_TILE_ROWS][PANEL_VECTORS];
 
-INLINE void prefetch_next(tc_prefetch_stream *ahead) {
-    UNROLL for (int half = 0; half < tc_min(tc_ceil_div(WIDTH, TC_LINE_FLOATS), 2); half++) {
-        const uintptr_t next = ahead->next + half * ahead->step;
-        __builtin_prefetch((const void *)next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
-    }
-    ahead->next += 2 * ahead->step;
-}
-
-/* `rows` and `vectors` are constants wherever these are inlined, so the loops unroll and the sums stay in registers. */
+/* `rows` and `vectors` are constants wherever these are inlined, so the loops unroll and the sums stay in registers.
+ * They just fit: with two steps written out in one loop, GCC spills some, and the kernel takes twice as long. */
 INLINE void add_step(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int rows,
-                     int vectors, bool starts) {
+                     int vectors, bool starts, tc_prefetch_stream *ahead) {
+    __builtin_prefetch((const void *)ahead->next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
+    ahead->next += ahead->step;
     vec weights[PANEL_VECTORS];
     UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
     UNROLL for (int r = 0; r < rows; r++) {
@@ -28,13 +23,9 @@ INLINE void add_step(tile_sums sums, const float *const a[TC_TILE_ROWS], const f
 
 INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t first, int64_t end,
                     int rows, int vectors, tc_prefetch_stream *ahead) {
-    int64_t k = first;
-    for (; k + 1 < end; k += 2) {
-        prefetch_next(ahead);
-        add_step(sums, a, b, k, rows, vectors, false);
-        add_step(sums, a, b, k + 1, rows, vectors, false);
+    _Pragma("GCC unroll 2") for (int64_t k = first; k < end; k++) {
+        add_step(sums, a, b, k, rows, vectors, false, ahead);
     }
-    if (k < end) add_step(sums, a, b, k, rows, vectors, false);
 }
 
 INLINE void put_sums(float *out, int64_t pitch, tile_sums sums, int vectors, bool adds) {
@@ -52,9 +43,8 @@ INLINE int64_t put_run(float *out, int64_t pitch, bool adds, const float *a[TC_T
                        bool short_runs, int vectors, tc_prefetch_stream *ahead) {
     if (short_runs && left >= TC_SHORT_RUN) {
         tile_sums sums;
-        prefetch_next(ahead);
-        add_step(sums, a, b, 0, TC_TILE_ROWS, vectors, true);
-        add_step(sums, a, b, 1, TC_TILE_ROWS, vectors, false);
+        add_step(sums, a, b, 0, TC_TILE_ROWS, vectors, true, ahead);
+        add_step(sums, a, b, 1, TC_TILE_ROWS, vectors, false, ahead);
         add_run(sums, a, b, 2, TC_SHORT_RUN, TC_TILE_ROWS, vectors, ahead);
         put_sums(out, pitch, sums, vectors, adds);
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] += TC_SHORT_RUN;
@@ -70,7 +60,7 @@ INLINE int64_t put_run(float *out, int64_t pitch, bool adds, const float *a[TC_T
 INLINE void sum_products(tile_sums sums, const tc_tile *t, int64_t column, int height, int vectors, bool short_runs) {
     const int64_t depth = t->depth, width = vectors * LANES;
     const float *b = t->b + column * t->b_rows + t->b_first_row * width;
-    tc_prefetch_stream ahead = {(uintptr_t)b + t->ahead.next, t->ahead.step};
+    tc_prefetch_stream ahead = {(uintptr_t)t->b + t->ahead.next + column * t->ahead_pitch, t->ahead.step};
     _Alignas(vec) float total[TC_TILE_ROWS * WIDTH];
     bool started = false;
     for (int64_t tap = 0; tap < t->taps; tap++, b += depth * width) {
