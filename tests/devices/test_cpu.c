@@ -169,6 +169,39 @@ static void folds_a_resize_into_strided_filters(void **state) {
     close_test_device(&several);
 }
 
+static void draw_decoder_step(sketch *s) {
+    const int64_t images = pick(s, 1, 2), depth = pick(s, 64, 80), height = pick(s, 17, 22), width = pick(s, 17, 22);
+    const int stride = pick(s, 0, 3) ? 1 : 2, most_side = stride == 1 ? 3 : 1;
+    tc_value *x = input_map(s, TC_SHAPE(images, depth, pick(s, 1, most_side), pick(s, 1, most_side)));
+    x = APPLY_WITH(
+        s, TC_OP_RESIZE,
+        TC_ATTRS(TC_TEXT_ATTR("mode", pick(s, 0, 3) ? "linear" : "nearest"),
+                 TC_TEXT_ATTR("coordinate_transformation_mode", pick(s, 0, 1) ? "half_pixel" : "align_corners")),
+        x, NULL, NULL, INTEGERS(s, images, depth, height, width));
+    tc_value *parts[] = {x, input(s, TC_SHAPE(images, pick(s, 1, 9), height, width))};
+    const int first = pick(s, 0, 1);
+    x = APPLY_WITH(s, TC_OP_CONCAT, TC_ATTRS(TC_INT_ATTR("axis", 1)), parts[first], parts[1 - first]);
+    x = conv(s, x, pick(s, 1, 20), 3, stride);
+    if (pick(s, 0, 1)) x = APPLY(s, TC_OP_MUL, x, constant(s, TC_SHAPE(x->shape.dim[1], 1, 1), 0.5F, 1));
+    output_map(s, APPLY(s, pick(s, 0, 1) ? TC_OP_RELU : TC_OP_TANH, x));
+}
+
+static void multiplies_a_small_map_before_it_is_enlarged(void **state) {
+    (void)state;
+    test_device cpu = open_test_cpu(2, NULL);
+    for (int seed = 0; seed < (is_brief() ? 4 : 16); seed++) {
+        check_context("seed %d", seed);
+        tc_engine *engine = sketch_run(draw_decoder_step, seed, cpu.device);
+        sketch plain = sketch_draw(draw_decoder_step, seed);
+        assert_int_equal(count_kernel(engine, "resize"), 0);
+        assert_int_equal(count_kernel(engine, "matmul"), 2);
+        check_against_references(engine, &plain, TOLERANCE);
+        sketch_free(&plain);
+        tc_engine_free(engine);
+    }
+    close_test_device(&cpu);
+}
+
 /* Large enough to be shared out in slices, one of which is ragged. */
 static void draw_sliced_references(sketch *s) {
     tc_value *x = whole_numbers(s, TC_I64, TC_SHAPE(1, 37, 9, 50), -9, 9);
@@ -248,6 +281,7 @@ static void passes_the_suite(void **state) {
 
 int main(void) {
     const struct CMUnitTest choices[] = {cmocka_unit_test(takes_winograd_for_dilated_filters),
+                                         cmocka_unit_test(multiplies_a_small_map_before_it_is_enlarged),
                                          cmocka_unit_test(shares_out_large_references)};
     int failed = cmocka_run_group_tests(choices, NULL, NULL);
     for (const tc_cpu_microkernel_set *set = tc_cpu_microkernel_sets; set->kernels; set++) {

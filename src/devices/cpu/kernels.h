@@ -150,8 +150,8 @@ typedef struct {
     /* Point p of the channels from `first` to `end` - 1 goes to out + p * point_stride, padded to whole vectors. */
     void (*winograd_input)(tc_winograd_scheme scheme, const float *const *patch, int64_t first, int64_t end, float *out,
                            int64_t point_stride);
-    /* One row of the transformed weights from nine taps of `count` weights each, `count` being whole vectors. */
-    void (*winograd_weights)(tc_winograd_scheme scheme, int row, const float *taps, int64_t tap_stride, int64_t count,
+    /* One row of the transformed weights from filters that lie as [depth, tap, width], `width` being whole vectors. */
+    void (*winograd_weights)(tc_winograd_scheme scheme, int row, const float *taps, int64_t depth, int64_t width,
                              float *out, int64_t point_stride);
     void (*winograd_output)(tc_winograd_scheme scheme, const float *points, int64_t point_stride,
                             const tc_winograd_sink *sink);

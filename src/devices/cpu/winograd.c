@@ -113,9 +113,9 @@ static void transform_weights(const winograd_job *job, const tc_cpu_microkernels
     const int64_t channels = job->conv.source.channels;
     for (int64_t c = 0; c < block->columns; c += kernels->panel_width) {
         const int64_t width = tc_min(kernels->panel_width, block->columns - c);
-        const float *taps = filters + (block->first_column + c) * 9 * channels + block->first_k * width;
-        kernels->winograd_weights(job->scheme, row, taps, channels * width, block->depth * width,
-                                  out + c * block->depth, job->weight_stride);
+        const float *taps = filters + (block->first_column + c) * 9 * channels + block->first_k * 9 * width;
+        kernels->winograd_weights(job->scheme, row, taps, block->depth, width, out + c * block->depth,
+                                  job->weight_stride);
     }
 }
 
@@ -273,7 +273,7 @@ static void split(const tc_cpu *cpu, winograd_job *job) {
 
 static tc_status keep_transformed(const tc_cpu *cpu, tc_capture *capture, const tc_matrix *filters, winograd_job *job,
                                   tc_error *err) {
-    const filter_block all = {0, filters->depth, 0, tc_round_up(filters->columns, cpu->kernels->lanes)};
+    const filter_block all = {0, job->conv.source.channels, 0, tc_round_up(filters->columns, cpu->kernels->lanes)};
     job->weight_stride = all.depth * all.columns;
     void *memory;
     const int side = tc_winograd_weights(job->scheme);
@@ -296,6 +296,8 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     job->zeros = TC_CAPTURE_NEW(capture, float, job->conv.source.channels);
     if (!job->zeros) return tc_out_of_memory(err);
     const tc_matrix filters = tc_weights_of(&job->conv.gemm, 0);
+    /* Packed like this, a channel's taps stay together, and the transform reads one run of memory. */
+    const tc_matrix by_channel = {filters.data, 1, filters.depth * 9, filters.columns, 1, filters.column_step};
     TC_TRY(tc_pack_bias(cpu, capture, job->conv.gemm.epilogue.bias, 0, filters.columns, &job->bias, err));
     job->scheme = best_scheme(node);
     /* The output transform of a 6x6 tile magnifies the rounding of its sums. In short runs it is at any depth about as
@@ -309,9 +311,9 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     const int64_t side = tc_winograd_weights(job->scheme);
     job->kept = side * side * filters.depth * filters.columns <= (job->tiles > MOST_TILES ? SHARE_FLOATS : KEEP_FLOATS);
     if (job->kept) {
-        TC_TRY(keep_transformed(cpu, capture, &filters, job, err));
+        TC_TRY(keep_transformed(cpu, capture, &by_channel, job, err));
     } else {
-        TC_TRY(tc_pack_weights(cpu, capture, &filters, &job->weights, err));
+        TC_TRY(tc_pack_weights(cpu, capture, &by_channel, &job->weights, err));
         job->weight_stride = BLOCK_DEPTH * STRIP + SKEW;
     }
 

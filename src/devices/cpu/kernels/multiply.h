@@ -28,7 +28,14 @@ INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const fl
     }
 }
 
-INLINE void put_sums(float *out, int64_t pitch, tile_sums sums, int vectors, bool adds) {
+/* The first step starts the sums, and the loop gets whole pairs of steps. Each makes a short run a few percent faster.
+ */
+INLINE void put_products(float *out, int64_t pitch, bool adds, const float *const a[TC_TILE_ROWS], const float *b,
+                         int64_t length, int vectors, tc_prefetch_stream *ahead) {
+    tile_sums sums;
+    add_step(sums, a, b, 0, TC_TILE_ROWS, vectors, true, ahead);
+    if (length % 2 == 0) add_step(sums, a, b, 1, TC_TILE_ROWS, vectors, false, ahead);
+    add_run(sums, a, b, 2 - length % 2, length, TC_TILE_ROWS, vectors, ahead);
     UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
         UNROLL for (int v = 0; v < vectors; v++) {
             float *to = out + r * pitch + v * LANES;
@@ -37,23 +44,16 @@ INLINE void put_sums(float *out, int64_t pitch, tile_sums sums, int vectors, boo
     }
 }
 
-/* Sums the next run of the `left` products, puts it in `out`, and moves `a` on. A short run is a tenth faster for
- * having a constant length and no sums to clear. */
+/* Puts the sums of the next run of the `left` products in `out`, and returns its length. `a` moves on to the next. */
 INLINE int64_t put_run(float *out, int64_t pitch, bool adds, const float *a[TC_TILE_ROWS], const float *b, int64_t left,
                        bool short_runs, int vectors, tc_prefetch_stream *ahead) {
-    if (short_runs && left >= TC_SHORT_RUN) {
-        tile_sums sums;
-        add_step(sums, a, b, 0, TC_TILE_ROWS, vectors, true, ahead);
-        add_step(sums, a, b, 1, TC_TILE_ROWS, vectors, false, ahead);
-        add_run(sums, a, b, 2, TC_SHORT_RUN, TC_TILE_ROWS, vectors, ahead);
-        put_sums(out, pitch, sums, vectors, adds);
-        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] += TC_SHORT_RUN;
-        return TC_SHORT_RUN;
+    if (!short_runs || left < TC_SHORT_RUN) {
+        put_products(out, pitch, adds, a, b, left, vectors, ahead);
+        return left;
     }
-    tile_sums sums = {0};
-    add_run(sums, a, b, 0, left, TC_TILE_ROWS, vectors, ahead);
-    put_sums(out, pitch, sums, vectors, adds);
-    return left;
+    put_products(out, pitch, adds, a, b, TC_SHORT_RUN, vectors, ahead); /* A constant length is faster. */
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] += TC_SHORT_RUN;
+    return TC_SHORT_RUN;
 }
 
 /* The sums must be 0 at first. With short runs, they wait on the stack meanwhile. */

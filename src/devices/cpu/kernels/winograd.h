@@ -38,16 +38,17 @@ INLINE void input_of_tile(tc_winograd_scheme scheme, const float *const *patch, 
     if (c < end) input_of_line(scheme, patch, c, end - c, out, point_stride);
 }
 
-INLINE void weights_of_tile(tc_winograd_scheme scheme, int row, const float *taps, int64_t tap_stride, int64_t count,
+INLINE void weights_of_tile(tc_winograd_scheme scheme, int row, const float *taps, int64_t depth, int64_t width,
                             float *out, int64_t point_stride) {
     const float top = weight_matrix[scheme][row][0], middle = weight_matrix[scheme][row][1],
                 bottom = weight_matrix[scheme][row][2];
-    for (int64_t i = 0; i < count; i += LANES) {
+    for (int64_t i = 0, column = 0; i < depth * width; i += LANES, column += LANES) {
+        if (column == width) column = 0, taps += 9 * width;
         vec g[3];
         UNROLL for (int x = 0; x < 3; x++) {
-            const float *column = taps + x * tap_stride + i;
-            g[x] = scale_add(top, load(column),
-                             scale_add(middle, load(column + 3 * tap_stride), bottom * load(column + 6 * tap_stride)));
+            const float *first = taps + x * width + column;
+            g[x] = scale_add(top, load(first),
+                             scale_add(middle, load(first + 3 * width), bottom * load(first + 6 * width)));
         }
         UNROLL for (int x = 0; x < tc_winograd_weights(scheme); x++) {
             const float *factor = weight_matrix[scheme][x];
@@ -109,9 +110,9 @@ static void KERNEL(winograd_input)(tc_winograd_scheme scheme, const float *const
     FOR_SCHEME(input_of_tile, patch, first, end, out, point_stride);
 }
 
-static void KERNEL(winograd_weights)(tc_winograd_scheme scheme, int row, const float *taps, int64_t tap_stride,
-                                     int64_t count, float *out, int64_t point_stride) {
-    FOR_SCHEME(weights_of_tile, row, taps, tap_stride, count, out, point_stride);
+static void KERNEL(winograd_weights)(tc_winograd_scheme scheme, int row, const float *taps, int64_t depth,
+                                     int64_t width, float *out, int64_t point_stride) {
+    FOR_SCHEME(weights_of_tile, row, taps, depth, width, out, point_stride);
 }
 
 static void KERNEL(winograd_output)(tc_winograd_scheme scheme, const float *points, int64_t point_stride,
