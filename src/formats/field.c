@@ -118,6 +118,8 @@ bool tc_field_is_matrix(tc_field field, int rows, int columns) {
 
 tc_status tc_field_matrix(tc_field field, int rows, int columns, double *numbers, tc_error *err) {
     if (is_flat(field)) return tc_field_numbers(field, rows * columns, numbers, err);
+    const size_t length = json_array_size(field.value);
+    if (length != (size_t)rows) return tc_field_fail(field, err, "expected %d rows, found %zu", rows, length);
     for (int r = 0; r < rows; r++) TC_TRY(tc_field_numbers(tc_field_at(field, r), columns, numbers + r * columns, err));
     return TIERCEL_OK;
 }

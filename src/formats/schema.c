@@ -58,6 +58,9 @@ static json_t *write_floats(const float **next, const int *shape, int rank) {
 }
 
 static tc_status read_floats(tc_field field, float **next, const int *shape, int rank, tc_error *err) {
+    const size_t length = json_array_size(field.value);
+    if (rank && length > (size_t)*shape)
+        return tc_field_fail(field, err, "expected %d items, found %zu", *shape, length);
     for (int i = 0; rank && i < *shape; i++) TC_TRY(read_floats(tc_field_at(field, i), next, shape + 1, rank - 1, err));
     if (rank) return TIERCEL_OK;
     double number;

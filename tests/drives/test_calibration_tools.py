@@ -62,6 +62,12 @@ def test_what_is_unclear_is_refused(read, bag, messages, tmp_path, ending, key, 
     assert fault in read(bag(messages), path, code=2).messages
 
 
+def test_a_matrix_with_a_surplus_row_is_refused(read, bag, messages, recording, tmp_path):
+    k = recording.rig["CAM_FRONT"].intrinsics.tolist()
+    (tmp_path / "camera1.yaml").write_text(yaml.dump({"camera_matrix": [*k, [0, 0, 0]]}))
+    assert "camera_matrix: expected 3 rows, found 4" in read(bag(messages), tmp_path / "camera1.yaml", code=2).messages
+
+
 def write_chain(path, rig, ego_from_imu=None, **changes):
     chain, previous = {}, None
     for number, camera in enumerate(rig.values()):

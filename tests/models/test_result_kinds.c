@@ -103,6 +103,7 @@ static void damage_is_refused_by_its_field(void **state) {
         {"{'detections':[{" DETECTION "}]}", "detections[0].twist.linear_x"},
         {"{'plan':{'mode':3}}", "plan.mode: expected 0 to 2"},
         {"{'traffic_light':{'state':'red','state_id':0,'probs':[1,2,3]}}", "traffic_light.probs[3]"},
+        {"{'traffic_light':{'state':'red','state_id':0,'probs':[1,2,3,4,5]}}", "probs: expected 4 items, found 5"},
         {"{'detections_2d':{'A':7}}", "detections_2d.A: expected a list"},
         {"{'unknown_obstacles':[[1]]}", "unknown_obstacles[0]"},
         {"{'lane':'AAAA'}", "lane: expected a PNG in base64"},
