@@ -124,16 +124,14 @@ void tc_point_at_rows(const float *first, int64_t pitch, int64_t rows, const flo
 /* Sets a strip's first tile to prefetch the next strip of B, in this slice, the next, or the next task. Returns the
  * share of it that each tile takes, in bytes. */
 static int64_t prefetch_weights(tc_tile *tile, const tc_block *block, int64_t c, int64_t panel_width) {
-    const int64_t slice_rows = tile->taps * tile->depth, end_row = tile->b_first_row + slice_rows;
+    const int64_t slice_rows = tile->taps * tile->depth;
     const int64_t tiles = tc_ceil_div(block->rows, TC_TILE_ROWS), row_bytes = panel_width * (int64_t)sizeof(float);
     int64_t next = tile->columns * tile->b_rows;
-    if (c + tile->columns < block->columns) {
-        next += tile->b_first_row * panel_width;
-    } else if (end_row < tile->b_rows) {
-        next = end_row * panel_width - c * tile->b_rows;
+    if (c + tile->columns == block->columns) {
+        const bool is_last = tile->b_first_row + slice_rows >= tile->b_rows;
+        next = is_last ? next - tile->b_first_row * panel_width : slice_rows * panel_width - c * tile->b_rows;
     }
     tile->ahead = (tc_prefetch_stream){next * sizeof(float), tc_ceil_div(row_bytes, tiles)};
-    tile->ahead_pitch = tile->b_rows * (int64_t)sizeof(float);
     return slice_rows * row_bytes / tiles;
 }
 
@@ -148,10 +146,11 @@ static int64_t prefetch_rows(tc_tile *tile, const tc_cpu_gemm *gemm, const tc_bl
                              int64_t c, int64_t panel_width) {
     const int64_t tile_bytes = TC_TILE_ROWS * gemm->depth * (int64_t)sizeof(float),
                   panels = tc_ceil_div(block->columns, panel_width);
-    tile->ahead_pitch = tile_bytes / (panels * panel_width);
-    tile->ahead =
-        (tc_prefetch_stream){(uintptr_t)first_row - (uintptr_t)tile->b + 2 * tile_bytes + c * tile->ahead_pitch,
-                             tc_ceil_div(tile_bytes, tile->depth * panels)};
+    const int64_t column_bytes = tile_bytes / (panels * panel_width);
+    const uintptr_t first = (uintptr_t)first_row + 2 * tile_bytes + c * column_bytes;
+    tile->ahead = (tc_prefetch_stream){first - (uintptr_t)tile->b - tile->b_first_row * panel_width * sizeof(float),
+                                       tc_ceil_div(tile_bytes, tile->depth * panels)};
+    tile->ahead_skew = column_bytes - tile->b_rows * (int64_t)sizeof(float);
     return tile_bytes;
 }
 

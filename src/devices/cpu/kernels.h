@@ -40,8 +40,8 @@ typedef struct {
     int64_t residual_pitch, out_pitch;
     int64_t rows, columns;
     const tc_clamp_range *clamp; /* optional */
-    tc_prefetch_stream ahead;    /* optional; it counts from `b` */
-    int64_t ahead_pitch;         /* bytes by which each column moves that stream's start */
+    tc_prefetch_stream ahead;    /* optional; it counts from the start of the rows of each panel, */
+    int64_t ahead_skew;          /* and so many bytes further for each column before that panel */
 } tc_tile;
 
 /* Where else a tile's product goes: `sign` times it is added to what is there. The pitch is that of the tile. */

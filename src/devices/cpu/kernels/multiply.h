@@ -28,8 +28,7 @@ INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const fl
     }
 }
 
-/* The first step starts the sums, and the loop gets whole pairs of steps. Each makes a short run a few percent faster.
- */
+/* A short run is a few percent faster if its first step starts the sums, and its loop gets whole pairs of steps. */
 INLINE void put_products(float *out, int64_t pitch, bool adds, const float *const a[TC_TILE_ROWS], const float *b,
                          int64_t length, int vectors, tc_prefetch_stream *ahead) {
     tile_sums sums;
@@ -56,13 +55,21 @@ INLINE int64_t put_run(float *out, int64_t pitch, bool adds, const float *a[TC_T
     return TC_SHORT_RUN;
 }
 
-/* The sums must be 0 at first. With short runs, they wait on the stack meanwhile. */
+INLINE void start_sums(tile_sums sums, const tc_tile *t, int64_t column, int vectors) {
+    UNROLL for (int v = 0; v < vectors; v++) {
+        const vec bias = t->bias ? load(t->bias + column + v * LANES) : splat(0);
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) sums[r][v] = bias;
+    }
+}
+
+/* sums = bias + A B. The total of short runs waits on the stack. */
 INLINE void sum_products(tile_sums sums, const tc_tile *t, int64_t column, int height, int vectors, bool short_runs) {
     const int64_t depth = t->depth, width = vectors * LANES;
     const float *b = t->b + column * t->b_rows + t->b_first_row * width;
-    tc_prefetch_stream ahead = {(uintptr_t)t->b + t->ahead.next + column * t->ahead_pitch, t->ahead.step};
+    tc_prefetch_stream ahead = {(uintptr_t)b + t->ahead.next + column * t->ahead_skew, t->ahead.step};
     _Alignas(vec) float total[TC_TILE_ROWS * WIDTH];
     bool started = false;
+    if (!short_runs) start_sums(sums, t, column, vectors);
     for (int64_t tap = 0; tap < t->taps; tap++, b += depth * width) {
         const float *const *rows = t->a + tap * TC_TILE_ROWS;
         if (!rows[0]) continue;
@@ -74,9 +81,10 @@ INLINE void sum_products(tile_sums sums, const tc_tile *t, int64_t column, int h
             __asm__("" : : "r"(total) : "memory"); /* The compiler must not give it the sums' registers. */
         }
     }
+    if (short_runs) start_sums(sums, t, column, vectors);
     if (!started) return;
     UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
-        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = load(total + r * WIDTH + v * LANES);
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] += load(total + r * WIDTH + v * LANES);
     }
 }
 
@@ -87,13 +95,8 @@ INLINE const float *residual_row(const tc_tile *t, int r, int64_t column) {
     return t->residual + tc_min(r, t->rows - 1) * t->residual_pitch + column;
 }
 
-/* The bias and the residual come last, so that a large one does not coarsen the rounding of every step. */
+/* The residual comes last: by then it is in cache, and it has not coarsened the rounding of every step. */
 INLINE void apply_epilogue(tile_sums sums, const tc_tile *t, int64_t column, int64_t columns, int vectors) {
-    if (t->bias) {
-        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
-            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] += load(t->bias + column + v * LANES);
-        }
-    }
     if (t->residual) {
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
             UNROLL for (int v = 0; v < vectors; v++) sums[r][v] +=
@@ -121,7 +124,7 @@ INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, in
     if (t->residual) {
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) tc_prefetch(residual_row(t, r, column), vectors * LANES);
     }
-    tile_sums sums = {0};
+    tile_sums sums;
     sum_products(sums, t, column, height, vectors, short_runs);
     apply_epilogue(sums, t, column, columns, vectors);
 }
@@ -156,7 +159,7 @@ static void KERNEL(multiply_twice)(const tc_tile *t, tc_tile_echo echo) {
             tc_prefetch(t->out + r * t->out_pitch + column, WIDTH);
             if (echo.out) tc_prefetch(echo.out + r * t->out_pitch + column, WIDTH);
         }
-        tile_sums sums = {0};
+        tile_sums sums;
         sum_products(sums, t, column, TC_TILE_ROWS, PANEL_VECTORS, false);
         add_sums_to(t->out + column, 1, sums, t->rows, t->out_pitch);
         if (echo.out) add_sums_to(echo.out + column, echo.sign, sums, t->rows, t->out_pitch);
