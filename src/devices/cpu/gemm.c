@@ -121,6 +121,13 @@ void tc_point_at_rows(const float *first, int64_t pitch, int64_t rows, const flo
     for (int64_t r = 0; r < tc_round_up(rows, TC_TILE_ROWS); r++) pointers[r] = first + tc_min(r, rows - 1) * pitch;
 }
 
+void tc_tile_prefetch(tc_tile *tile, uintptr_t first, int64_t bytes, int64_t panel_width) {
+    const int64_t panels = tc_ceil_div(tile->columns, panel_width);
+    tile->ahead = (tc_prefetch_stream){first - (uintptr_t)tile->b - tile->b_first_row * panel_width * sizeof(float),
+                                       tc_ceil_div(bytes, panels * tile->depth)};
+    tile->ahead_skew = bytes / (panels * panel_width) - tile->b_rows * (int64_t)sizeof(float);
+}
+
 /* Sets a strip's first tile to prefetch the next strip of B, in this slice, the next, or the next task. Returns the
  * share of it that each tile takes, in bytes. */
 static int64_t prefetch_weights(tc_tile *tile, const tc_block *block, int64_t c, int64_t panel_width) {
@@ -144,13 +151,9 @@ static bool streams_rows(const tc_cpu_gemm *gemm) {
  * the bytes of a tile's rows. */
 static int64_t prefetch_rows(tc_tile *tile, const tc_cpu_gemm *gemm, const tc_block *block, const float *first_row,
                              int64_t c, int64_t panel_width) {
-    const int64_t tile_bytes = TC_TILE_ROWS * gemm->depth * (int64_t)sizeof(float),
-                  panels = tc_ceil_div(block->columns, panel_width);
-    const int64_t column_bytes = tile_bytes / (panels * panel_width);
-    const uintptr_t first = (uintptr_t)first_row + 2 * tile_bytes + c * column_bytes;
-    tile->ahead = (tc_prefetch_stream){first - (uintptr_t)tile->b - tile->b_first_row * panel_width * sizeof(float),
-                                       tc_ceil_div(tile_bytes, tile->depth * panels)};
-    tile->ahead_skew = column_bytes - tile->b_rows * (int64_t)sizeof(float);
+    const int64_t tile_bytes = TC_TILE_ROWS * gemm->depth * (int64_t)sizeof(float);
+    tc_tile_prefetch(tile, (uintptr_t)first_row + 2 * tile_bytes + tile_bytes * c / block->columns,
+                     tile_bytes * tile->columns / block->columns, panel_width);
     return tile_bytes;
 }
 

@@ -74,7 +74,10 @@ static void multiply_strip(const slice *s, const float *const *rows, quarters b,
                     .b_rows = b.sign ? s->depth : 2 * q->depth,
                     .out_pitch = 2 * q->out_pitch,
                     .columns = STRIP};
-    for (int64_t pair = 0; pair < s->block.rows; pair += TC_TILE_ROWS) {
+    /* The sums of A outgrow the second-level cache, so each tile prefetches the next one's rows. */
+    const int64_t tile_bytes = TC_TILE_ROWS * s->depth * (int64_t)sizeof(float);
+    tc_tile_prefetch(&tile, (uintptr_t)*rows + tile_bytes, tile_bytes, panel);
+    for (int64_t pair = 0; pair < s->block.rows; pair += TC_TILE_ROWS, tile.ahead.next += tile_bytes) {
         tile.a = rows + pair;
         tile.rows = tc_min(TC_TILE_ROWS, s->block.rows - pair);
         tile.out = q->out + out_offset(s, out.first, pair) + column;
