@@ -53,7 +53,7 @@ static void draw_repeating_layer(sketch *s, int64_t repeats) {
 static void draw_one_period(sketch *s) { draw_repeating_layer(s, 1); }
 static void draw_large_layer(sketch *s) { draw_repeating_layer(s, 296); }
 
-/* The second of a scheme is too wide to keep its weights, and so deep that they are made in two blocks. On the map of
+/* The second of a scheme is too wide to keep its weights, and so deep that they are made in blocks. On the map of
  * TC_FOUR, 6x6 tiles would save a twentieth, which is not worth their error. */
 static const struct {
     tc_winograd_scheme scheme;

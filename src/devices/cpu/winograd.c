@@ -13,7 +13,7 @@
 enum {
     STRIP = TC_WINOGRAD_STRIP,
     SKEW = 16,              /* floats between the points' matrices, so that they fall in different cache sets */
-    BLOCK_DEPTH = 128,      /* input channels whose weights are transformed at once */
+    BLOCK_DEPTH = 64,       /* input channels whose weights are transformed at once */
     KEEP_FLOATS = 1 << 20,  /* transformed weights up to this size are kept, */
     SHARE_FLOATS = 4 << 20, /* and up to this size if a layer has more tiles than one task takes */
     MOST_TILES = 96,        /* in a task that makes its weights, */

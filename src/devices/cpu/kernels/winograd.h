@@ -42,13 +42,17 @@ INLINE void weights_of_tile(tc_winograd_scheme scheme, int row, const float *tap
                             float *out, int64_t point_stride) {
     const float top = weight_matrix[scheme][row][0], middle = weight_matrix[scheme][row][1],
                 bottom = weight_matrix[scheme][row][2];
+    /* Some rows of G take one line of the filter, and then the others need not come from memory. */
+    const bool takes_one = (top != 0) + (middle != 0) + (bottom != 0) == 1;
+    const int64_t taken = (top != 0 ? 0 : middle != 0 ? 3 : 6) * width;
     for (int64_t i = 0, column = 0; i < depth * width; i += LANES, column += LANES) {
         if (column == width) column = 0, taps += 9 * width;
         vec g[3];
         UNROLL for (int x = 0; x < 3; x++) {
             const float *first = taps + x * width + column;
-            g[x] = scale_add(top, load(first),
-                             scale_add(middle, load(first + 3 * width), bottom * load(first + 6 * width)));
+            g[x] = takes_one ? (top + middle + bottom) * load(first + taken)
+                             : scale_add(top, load(first),
+                                         scale_add(middle, load(first + 3 * width), bottom * load(first + 6 * width)));
         }
         UNROLL for (int x = 0; x < tc_winograd_weights(scheme); x++) {
             const float *factor = weight_matrix[scheme][x];
