@@ -55,21 +55,34 @@ INLINE int64_t put_run(float *out, int64_t pitch, bool adds, const float *a[TC_T
     return TC_SHORT_RUN;
 }
 
-INLINE void start_sums(tile_sums sums, const tc_tile *t, int64_t column, int vectors) {
+/* Only the last vector may be ragged. */
+INLINE int64_t lanes_in(int v, int vectors, int64_t columns) { return v + 1 < vectors ? LANES : columns - v * LANES; }
+
+INLINE const float *residual_row(const tc_tile *t, int r, int64_t column) {
+    return t->residual + tc_min(r, t->rows - 1) * t->residual_pitch + column;
+}
+
+INLINE void start_sums(tile_sums sums, const tc_tile *t, int64_t column, int64_t columns, int vectors) {
     UNROLL for (int v = 0; v < vectors; v++) {
         const vec bias = t->bias ? load(t->bias + column + v * LANES) : splat(0);
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) sums[r][v] = bias;
     }
+    if (!t->residual) return;
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] +=
+            load_some(residual_row(t, r, column) + v * LANES, lanes_in(v, vectors, columns));
+    }
 }
 
-/* sums = bias + A B. The total of short runs waits on the stack. */
-INLINE void sum_products(tile_sums sums, const tc_tile *t, int64_t column, int height, int vectors, bool short_runs) {
+/* sums = bias + residual + A B. The total of short runs waits on the stack. */
+INLINE void sum_products(tile_sums sums, const tc_tile *t, int64_t column, int64_t columns, int height, int vectors,
+                         bool short_runs) {
     const int64_t depth = t->depth, width = vectors * LANES;
     const float *b = t->b + column * t->b_rows + t->b_first_row * width;
     tc_prefetch_stream ahead = {(uintptr_t)b + t->ahead.next + column * t->ahead_skew, t->ahead.step};
     _Alignas(vec) float total[TC_TILE_ROWS * WIDTH];
     bool started = false;
-    if (!short_runs) start_sums(sums, t, column, vectors);
+    if (!short_runs) start_sums(sums, t, column, columns, vectors);
     for (int64_t tap = 0; tap < t->taps; tap++, b += depth * width) {
         const float *const *rows = t->a + tap * TC_TILE_ROWS;
         if (!rows[0]) continue;
@@ -81,28 +94,14 @@ INLINE void sum_products(tile_sums sums, const tc_tile *t, int64_t column, int h
             __asm__("" : : "r"(total) : "memory"); /* The compiler must not give it the sums' registers. */
         }
     }
-    if (short_runs) start_sums(sums, t, column, vectors);
+    if (short_runs) start_sums(sums, t, column, columns, vectors);
     if (!started) return;
     UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
         UNROLL for (int v = 0; v < vectors; v++) sums[r][v] += load(total + r * WIDTH + v * LANES);
     }
 }
 
-/* Only the last vector may be ragged. */
-INLINE int64_t lanes_in(int v, int vectors, int64_t columns) { return v + 1 < vectors ? LANES : columns - v * LANES; }
-
-INLINE const float *residual_row(const tc_tile *t, int r, int64_t column) {
-    return t->residual + tc_min(r, t->rows - 1) * t->residual_pitch + column;
-}
-
-/* The residual comes last: by then it is in cache, and it has not coarsened the rounding of every step. */
 INLINE void apply_epilogue(tile_sums sums, const tc_tile *t, int64_t column, int64_t columns, int vectors) {
-    if (t->residual) {
-        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
-            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] +=
-                load_some(residual_row(t, r, column) + v * LANES, lanes_in(v, vectors, columns));
-        }
-    }
     if (t->clamp) {
         const tc_clamp_range clamp = *t->clamp;
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
@@ -121,11 +120,11 @@ INLINE void apply_epilogue(tile_sums sums, const tc_tile *t, int64_t column, int
 INLINE void multiply_panel(const tc_tile *t, int64_t column, int64_t columns, int height, int vectors,
                            bool short_runs) {
     UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) claim(t->out + (TC_TILE_ROWS + r) * t->out_pitch + column, vectors);
-    if (t->residual) {
+    if (short_runs && t->residual) {
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) tc_prefetch(residual_row(t, r, column), vectors * LANES);
     }
     tile_sums sums;
-    sum_products(sums, t, column, height, vectors, short_runs);
+    sum_products(sums, t, column, columns, height, vectors, short_runs);
     apply_epilogue(sums, t, column, columns, vectors);
 }
 
@@ -160,7 +159,7 @@ static void KERNEL(multiply_twice)(const tc_tile *t, tc_tile_echo echo) {
             if (echo.out) tc_prefetch(echo.out + r * t->out_pitch + column, WIDTH);
         }
         tile_sums sums;
-        sum_products(sums, t, column, TC_TILE_ROWS, PANEL_VECTORS, false);
+        sum_products(sums, t, column, WIDTH, TC_TILE_ROWS, PANEL_VECTORS, false);
         add_sums_to(t->out + column, 1, sums, t->rows, t->out_pitch);
         if (echo.out) add_sums_to(echo.out + column, echo.sign, sums, t->rows, t->out_pitch);
     }
