@@ -43,10 +43,6 @@ tc_status tc_pass_row_chains(tc_graph *graph, const tc_target *target, tc_error 
 /* Takes into each GEMM what makes its source and what follows its clamp, where the target has a kernel for that. */
 tc_status tc_pass_gemm_fusion(tc_graph *graph, const tc_target *target, tc_error *err);
 
-/* Multiplies a small map by a convolution's taps before it is enlarged and joined to the source, where that takes much
- * less arithmetic. It adds launches, so it is for a device's own `lower`. */
-tc_status tc_multiply_before_resizes(tc_graph *graph, tc_error *err);
-
 /* Gives each node a kernel and each value a storage, and adds a Convert where a producer and a consumer cannot agree.
  * Ports stay NCHW. */
 tc_status tc_pass_select(tc_graph *graph, const tc_target *target, tc_error *err);

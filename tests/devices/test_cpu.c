@@ -169,36 +169,24 @@ static void folds_a_resize_into_strided_filters(void **state) {
     close_test_device(&several);
 }
 
+/* A decoder's step, whose small map has a NaN in its first pixel. */
 static void draw_decoder_step(sketch *s) {
-    const int64_t images = pick(s, 1, 2), depth = pick(s, 64, 80), height = pick(s, 17, 22), width = pick(s, 17, 22);
-    const int stride = pick(s, 0, 3) ? 1 : 2, most_side = stride == 1 ? 3 : 1;
-    tc_value *x = input_map(s, TC_SHAPE(images, depth, pick(s, 1, most_side), pick(s, 1, most_side)));
-    x = APPLY_WITH(
-        s, TC_OP_RESIZE,
-        TC_ATTRS(TC_TEXT_ATTR("mode", pick(s, 0, 3) ? "linear" : "nearest"),
-                 TC_TEXT_ATTR("coordinate_transformation_mode", pick(s, 0, 1) ? "half_pixel" : "align_corners")),
-        x, NULL, NULL, INTEGERS(s, images, depth, height, width));
-    tc_value *parts[] = {x, input(s, TC_SHAPE(images, pick(s, 1, 9), height, width))};
-    const int first = pick(s, 0, 1);
-    x = APPLY_WITH(s, TC_OP_CONCAT, TC_ATTRS(TC_INT_ATTR("axis", 1)), parts[first], parts[1 - first]);
-    x = conv(s, x, pick(s, 1, 20), 3, stride);
-    if (pick(s, 0, 1)) x = APPLY(s, TC_OP_MUL, x, constant(s, TC_SHAPE(x->shape.dim[1], 1, 1), 0.5F, 1));
-    output_map(s, APPLY(s, pick(s, 0, 1) ? TC_OP_RELU : TC_OP_TANH, x));
+    const float small[64 * 4 * 4] = {NAN};
+    tc_value *x = APPLY_WITH(s, TC_OP_RESIZE, TC_ATTRS(TC_TEXT_ATTR("mode", "linear")),
+                             input_of(s, TC_F32, TC_SHAPE(1, 64, 4, 4), small), NULL, NULL, INTEGERS(s, 1, 64, 40, 40));
+    x = APPLY_WITH(s, TC_OP_CONCAT, TC_ATTRS(TC_INT_ATTR("axis", 1)), input(s, TC_SHAPE(1, 4, 40, 40)), x);
+    output(s, conv(s, x, 16, 3, 1));
 }
 
-static void multiplies_a_small_map_before_it_is_enlarged(void **state) {
+static void a_nan_reaches_only_its_neighbours(void **state) {
     (void)state;
-    test_device cpu = open_test_cpu(2, NULL);
-    for (int seed = 0; seed < (is_brief() ? 4 : 16); seed++) {
-        check_context("seed %d", seed);
-        tc_engine *engine = sketch_run(draw_decoder_step, seed, cpu.device);
-        sketch plain = sketch_draw(draw_decoder_step, seed);
-        assert_int_equal(count_kernel(engine, "resize"), 0);
-        assert_int_equal(count_kernel(engine, "matmul"), 2);
-        check_against_references(engine, &plain, TOLERANCE);
-        sketch_free(&plain);
-        tc_engine_free(engine);
-    }
+    test_device cpu = open_test_cpu(1, NULL);
+    tc_engine *engine = sketch_run(draw_decoder_step, 0, cpu.device);
+    const tc_tensor y = tc_engine_read(engine, 0);
+    const float *results = y.data;
+    check(isnan(results[0]), "the NaN is lost");
+    check(isfinite(results[tc_shape_count(&y.shape) - 1]), "the NaN has reached the far corner");
+    tc_engine_free(engine);
     close_test_device(&cpu);
 }
 
@@ -281,7 +269,7 @@ static void passes_the_suite(void **state) {
 
 int main(void) {
     const struct CMUnitTest choices[] = {cmocka_unit_test(takes_winograd_for_dilated_filters),
-                                         cmocka_unit_test(multiplies_a_small_map_before_it_is_enlarged),
+                                         cmocka_unit_test(a_nan_reaches_only_its_neighbours),
                                          cmocka_unit_test(shares_out_large_references)};
     int failed = cmocka_run_group_tests(choices, NULL, NULL);
     for (const tc_cpu_microkernel_set *set = tc_cpu_microkernel_sets; set->kernels; set++) {

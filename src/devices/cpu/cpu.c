@@ -6,7 +6,6 @@
 
 #include "devices/cpu/program.h"
 #include "devices/cpu/upsampled.h"
-#include "passes/passes.h"
 
 #define KERNELS(each)                                                                                                  \
     each(upsampled), each(winograd), each(grouped), each(conv), each(strassen), each(matmul), each(elementwise),       \
@@ -27,11 +26,6 @@ static const tc_op_kernel *const bf16_kernels[] = {&tc_cpu_winograd.base, &tc_cp
 static tc_status compile(tc_device *device, tc_capture *capture, const tc_node *node, tc_program *program,
                          tc_error *err) {
     return ((const tc_cpu_op_kernel *)node->kernel)->compile((const tc_cpu *)device, capture, node, program, err);
-}
-
-static tc_status lower(tc_graph *graph, tc_error *err) {
-    TC_TRY(tc_multiply_before_resizes(graph, err));
-    return tc_cpu_find_upsampled_sources(graph, err);
 }
 
 static tc_status alloc(tc_device *device, size_t bytes, bool lazy, void **memory, tc_error *err) {
@@ -107,7 +101,7 @@ tc_status tc_cpu_open(tc_pool *pool, const char *isa, tc_device **out, tc_error 
                                 .streams = 1,
                                 .precisions = 1 << TC_FP32 | (bf16 ? 1 << TC_BFLOAT16 : 0),
                                 .preferred = bf16 ? bf16_kernels + bf16->beats_winograd : NULL,
-                                .lower = lower},
+                                .lower = tc_cpu_find_upsampled_sources},
                      .name = "cpu"},
                     pool,
                     kernels,
