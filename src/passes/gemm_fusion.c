@@ -19,15 +19,9 @@ typedef struct {
 static tc_node *trial_of(const fuser *f, const tc_node *node) {
     tc_arena *arena = &f->graph->arena;
     tc_node *trial = tc_arena_copy(arena, node, sizeof *node);
-    if (!trial || tc_make_linear(f->graph, trial, f->err)) return NULL;
-    const tc_node lean = *trial;
-    if (trial->op->code == TC_OP_CONV) trial->op = &tc_fused_conv_op;
-    trial->input_count = trial->op->max_inputs;
-    trial->inputs = TC_NEW(arena, tc_value *, trial->input_count);
-    trial->params = tc_arena_copy(arena, lean.params, trial->op->params_size);
-    if (!trial->inputs || !trial->params) return NULL;
-    memcpy(trial->inputs, lean.inputs, lean.input_count * sizeof(tc_value *));
-    return trial;
+    if (!trial || tc_rewrite_widen_gemm(f->graph, trial, f->err)) return NULL;
+    trial->params = tc_arena_copy(arena, trial->params, trial->op->params_size);
+    return trial->params ? trial : NULL;
 }
 
 static bool adopt(const fuser *f, tc_node *node, const tc_node *trial) {

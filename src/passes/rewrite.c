@@ -1,5 +1,7 @@
 #include "passes/rewrite.h"
 
+#include <string.h>
+
 #include "graph/gemm.h"
 
 tc_status tc_apply_rewrites(tc_graph *graph, const tc_rewrite *rewrites, int count, tc_error *err) {
@@ -34,6 +36,17 @@ tc_node *tc_sole_layer(const tc_node *consumer, const tc_value *value) {
     if (!node || value->dtype != TC_F32) return NULL;
     if (node->op->code == TC_OP_CONV) return node->outputs[0] == value ? node : NULL;
     return tc_is_plain_matmul(node) && node->inputs[1]->shape.rank == 2 ? node : NULL;
+}
+
+tc_status tc_rewrite_widen_gemm(tc_graph *graph, tc_node *node, tc_error *err) {
+    TC_TRY(tc_make_linear(graph, node, err));
+    if (node->op->code == TC_OP_CONV) node->op = &tc_fused_conv_op;
+    tc_value **inputs = TC_NEW(&graph->arena, tc_value *, node->op->max_inputs);
+    if (!inputs) return tc_out_of_memory(err);
+    memcpy(inputs, node->inputs, node->input_count * sizeof(tc_value *));
+    node->inputs = inputs;
+    node->input_count = node->op->max_inputs;
+    return TIERCEL_OK;
 }
 
 tc_status tc_rewrite_add(tc_graph *graph, const tc_node *node, tc_node_spec spec, tc_value **out, tc_error *err) {

@@ -22,6 +22,9 @@ tc_node *tc_sole_feeder_before_reshapes(const tc_node *consumer, const tc_value 
 /* Gives that producer, if it is a float32 convolution, or through any reshapes a plain MatMul with one matrix. */
 tc_node *tc_sole_layer(const tc_node *consumer, const tc_value *value);
 
+/* Gives a GEMM's node, in place, the row of a fused Conv or a Linear, and a new list with room for every input. */
+tc_status tc_rewrite_widen_gemm(tc_graph *graph, tc_node *node, tc_error *err);
+
 /* Adds a node of one output that does part of the work of `node`: in its region and precision, in the stage of its own
  * inputs, and under its name unless the spec has one. */
 tc_status tc_rewrite_add(tc_graph *graph, const tc_node *node, tc_node_spec spec, tc_value **out, tc_error *err);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "devices/cpu/gemm.h"
+#include "passes/rewrite.h"
 
 enum { TAPS = 3, SIDES = 4 };
 
@@ -94,13 +95,8 @@ tc_status tc_cpu_find_upsampled_sources(tc_graph *graph, tc_error *err) {
     for (int n = 0; n < graph->nodes.count; n++) {
         tc_node *conv = graph->nodes.at[n];
         if (!suits(conv)) continue;
-        tc_value **inputs = TC_NEW(&graph->arena, tc_value *, TC_FUSED_CONV_INPUTS);
-        if (!inputs) return tc_out_of_memory(err);
-        memcpy(inputs, conv->inputs, conv->input_count * sizeof(tc_value *));
-        inputs[TC_SOURCE_BEFORE_RESIZE] = inputs[TC_CONV_INPUT]->producer->inputs[0];
-        conv->op = &tc_fused_conv_op;
-        conv->inputs = inputs;
-        conv->input_count = TC_FUSED_CONV_INPUTS;
+        TC_TRY(tc_rewrite_widen_gemm(graph, conv, err));
+        conv->inputs[TC_SOURCE_BEFORE_RESIZE] = conv->inputs[TC_CONV_INPUT]->producer->inputs[0];
         found = true;
     }
     return found ? tc_graph_sort(graph, err) : TIERCEL_OK;
