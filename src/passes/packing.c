@@ -22,10 +22,8 @@ static int larger_first(const void *a, const void *b) {
     return x->bytes == y->bytes ? x->id - y->id : x->bytes > y->bytes ? -1 : 1;
 }
 
-static double heat_of(const tc_buffer *b) { return (double)b->uses / (b->last - b->first + 1); }
-
 static int hotter_first(const void *a, const void *b) {
-    const double x = heat_of(*(tc_buffer *const *)a), y = heat_of(*(tc_buffer *const *)b);
+    const double x = (*(tc_buffer *const *)a)->heat, y = (*(tc_buffer *const *)b)->heat;
     return x == y ? larger_first(a, b) : x > y ? -1 : 1;
 }
 
@@ -44,6 +42,7 @@ static size_t fit(const tc_order *order, tc_buffer **buffers, int count) {
     size_t total = 0;
     for (int placed = 0; placed < count; placed++) {
         tc_buffer *next = buffers[placed];
+        next->offset = 0;
         for (int i = 0; i < placed && buffers[i]->offset < next->offset + next->bytes; i++) {
             const tc_buffer *other = buffers[i];
             if (ends_before(order, other, next) || ends_before(order, next, other)) continue;
@@ -75,10 +74,10 @@ static size_t share_slots(const tc_order *order, tc_buffer **starts, tc_buffer *
     return top;
 }
 
-size_t tc_pack_buffers(const tc_order *order, bool low_is_faster, tc_buffer **buffers, int count) {
+size_t tc_pack_buffers(const tc_order *order, tc_buffer **buffers, int count) {
     qsort(buffers, count, sizeof *buffers, larger_first);
     int placed = (int)tc_min(count, MOST_FITTED);
-    if (low_is_faster) qsort(buffers, placed, sizeof *buffers, hotter_first);
+    qsort(buffers, placed, sizeof *buffers, hotter_first);
     size_t total = fit(order, buffers, placed);
     for (int end = placed; placed < count; placed = end) {
         while (end < count && buffers[end]->bytes >= buffers[placed]->bytes / 2) end++;

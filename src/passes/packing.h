@@ -8,10 +8,10 @@ typedef struct {
     int id;          /* decides between equals */
     int first, last; /* node positions between which it is alive */
     int uses;
+    double heat;              /* Hotter buffers get lower offsets. */
     uint64_t *users, *before; /* where nodes run side by side: those that touch it, and those that precede them all */
 } tc_buffer;
 
-/* Sets each one's offset, which starts as 0, and returns the size of the whole. `buffers` has room for twice `count`,
- * and is left in no order. If low offsets are faster, they go to the buffers that are used most for the length of their
- * lives, and not to the largest. */
-size_t tc_pack_buffers(const tc_order *order, bool low_is_faster, tc_buffer **buffers, int count);
+/* Sets each one's offset, and returns the size of the whole. `buffers` has room for twice `count`,
+ * and is left in no order. Of those that are as hot, the largest goes first. */
+size_t tc_pack_buffers(const tc_order *order, tc_buffer **buffers, int count);

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "graph/params.h"
-#include "passes/packing.h"
+#include "passes/residency.h"
 #include "passes/select.h"
 
 /* There is one for each value. A value that lies inside another points to it; the one at the top owns the buffer. */
@@ -275,12 +275,14 @@ static int segment_of(const share *owner) {
     return owner->buffer.first <= owner->buffer.last ? TC_SEGMENT_TRANSIENT : TC_NO_SEGMENT;
 }
 
-static void assign_offsets(const planner *p, tc_buffer **transients) {
+static void assign_offsets(const planner *p, tc_buffer **homes, tc_buffer **transients) {
     const int count = p->graph->values.count;
     int transient_count = 0;
     for (int i = 0; i < count; i++) {
-        share *owner = &p->shares[i];
-        const int segment = owner->host ? TC_NO_SEGMENT : segment_of(owner);
+        share *owner = owner_of(p, p->shares[i].value);
+        const int segment = segment_of(owner);
+        if (segment == TC_SEGMENT_TRANSIENT) homes[i] = &owner->buffer;
+        if (p->shares[i].host) continue;
         if (segment == TC_SEGMENT_TRANSIENT) {
             transients[transient_count++] = &owner->buffer;
         } else if (segment != TC_NO_SEGMENT) {
@@ -289,7 +291,8 @@ static void assign_offsets(const planner *p, tc_buffer **transients) {
         }
     }
     p->plan->bytes[TC_SEGMENT_TRANSIENT] =
-        tc_pack_buffers(&p->plan->order, p->target->low_is_faster, transients, transient_count);
+        p->target->fast_bytes ? tc_pack_for_residency(p->graph, p->target, p->plan, homes, transients, transient_count)
+                              : tc_pack_buffers(&p->plan->order, transients, transient_count);
 
     for (int i = 0; i < count; i++) {
         const share *owner = owner_of(p, p->shares[i].value);
@@ -308,7 +311,8 @@ tc_status tc_plan_memory(tc_graph *graph, const tc_target *target, tc_plan *plan
                       .elided = TC_NEW(&graph->arena, bool, graph->nodes.count)};
     const planner p = {graph, target, plan, TC_NEW(&graph->arena, share, count)};
     tc_buffer **transients = TC_NEW(&graph->arena, tc_buffer *, 2 * (size_t)count);
-    if (!plan->places || !plan->elided || !p.shares || !transients) return tc_out_of_memory(err);
+    tc_buffer **homes = TC_NEW(&graph->arena, tc_buffer *, count);
+    if (!plan->places || !plan->elided || !p.shares || !transients || !homes) return tc_out_of_memory(err);
 
     for (int i = 0; i < count; i++) {
         const tc_value *value = graph->values.at[i];
@@ -327,6 +331,6 @@ tc_status tc_plan_memory(tc_graph *graph, const tc_target *target, tc_plan *plan
     }
     find_lifetimes(&p);
     share_residuals(&p);
-    assign_offsets(&p, transients);
+    assign_offsets(&p, homes, transients);
     return TIERCEL_OK;
 }

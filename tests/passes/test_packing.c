@@ -18,7 +18,7 @@ static void many_buffers_share_memory_and_never_clash(void **state) {
         for (int at = i; at <= buffers[i].last; at++) alive[at] += bytes;
         peak = tc_max(peak, alive[i]);
     }
-    const size_t total = tc_pack_buffers(&(tc_order){0}, false, list, COUNT);
+    const size_t total = tc_pack_buffers(&(tc_order){0}, list, COUNT);
     check(total <= 3 * peak, "%zu bytes for a peak of %zu", total, peak);
     for (const tc_buffer *a = buffers; a < buffers + COUNT; a++) {
         check(a->offset + a->bytes <= total, "%d lies past the end", a->id);

@@ -52,6 +52,8 @@ static void close_blackhole(tc_device *device) {
 static const tc_device_ops blackhole_ops = {close_blackhole, alloc,        release,         copy,
                                             tc_bh_compile,   &tc_bh_queue, alloc_transient, tc_bh_estimate_transfer};
 
+enum { FLOP_PER_DRAM_BYTE = 500 }; /* at three phases */
+
 static tc_status connect_chip(tc_blackhole *b, int ordinal, tc_error *err) {
     const char *simulator = secure_getenv("TIERCEL_TTSIM");
     if (!simulator || !*simulator) return tc_bh_open_card(ordinal, &b->chip.transport, err);
@@ -62,12 +64,13 @@ static tc_status connect_chip(tc_blackhole *b, int ordinal, tc_error *err) {
 static tc_status open_blackhole(int ordinal, const tc_log *log, tc_device **out, tc_error *err) {
     tc_blackhole *b = tc_alloc(1, sizeof *b);
     if (!b) return tc_out_of_memory(err);
-    b->base = (tc_device){&blackhole_ops,
-                          {tc_bh_op_kernels, ALIGNMENT, .part_alignment = 1, .streams = 1, TC_BLACKHOLE_PRECISIONS,
-                           .launch_flop = TC_BLACKHOLE_LAUNCH_FLOP, .low_is_faster = true,
-                           .keeps_residual_stream = true, .lower = tc_bh_lower},
-                          "blackhole",
-                          .log = log ? *log : (tc_log){0}};
+    b->base =
+        (tc_device){&blackhole_ops,
+                    {tc_bh_op_kernels, ALIGNMENT, .part_alignment = 1, .streams = 1, TC_BLACKHOLE_PRECISIONS,
+                     .launch_flop = TC_BLACKHOLE_LAUNCH_FLOP, .fast_bytes = (size_t)TC_BH_L1_PAGES * TC_BH_PAGE,
+                     .flop_per_slow_byte = FLOP_PER_DRAM_BYTE, .keeps_residual_stream = true, .lower = tc_bh_lower},
+                    "blackhole",
+                    .log = log ? *log : (tc_log){0}};
     tc_status status = ordinal == TC_NO_HARDWARE ? TIERCEL_OK : connect_chip(b, ordinal, err);
     if (!status) status = tc_bh_space_open(&b->space, err);
     if (status) return close_blackhole(&b->base), status;

@@ -6,6 +6,7 @@
 #include "devices/blackhole/arithmetic/layer.h"
 #include "devices/blackhole/arithmetic/matrix_unit.h"
 #include "devices/blackhole/arithmetic/rotary.h"
+#include "devices/blackhole/arithmetic/stem.h"
 #include "devices/cpu/gemm.h"
 #include "graph/convert.h"
 
@@ -162,6 +163,12 @@ static bool chip_lacks(const tc_node *node) {
            (gemm.epilogue.chain.count && !tc_is_layer(node));
 }
 
+/* The chip's rewrites that change how a result is rounded. */
+static tc_status lower(tc_graph *graph, tc_error *err) {
+    TC_TRY(tc_fold_stems(graph, err));
+    return tc_fuse_turns(graph, err);
+}
+
 void tc_model_blackhole(tc_device *cpu) {
     static const tc_cpu_op_kernel matrix_unit = {{"matrix_unit", tc_takes_gemm, tc_matrix_unit_takes}, compile};
     /* No pass makes a node that only a fallback takes, so the model has the chip's layers. */
@@ -172,7 +179,7 @@ void tc_model_blackhole(tc_device *cpu) {
     cpu->target.precisions = TC_BLACKHOLE_PRECISIONS;
     cpu->target.launch_flop = TC_BLACKHOLE_LAUNCH_FLOP;
     cpu->target.emulates = cpu->target.rounds_operands = cpu->target.keeps_residual_stream = true;
-    cpu->target.lower = tc_fuse_turns;
+    cpu->target.lower = lower;
     cpu->estimator = TC_BLACKHOLE_PLANNER;
     snprintf(cpu->name, sizeof cpu->name, "blackhole_model");
     snprintf(cpu->description, sizeof cpu->description, "the CPU, with the arithmetic of a Blackhole's matrix unit");

@@ -1,5 +1,6 @@
 /* The dispatch table, and the rewrites that come before selection. */
 #include "devices/blackhole/arithmetic/rotary.h"
+#include "devices/blackhole/arithmetic/stem.h"
 #include "devices/blackhole/kernels/matrices.h"
 
 #define KERNELS(each)                                                                                                  \
@@ -22,6 +23,7 @@ tc_status tc_bh_compile(tc_device *device, tc_capture *capture, const tc_node *n
 
 tc_status tc_bh_lower(tc_graph *graph, tc_error *err) {
     TC_TRY(tc_bh_add_pool_tables(graph, err));
+    TC_TRY(tc_fold_stems(graph, err));
     TC_TRY(tc_fuse_turns(graph, err));
     return tc_bh_choose_panels(graph, err);
 }
