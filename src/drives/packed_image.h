@@ -23,3 +23,16 @@ void tc_packed_image_release(tc_packed_image *image);
 tc_status tc_packed_image_copy(tc_packed_image *image, const uint8_t *bytes, size_t size, const char *origin,
                                tc_error *err);
 tc_status tc_packed_image_load(tc_packed_image *image, const char *path, tc_error *err);
+
+/* ---- Decoding (packed_image_decode.c) */
+
+/* Says whether its bytes are a file that any decoder shows rightly. */
+bool tc_packed_image_is_plain_file(const tc_packed_image *image);
+
+tc_status tc_packed_image_size(const tc_packed_image *image, int *width, int *height, tc_error *err);
+
+/* The caller ends `image->pixels` with tc_free(). */
+tc_status tc_packed_image_decode(const tc_packed_image *packed, tc_image *image, tc_error *err);
+
+/* Does what tc_raw_image_depth() does, for an image that is deep. */
+tc_status tc_packed_image_depth(const tc_packed_image *image, int *depth, tc_error *err);

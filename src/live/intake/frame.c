@@ -1,6 +1,6 @@
 #include "live/intake/frame.h"
 
-#include "drives/packet.h"
+#include "drives/packed_image.h"
 #include "drives/ros/transport.h"
 
 typedef struct {
