@@ -105,7 +105,6 @@ static inline bool tc_prompt_is_clicks(const tiercel_prompt *prompt) { return pr
 /* These copy it. A NULL `text` is "", and NULL labels are all 1. The error starts with "prompts[N]". */
 tc_status tc_frame_add_prompt(tiercel_frame *frame, tiercel_prompt prompt, tc_error *err);
 tc_status tc_frame_add_clicks(tiercel_frame *frame, tiercel_prompt clicks, tc_error *err);
-tc_status tc_frame_read_prompts(tiercel_frame *frame, tc_field prompts, tc_arena *scratch, tc_error *err);
 
 /* The image that prompts are about: the camera "image", or else the frame's only one. */
 tc_status tc_frame_find_lone_image(const tiercel_frame *frame, const tc_camera **camera, tc_error *err);
@@ -131,3 +130,7 @@ tc_status tc_frame_from_json(tiercel_frame *frame, json_t *root, const tc_image_
 tc_status tc_frame_parse(tiercel_frame *frame, const void *json, size_t size, const char *folder, tc_error *err);
 tc_status tc_frame_load(tiercel_frame *frame, const char *path, tc_error *err);
 tc_status tc_frame_use_preset(tiercel_frame *frame, const char *preset, tc_error *err);
+
+/* ---- Prompts from JSON (frame_prompts_json.c) */
+
+tc_status tc_frame_read_prompts(tiercel_frame *frame, tc_field prompts, tc_arena *scratch, tc_error *err);
