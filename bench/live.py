@@ -16,7 +16,7 @@ from pathlib import Path
 
 import cv2
 
-from bench.cpu import positive, processor
+from bench.trial import positive, processor
 from tools.drives.bag import Message, messages_of, transforms
 from tools.drives.recording import START_NS, Recording, read_image, read_recording
 from tools.live.messages import time_ns_of

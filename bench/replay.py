@@ -13,7 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.cpu import measure, output_of, positive, processor
+from bench.trial import measure, output_of, positive, processor
 
 LEAST_SHARE_OF_RATE = 0.9
 MOST_GROWTH_OF_MEMORY = 1.05
