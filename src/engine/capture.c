@@ -92,12 +92,18 @@ tc_status tc_capture_begin(tc_capture *capture, tc_graph *graph, tc_device *devi
     for (int segment = 0; segment < TC_SEGMENTS; segment++) {
         void *memory;
         const size_t bytes = capture->plan.bytes[segment];
-        TC_TRY(segment == TC_SEGMENT_TRANSIENT && device->ops->alloc_transient
+        const bool is_transient = segment == TC_SEGMENT_TRANSIENT;
+        TC_TRY(is_transient && device->ops->alloc_transient
                    ? device->ops->alloc_transient(device, bytes, &memory, err)
-                   : tc_capture_memory(capture, bytes, segment == TC_SEGMENT_STATE, &memory, err));
+                   : tc_capture_memory(capture, bytes, is_transient || segment == TC_SEGMENT_STATE, &memory, err));
         capture->segments[segment] = memory;
     }
     return TIERCEL_OK;
+}
+
+void tc_capture_fault_in(const tc_capture *capture) {
+    const size_t bytes = capture->plan.bytes[TC_SEGMENT_TRANSIENT];
+    if (!capture->device->ops->queue) memset(capture->segments[TC_SEGMENT_TRANSIENT], 0, bytes);
 }
 
 void tc_capture_release(tc_capture *capture) {

@@ -70,6 +70,11 @@ tc_status tc_record_program(tc_device *device, const tc_program *program, void *
 
 /* Plans and allocates the memory of a graph that has been through the passes. Release it even if this fails. */
 tc_status tc_capture_begin(tc_capture *capture, tc_graph *graph, tc_device *device, tc_error *err);
+
+/* Has the host back the transient memory, so that the first run is as fast as any. It comes after the graph's constants
+ * are dropped, or both would count towards the peak. */
+void tc_capture_fault_in(const tc_capture *capture);
+
 void tc_capture_release(tc_capture *capture);
 
 /* `value` may be NULL. A constant is uploaded when first asked for, so weights that a kernel packs never are. */

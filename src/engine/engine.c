@@ -32,6 +32,7 @@ static tc_status build(tc_engine *engine, const tc_engine_options *options, tc_e
     }
     if (engine->findings) return tc_findings_begin(engine, err); /* The references will need the constants. */
     tc_graph_drop_constants(engine->graph);
+    tc_capture_fault_in(&engine->capture);
     return TIERCEL_OK;
 }
 
