@@ -17,14 +17,22 @@ def test_fp16_masks_correlate_with_fp32(run, frame, blackhole_or_model):
     assert least_correlation(masks, golden()["pred_masks"]) >= 0.999
 
 
-@pytest.mark.parametrize("with_boxes", [False, True])
-def test_verify_finds_only_ties(tiercel, sam3_weights, frame, blackhole_or_model, with_boxes, tmp_path):
-    """These masks cover under 333 pixels, so the default IoU lets none differ. The CPU's own fp16 flips one too."""
-    prompts = [prompt for prompt in frame["prompts"] if ("boxes" in prompt) == with_boxes]
+@pytest.fixture(params=["phrases", "boxes"])
+def verify(request, tiercel, sam3_weights, frame, blackhole_or_model, tmp_path):
+    prompts = [prompt for prompt in frame["prompts"] if ("boxes" in prompt) == (request.param == "boxes")]
     assert prompts
     (tmp_path / "frame.json").write_text(json.dumps({**frame, "prompts": prompts}))
     words = ["sam3", tmp_path / "frame.json", "--weights", sam3_weights, "--device", blackhole_or_model, "--json"]
-    done = tiercel("verify", *words, "--gates", "top_mask_iou=0.99", timeout=1800)
+    return lambda *flags: tiercel("verify", *words, *flags, timeout=1800)
+
+
+@pytest.mark.xfail(raises=AssertionError, reason="these masks are so small that one flipped pixel fails top_mask_iou")
+def test_it_passes_verify(verify):
+    assert json.loads(verify().stdout)["passed"]
+
+
+def test_verify_finds_no_more_than_a_pixel_or_two(verify):
+    done = verify("--gates", "top_mask_iou=0.99")
     assert "on the host" not in done.stderr
     report = json.loads(done.stdout)
     assert (report["passed"], report["precision"]) == (True, "fp16")
