@@ -61,6 +61,29 @@ static void every_kernel_was_tried(void **state) {
     for (int k = 0; k < TC_COUNT(kernels); k++) check(uses[k] > 1, "the suite hardly tries '%s'", kernels[k]);
 }
 
+/* The model shares the chip's rewrite, which is thus checked where there is no simulator. */
+static void the_model_folds_stems(void **state) {
+    (void)state;
+    enum { SEEDS = 200 };
+    test_device model = open_named("blackhole_model", "fp16", 3);
+    int folded = 0;
+    for (int seed = 0; seed < SEEDS; seed++) {
+        check_context("seed %d", seed);
+        tc_engine *engine = sketch_run(draw_stem, seed, model.device);
+        sketch plain = sketch_draw(draw_stem, seed);
+        check_against_references(engine, &plain, arithmetics[1].tolerance);
+        const tc_graph *graph = tc_engine_graph(engine);
+        for (int n = 0; n < graph->nodes.count; n++) {
+            const tc_node *node = graph->nodes.at[n];
+            folded += node->op->code == TC_OP_CONV && node->inputs[0]->shape.dim[1] > plain.inputs->shape.dim[3];
+        }
+        sketch_free(&plain);
+        tc_engine_free(engine);
+    }
+    check(folded > SEEDS / 2, "only %d were folded", folded);
+    close_test_device(&model);
+}
+
 /* ---- GEMMs, bit for bit */
 
 static const struct layer {
@@ -313,6 +336,7 @@ int main(int count, char **words) {
     const struct CMUnitTest tests[] = {
         {"the_model_gives_the_known_bits", gives_the_known_bits},
         {"the_chip_gives_the_known_bits", gives_the_known_bits, .initial_state = &layer},
+        cmocka_unit_test(the_model_folds_stems),
         cmocka_unit_test(gemms_equal_the_model),
         cmocka_unit_test(full_size_layers_equal_the_model),
         cmocka_unit_test(the_audit_passes_what_is_right),

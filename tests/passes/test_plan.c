@@ -151,6 +151,8 @@ static void no_plan_overlaps_live_values(void **state) {
     targets[1].policy.whole = TC_FP16; /* as on a GPU, where values are stored in 16 bits */
     targets[1].precisions |= 1U << TC_FP16;
     targets[1].kernels = in_any_type(cpu.kernels);
+    targets[1].fast_bytes = 4096; /* as on a Blackhole, where buffers vie for L1 */
+    targets[1].flop_per_slow_byte = 10;
     int plans = 0;
     for (const suite_case *row = suite_cases; row->name; row++) {
         for (int seed = 0; seed < (row->draw == draw_network ? NETWORKS : SEEDS_OF_A_CASE); seed++, plans += 2) {
@@ -171,10 +173,41 @@ static void a_plan_for_one_stream_is_caught_out_on_several(void **state) {
     check(caught > 10, "only %d of 100 were", caught);
 }
 
+/* The first map is as large as the fast memory, and short-lived. The blocks' sum is seldom used for the length
+ * of its life, since it waits for a deeper branch, as in a feature pyramid. */
+static void draw_stem_and_blocks(sketch *s) {
+    tc_value *x = conv(s, conv(s, input(s, TC_SHAPE(1, 16, 32, 32)), 16, 1, 1), 16, 3, 2);
+    for (int block = 0; block < 6; block++) x = APPLY(s, TC_OP_ADD, conv(s, conv(s, x, 16, 3, 1), 16, 3, 1), x);
+    tc_value *deep = conv(s, x, 16, 3, 4);
+    for (int layer = 0; layer < 20; layer++) deep = conv(s, deep, 16, 3, 1);
+    output(s, APPLY(s, TC_OP_MUL, APPLY(s, TC_OP_GLOBAL_AVERAGE_POOL, deep), x));
+}
+
+static void a_chain_of_layers_gets_the_fast_memory(void **state) {
+    tc_target target = ((test_device *)*state)->device->target;
+    target.fast_bytes = sizeof(float[16][32][32]);
+    target.flop_per_slow_byte = 500;
+    sketch s = sketch_draw(draw_stem_and_blocks, 0);
+    tc_plan plan;
+    check_ok(tc_run_passes(s.graph, &target, &test_error));
+    check_ok(tc_plan_memory(s.graph, &target, &plan, &test_error));
+    int sums = 0;
+    for (int n = 0; n < s.graph->nodes.count; n++) {
+        const tc_node *node = s.graph->nodes.at[n];
+        if (node->op->code != TC_OP_CONV || node->input_count <= TC_CONV_RESIDUAL || !node->inputs[TC_CONV_RESIDUAL])
+            continue;
+        check(plan.places[node->outputs[0]->id].end <= target.fast_bytes, "block %d is in slow memory", sums);
+        sums++;
+    }
+    assert_int_equal(sums, 6);
+    sketch_free(&s);
+}
+
 int main(void) {
     test_device cpu = open_test_cpu(1, NULL);
     const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(no_plan_overlaps_live_values, &cpu),
-                                       cmocka_unit_test_prestate(a_plan_for_one_stream_is_caught_out_on_several, &cpu)};
+                                       cmocka_unit_test_prestate(a_plan_for_one_stream_is_caught_out_on_several, &cpu),
+                                       cmocka_unit_test_prestate(a_chain_of_layers_gets_the_fast_memory, &cpu)};
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     close_test_device(&cpu);
     return failed;

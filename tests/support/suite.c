@@ -23,6 +23,7 @@ const suite_case suite_cases[] = {
     {"softmaxes", draw_softmaxes, 30},
     {"movement", draw_movement, 40},
     {"camera image", draw_camera_image, 8},
+    {"stem", draw_stem, 40},
     {"bev pool", draw_bev_pool, 12},
     {"history", draw_history, 20},
     {"accumulation", draw_accumulation, 16},

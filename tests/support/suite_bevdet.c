@@ -13,6 +13,22 @@ void draw_camera_image(sketch *s) {
     output_map(s, pick(s, 0, 1) ? x : conv(s, x, 16, 7, 2));
 }
 
+/* The Blackhole folds as many pixels into one as the stride and the width allow. */
+void draw_stem(sketch *s) {
+    enum { IMAGES = 2, HEIGHT = 5, WIDEST = 30, MOST_CHANNELS = 4 };
+    uint8_t pixels[IMAGES * HEIGHT * WIDEST * MOST_CHANNELS];
+    for (size_t i = 0; i < sizeof pixels; i++) pixels[i] = (uint8_t)pick(s, 0, 255);
+    const int64_t channels = pick(s, 1, MOST_CHANNELS), stride = pick(s, 2, 6), size = pick(s, 1, 7);
+    const int64_t left = pick(s, 0, (int)size - 1), right = pick(s, 0, (int)size - 1);
+    tc_value *image = input_of(s, TC_U8, TC_SHAPE(IMAGES, HEIGHT, pick(s, 2, 5) * INT64_C(6), channels), pixels);
+    tc_value *mean = pick(s, 0, 1) ? input(s, TC_SHAPE(channels)) : constant(s, TC_SHAPE(channels), 100, 130);
+    tc_value *x = APPLY(s, TC_OP_NORMALIZE_IMAGE, image, mean, constant(s, TC_SHAPE(channels), 50, 90));
+    if (pick(s, 0, 1)) x = APPLY(s, TC_OP_MUL, x, input(s, TC_SHAPE(IMAGES, 1, 1, 1)));
+    const tc_node_spec spec = {TC_NODE(TC_OP_CONV, "conv", x, constant(s, TC_SHAPE(16, channels, 3, size), -1, 1)),
+                               TC_ATTRS(TC_INTS_ATTR("pads", 1, left, 1, right), TC_INTS_ATTR("strides", 2, stride))};
+    output_map(s, add_node(s, &spec));
+}
+
 void draw_bev_pool(sketch *s) {
     enum { CELLS = 35, MOST_POINTS = CELLS * 150 };
     const int64_t cameras = pick(s, 1, 3), bins = pick(s, 1, 9), height = pick(s, 1, 4), width = pick(s, 1, 5);

@@ -55,10 +55,11 @@ void decoder_layer(sketch *s, const layer_sizes *sizes, int64_t queries, int64_t
 sketch_fn draw_vit_block, draw_decoder_layer, draw_box_features;
 sketch_fn draw_chains, draw_attention, draw_any_conv, draw_stem_conv, draw_deep_conv, draw_conv_3x3,
     draw_dilated_conv_3x3, draw_wide_conv_3x3, draw_matmul, draw_flattened_matmul, draw_gemm, draw_arithmetic,
-    draw_extreme_values, draw_pools, draw_resizes, draw_softmaxes, draw_movement, draw_camera_image, draw_bev_pool,
-    draw_history, draw_network, draw_odd_conv, draw_odd_matmul, draw_integer_arithmetic, draw_float_functions,
-    draw_casts, draw_logic, draw_odd_pools, draw_odd_resizes, draw_grid_samples, draw_reductions, draw_long_reductions,
-    draw_selection, draw_long_top_k, draw_normalizations, draw_views, draw_gathers, draw_scatters, draw_unfused_bevdet;
+    draw_extreme_values, draw_pools, draw_resizes, draw_softmaxes, draw_movement, draw_camera_image, draw_stem,
+    draw_bev_pool, draw_history, draw_network, draw_odd_conv, draw_odd_matmul, draw_integer_arithmetic,
+    draw_float_functions, draw_casts, draw_logic, draw_odd_pools, draw_odd_resizes, draw_grid_samples, draw_reductions,
+    draw_long_reductions, draw_selection, draw_long_top_k, draw_normalizations, draw_views, draw_gathers, draw_scatters,
+    draw_unfused_bevdet;
 sketch_fn draw_grouped_conv, draw_transposed_conv, draw_suppression, draw_roi_align, draw_idioms;
 sketch_fn draw_heads, draw_projected_attention, draw_slice_views, draw_row_chains;
 sketch_fn draw_linear, draw_conv_epilogues, draw_linear_epilogues, draw_built_attention, draw_layer_and_group_norms;
