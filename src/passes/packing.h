@@ -12,6 +12,6 @@ typedef struct {
     uint64_t *users, *before; /* where nodes run side by side: those that touch it, and those that precede them all */
 } tc_buffer;
 
-/* Sets each one's offset, and returns the size of the whole. `buffers` has room for twice `count`,
- * and is left in no order. Of those that are as hot, the largest goes first. */
+/* Sets each one's offset, and returns the size of the whole. Of those that are as hot, the largest goes first.
+ * `buffers` has room for twice `count`, and is left in no order. */
 size_t tc_pack_buffers(const tc_order *order, tc_buffer **buffers, int count);

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "graph/params.h"
+#include "passes/packing.h"
 #include "passes/residency.h"
 #include "passes/select.h"
 

@@ -59,7 +59,8 @@ size_t tc_pack_for_residency(const tc_graph *graph, const tc_target *target, con
         for (int id = 0; id < graph->values.count && trials >= 1; id++) {
             tc_buffer *b = homes[id];
             if (!b || b->id != id || (double)b->bytes < least_share * (double)target->fast_bytes) continue;
-            const double heats[] = {++extreme, 1 / extreme};
+            extreme++; /* so that a later trial goes beyond all earlier ones */
+            const double heats[] = {extreme, 1 / extreme};
             for (int i = 0; i < TC_COUNT(heats); i++, trials--) {
                 const double before = b->heat;
                 b->heat = heats[i];
