@@ -1,5 +1,6 @@
 """What tracking does beyond the references: streams, failures, frames that are sent again, and its fixed room."""
 
+import ctypes
 import json
 import subprocess
 from dataclasses import replace
@@ -118,7 +119,8 @@ def test_500_frames_take_the_memory_of_50(tiercel, tracker_weights, clip, tmp_pa
             (tmp_path / f"{count}/{number:03}.json").write_text(json.dumps(frame))
         words = ["replay", "sam3", f"{count}", "--weights", tracker_weights, "--prompt", "car", "--threads", "1"]
         words += ["--set", "track=true", "--max-tracks", "2", "--out", f"{count}.jsonl"]
-        with subprocess.Popen([tiercel, *words], cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+        how = {"cwd": tmp_path, "stderr": subprocess.DEVNULL, "preexec_fn": refuse_huge_pages}
+        with subprocess.Popen([tiercel, *words], **how) as process:
             peak = watch_peak(process)
         assert process.returncode == 0
         assert '"track_id"' in (tmp_path / f"{count}.jsonl").read_text().splitlines()[-1]
@@ -127,6 +129,12 @@ def test_500_frames_take_the_memory_of_50(tiercel, tracker_weights, clip, tmp_pa
     short, long = peak_kb(50), peak_kb(500)
     print(f"peak memory: {short} kB for 50 frames, and {long} kB for 500")
     assert long < 1.03 * short
+
+
+def refuse_huge_pages():
+    """Linux fills partly used blocks out to huge pages in its own time, so more often in a longer run."""
+    pr_set_thp_disable = 41
+    assert ctypes.CDLL(None).prctl(pr_set_thp_disable, 1, 0, 0, 0) == 0
 
 
 def watch_peak(process):
