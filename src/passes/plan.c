@@ -35,9 +35,6 @@ static int64_t *strides_of(const planner *p, const tc_value *value) { return p->
 static tc_layout result_layout(const tc_node *node) { return tc_operand_storage(node, TC_RESULTS).layout; }
 
 static size_t stored_size(const tc_value *value) { return tc_dtype_size(tc_stored_dtype(value)); }
-static size_t stored_bytes(const tc_value *value) {
-    return tc_stored_count(&value->shape, value->storage.layout) * stored_size(value);
-}
 static bool is_in_planes(const tc_value *value) { return value->storage.layout == TC_LAYOUT_PLANES; }
 
 /* Afterwards the value lies directly in its owner, as do all between them, so no chain is walked twice. */
@@ -262,7 +259,7 @@ static void share_residuals(const planner *p) {
         if ((residual->storage.layout == TC_LAYOUT_PANELS) != (result_layout(node) == TC_LAYOUT_PANELS)) continue;
         share *old = owner_of(p, residual), *result = share_of(p, node->outputs[0]);
         if (!is_last_user(p, old, n) || read_besides_as_residual(p, node, old)) continue;
-        if (result->host || result->lasting || stored_bytes(old->value) != stored_bytes(residual)) continue;
+        if (result->host || result->lasting || tc_stored_bytes(old->value) != tc_stored_bytes(residual)) continue;
         result->host = old;
         old->buffer.last = result->buffer.last;
         old->buffer.uses += result->buffer.uses;
@@ -319,7 +316,7 @@ tc_status tc_plan_memory(tc_graph *graph, const tc_target *target, tc_plan *plan
         const tc_value *value = graph->values.at[i];
         p.shares[i] = (share){.value = value, .buffer = {.id = i, .first = INT_MAX, .last = -1}};
         if (!value->dtype || !tc_shape_is_valid(&value->shape)) continue; /* left by a refused node */
-        p.shares[i].buffer.bytes = tc_round_up(stored_bytes(value), target->alignment);
+        p.shares[i].buffer.bytes = tc_round_up(tc_stored_bytes(value), target->alignment);
         tc_dense_strides(&value->shape, value->storage.layout, plan->places[i].stride);
     }
     share_views(&p);

@@ -25,8 +25,7 @@ typedef struct {
 static double slow_bytes(const search *s, const tc_value *value) {
     if (!value || tc_is_constant(value)) return 0;
     const tc_buffer *home = s->homes[value->id];
-    const double bytes =
-        (double)tc_stored_count(&value->shape, value->storage.layout) * (double)tc_dtype_size(tc_stored_dtype(value));
+    const double bytes = (double)tc_stored_bytes(value);
     if (!home || home->offset >= s->target->fast_bytes) return bytes;
     return bytes * fmax(1 - (double)(s->target->fast_bytes - home->offset) / (double)home->bytes, 0);
 }
