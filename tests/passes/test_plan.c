@@ -151,15 +151,17 @@ static void no_plan_overlaps_live_values(void **state) {
     targets[1].policy.whole = TC_FP16; /* as on a GPU, where values are stored in 16 bits */
     targets[1].precisions |= 1U << TC_FP16;
     targets[1].kernels = in_any_type(cpu.kernels);
-    targets[1].fast_bytes = 4096; /* as on a Blackhole, where buffers vie for L1 */
-    targets[1].flop_per_slow_byte = 10;
+    tc_target with_l1 = targets[1]; /* as on a Blackhole, where buffers vie for it */
+    with_l1.fast_bytes = 4096;
+    with_l1.flop_per_slow_byte = 10;
     int plans = 0;
     for (const suite_case *row = suite_cases; row->name; row++) {
-        for (int seed = 0; seed < (row->draw == draw_network ? NETWORKS : SEEDS_OF_A_CASE); seed++, plans += 2) {
+        for (int seed = 0; seed < (row->draw == draw_network ? NETWORKS : SEEDS_OF_A_CASE); seed++, plans += 3) {
             check_context("%s, seed %d", row->name, seed);
             check(!count_clashes(row->draw, seed, targets[seed % 2], 1, 1), "a clash on one stream");
             check(!count_clashes(row->draw, seed, targets[seed % 2], TC_MAX_STREAMS, TC_MAX_STREAMS),
                   "a clash on several");
+            check(!count_clashes(row->draw, seed, with_l1, 1, 1), "a clash with fast memory");
         }
     }
     print_message("%d plans\n", plans);
