@@ -54,13 +54,13 @@ static void draw_one_period(sketch *s) { draw_repeating_layer(s, 1); }
 static void draw_large_layer(sketch *s) { draw_repeating_layer(s, 296); }
 
 /* The second of a scheme is too wide to keep its weights, and so deep that they are made in blocks. On the map of
- * TC_FOUR, 6x6 tiles would save a twentieth, which is not worth their error. */
+ * TC_FOUR, 6x6 tiles would save a fourteenth, which is not worth their error. */
 static const struct {
     tc_winograd_scheme scheme;
     int depth, filters, height, width;
-} large_convs[] = {{TC_FOUR, 32, 32, 64, 64},
-                   {TC_SIX, 37, 70, 35, 41},
-                   {TC_SIX, 270, 65, 29, 41},
+} large_convs[] = {{TC_FOUR, 32, 32, 43, 42},
+                   {TC_SIX, 37, 70, 53, 46},
+                   {TC_SIX, 270, 65, 41, 41},
                    {TC_STRIDED, 70, 75, 47, 45},
                    {TC_STRIDED, 270, 112, 31, 39}},
   *large_conv;
@@ -81,12 +81,17 @@ static void takes_winograd_for_dilated_filters(void **state) {
     close_test_device(&cpu);
 }
 
+/* A tile of n pixels needs n + 2 products along an axis, or at stride 2, 2 n + 1. None is for a pixel past the map. */
+static int64_t products_along(int64_t pixels) {
+    const int64_t tiles = tc_ceil_div(pixels, tc_winograd_pixels(large_conv->scheme));
+    return large_conv->scheme == TC_STRIDED ? 2 * pixels + tiles : pixels + 2 * tiles;
+}
+
 /* Too slow for the references to repeat on every device. Its products tell which scheme ran. */
 static void takes_every_winograd_scheme(void **state) {
     const tc_cpu_microkernel_set *set = *state;
     if (!set->available()) skip();
     test_device one = open_test_cpu(1, set->kernels->name), several = open_test_cpu(5, set->kernels->name);
-    const double shares[] = {[TC_FOUR] = 36.0 / 144, [TC_SIX] = 64.0 / 324, [TC_STRIDED] = 81.0 / 144};
     for (large_conv = large_convs; large_conv < large_convs + TC_COUNT(large_convs); large_conv++) {
         check_context("layer %td", large_conv - large_convs);
         tc_engine *alone = sketch_run(draw_large_conv, 0, one.device),
@@ -96,8 +101,9 @@ static void takes_every_winograd_scheme(void **state) {
         check_same_bits(alone, shared);
         assert_int_equal(count_kernel(alone, "winograd"), 1);
         const tc_program_facts layer = tc_engine_program(alone, 1);
-        const double share = layer.flop / tc_node_cost(layer.node).flop / shares[large_conv->scheme];
-        check(share >= 1 && share < 1.12, "it makes %.2f times the products of its scheme", share);
+        const int64_t *out = layer.node->outputs[0]->shape.dim;
+        assert_int_equal((int64_t)layer.flop / 2 / large_conv->depth / large_conv->filters,
+                         products_along(out[2]) * products_along(out[3]));
         sketch_free(&plain);
         tc_engine_free(alone);
         tc_engine_free(shared);

@@ -226,6 +226,7 @@ tc_matrix tc_weights_of(const tc_gemm *gemm, int64_t group) {
 
 tc_cpu_gemm tc_cpu_gemm_of(const tc_captured_gemm *g) {
     const tc_gemm *gemm = &g->gemm;
+    const bool is_early = gemm->is_conv && tc_is_early_conv(g->out.height * g->out.width, gemm->depth);
     return (tc_cpu_gemm){(gemm->matrices > 1 ? 1 : g->out.images) * g->out.height * g->out.width,
                          gemm->columns,
                          gemm->taps,
@@ -235,12 +236,12 @@ tc_cpu_gemm tc_cpu_gemm_of(const tc_captured_gemm *g) {
                          .residual_pitch = g->residual.pitch,
                          .out_pitch = g->out.pitch,
                          .clamp = tc_clamps_nothing(gemm->epilogue.clamp) ? NULL : &gemm->epilogue.clamp,
-                         .short_runs = tc_is_early_layer(g) && gemm->taps * gemm->depth > TC_SHORT_RUN};
+                         .short_runs = is_early && gemm->taps * gemm->depth > TC_SHORT_RUN};
 }
 
-bool tc_is_early_layer(const tc_captured_gemm *g) {
+bool tc_is_early_conv(int64_t pixels, int64_t depth) {
     enum { LEAST_PIXELS = 56 * 56, MOST_CHANNELS = 256 };
-    return g->gemm.is_conv && g->out.height * g->out.width >= LEAST_PIXELS && g->gemm.depth <= MOST_CHANNELS;
+    return pixels >= LEAST_PIXELS && depth <= MOST_CHANNELS;
 }
 
 bool tc_cpu_takes_gemm(const tc_node *node) {

@@ -77,7 +77,7 @@ tc_cpu_gemm tc_cpu_gemm_of(const tc_captured_gemm *g);
 
 /* A large map of few channels marks a network's first layers. All the others magnify their rounding errors, by hundreds
  * in a ResNet-50, so they sum in short runs. */
-bool tc_is_early_layer(const tc_captured_gemm *g);
+bool tc_is_early_conv(int64_t pixels, int64_t depth);
 
 /* Under a 16-bit precision the CPU shows how a GPU rounds, and a GPU rounds before a long epilogue. */
 bool tc_cpu_takes_gemm(const tc_node *node);

@@ -63,7 +63,7 @@ INLINE void weights_of_tile(tc_winograd_scheme scheme, int row, const float *tap
     }
 }
 
-/* `left` and `width` are constants for a whole line of a whole tile. */
+/* `left` and `width` are constants for a whole line of most tiles. */
 INLINE void output_of_line(tc_winograd_scheme scheme, const float *points, int64_t point_stride,
                            const tc_winograd_sink *s, int64_t c, int64_t left, int64_t width) {
     const int side = tc_winograd_points(scheme);
@@ -100,6 +100,8 @@ INLINE void output_of_tile(tc_winograd_scheme scheme, const float *points, int64
     int64_t c = 0;
     for (; s.width == whole && c + LINE <= s.channels; c += LINE)
         output_of_line(scheme, points, point_stride, &s, c, LINE, whole);
+    for (; s.width == whole - 1 && c + LINE <= s.channels; c += LINE)
+        output_of_line(scheme, points, point_stride, &s, c, LINE, whole - 1);
     for (; c < s.channels; c += LINE) output_of_line(scheme, points, point_stride, &s, c, s.channels - c, s.width);
 }
 
