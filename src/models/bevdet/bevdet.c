@@ -201,7 +201,7 @@ static tc_status run_bevdet(tiercel_model *model, const tiercel_frame *frame, co
     tc_runtime_add_times(&model->runtime, result);
 
     start = tc_now_ms();
-    TC_TRY(tc_outputs_read_raw(&b->outputs, engine, result, err));
+    TC_TRY(tc_outputs_read_raw(&b->outputs, &model->runtime, result, err));
     if (b->outputs.chosen) TC_TRY(read_detections(b, engine, &rules, result, err));
     TC_TRY(report_stream(b, &frame->stream, step, &plan, result, err));
     TC_TRY(report_rig(b, &cameras, &rig, &model->runtime.log, result, err));

@@ -171,7 +171,6 @@ static void remember(meteor *m, const tc_stream_step *step, const tc_meteor_deco
 }
 
 static tc_status decode(const meteor *m, const tc_engine *engine, tc_meteor_decoding *d, tc_error *err) {
-    TC_TRY(tc_outputs_read_raw(&m->outputs, engine, d->result, err));
     for (int i = 0; i < TC_TAIL_COUNT; i++) {
         if (m->tail.outputs[i] >= 0) d->tail[i] = tc_engine_read(engine, m->tail.outputs[i]);
     }
@@ -245,6 +244,7 @@ static tc_status run_meteor(tiercel_model *model, const tiercel_frame *frame, co
     tc_runtime_add_times(&model->runtime, result);
 
     start = tc_now_ms();
+    TC_TRY(tc_outputs_read_raw(&m->outputs, &model->runtime, result, err));
     TC_TRY(decode(m, engine, &decoding, err));
     TC_TRY(report(m, frame, step, &decoding, known_rig, err));
     if (!known_rig && !cameras.moved) TC_TRY(tc_stage_slots_keep(&m->rigs, &cameras.rig, err));

@@ -98,11 +98,11 @@ static tc_status read_raw(const tc_sam3_detector *d, tc_sam3_inquiry *q, tc_erro
         const bool stacked = port->value->rates & TC_RATE_PROMPT;
         if (row && !stacked) continue;
         const tc_tensor one = tc_engine_read(d->engine, i);
-        TC_TRY(tc_check_finite(port->name, one.data, tc_shape_count(&one.shape), err));
         tc_shape shape = one.shape;
         if (stacked) shape.dim[0] = q->phrase_count;
         if (!row) TC_TRY(tc_result_add_tensor(result, port->name, &(tc_tensor){one.dtype, shape}, err));
-        memcpy((char *)result->tensors.at[i].data + row * tc_tensor_bytes(&one), one.data, tc_tensor_bytes(&one));
+        char *copy = (char *)result->tensors.at[i].data + row * tc_tensor_bytes(&one);
+        TC_TRY(tc_copy_output(q->decoding.pool, port->name, &one, copy, err));
     }
     return TIERCEL_OK;
 }
