@@ -48,9 +48,8 @@ void tc_cpu_finish_block(const tc_cpu_microkernels *kernels, const tc_captured_g
         }
         return;
     }
-    /* An activation need not know where it is, so whole rows make one run. */
-    const int64_t pitch = g->out.pitch, joined = block->columns == pitch ? block->rows : 1;
+    /* An activation need not know where it is, so the whole block makes one run. */
+    const int64_t pitch = g->out.pitch;
     float *out = g->out.data + row * pitch + column;
-    kernels->chain(&(tc_chain_run){
-        &epilogue->chain, {out}, out, {1}, 1, joined * block->columns, block->rows / joined, {pitch}, pitch});
+    kernels->chain(&(tc_chain_run){&epilogue->chain, {out}, out, {1}, 1, block->columns, block->rows, {pitch}, pitch});
 }

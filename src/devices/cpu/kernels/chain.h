@@ -100,9 +100,13 @@ INLINE void run_vectors(const tc_chain_run *r, int64_t line, int64_t i, int vect
 }
 
 static void KERNEL(chain)(const tc_chain_run *run) {
-    const tc_chain_run r = *run; /* a copy that the stores cannot alias */
-    bool is_dense = r.out_step == 1;
-    for (int k = 0; k < TC_CHAIN_INPUTS; k++) is_dense &= r.in_step[k] == 0 || r.in_step[k] == 1;
+    tc_chain_run r = *run; /* a copy that the stores cannot alias */
+    bool is_dense = r.out_step == 1, lines_join = r.out_pitch == r.count * r.out_step;
+    for (int k = 0; k < TC_CHAIN_INPUTS; k++) {
+        is_dense &= r.in_step[k] == 0 || r.in_step[k] == 1;
+        lines_join &= r.in_pitch[k] == r.count * r.in_step[k];
+    }
+    if (lines_join) r.count *= r.lines, r.lines = 1;
     for (int64_t line = 0; line < r.lines; line++) {
         int64_t i = 0;
         for (; is_dense && i + CHAIN_VECTORS * LANES <= r.count; i += CHAIN_VECTORS * LANES)
