@@ -6,7 +6,7 @@
 #include "devices/cpu/gemm.h"
 
 /* A block's keys and values stay in the second-level cache, and packing them is little beside so many queries. */
-enum { BLOCK_KEYS = 640, MOST_QUERIES = 108 * TC_TILE_ROWS, FEWEST_QUERIES = 8 * TC_TILE_ROWS, TASKS_PER_THREAD = 4 };
+enum { BLOCK_KEYS = 640, MOST_QUERIES = 432 * TC_TILE_ROWS, FEWEST_QUERIES = 8 * TC_TILE_ROWS, TASKS_PER_THREAD = 4 };
 
 enum { AHEAD = 4 }; /* tokens, for prefetching */
 
@@ -39,14 +39,10 @@ static void take_token(const position *at, int operand, int64_t token, float sca
     const float *x = at->job->in[operand] + (at->image * tokens + token) * pitch + at->head * p->depth;
     if (token + AHEAD < tokens) tc_prefetch(x + AHEAD * pitch, p->depth);
     const float *turns = at->job->in[TC_ATTENTION_TURNS];
-    if (!turns) {
+    if (turns) {
+        at->kernels->rotate(x, turns + token * p->depth, scale, p->depth, out);
+    } else {
         at->kernels->blend(&x, &scale, 1, NULL, p->depth, out);
-        return;
-    }
-    turns += token * p->depth;
-    for (int64_t d = 0; d < p->depth; d += 2) {
-        out[d] = scale * (x[d] * turns[d] - x[d + 1] * turns[d + 1]);
-        out[d + 1] = scale * (x[d] * turns[d + 1] + x[d + 1] * turns[d]);
     }
 }
 
@@ -59,6 +55,7 @@ static void pack_block(const position *at) {
         const tc_matrix keys = {at->part[KEY_ROWS], 1, p->depth, tc_min(panel, at->keys - first), 1, p->depth};
         for (int64_t i = 0; i < keys.columns; i++) {
             take_token(at, TC_ATTENTION_KEYS, at->first_key + first + i, 1, at->part[KEY_ROWS] + i * p->depth);
+            if (first + i + AHEAD < at->keys) tc_prefetch(values + (first + i + AHEAD) * pitch, p->value_depth);
             memcpy(at->part[VALUE_ROWS] + (first + i) * p->value_depth, values + (first + i) * pitch,
                    p->value_depth * sizeof(float));
         }

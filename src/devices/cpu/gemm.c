@@ -12,11 +12,36 @@ int64_t tc_packed_size(const tc_cpu_microkernels *kernels, const tc_matrix *matr
     return matrix->taps * matrix->depth * tc_round_up(matrix->columns, kernels->lanes);
 }
 
+typedef float quad __attribute__((vector_size(4 * sizeof(float)), aligned(1), may_alias));
+
+static void transpose_4x4(const char *from, int64_t from_bytes, float *to, int64_t to_pitch) {
+    const quad a = *(const quad *)from, b = *(const quad *)(from + from_bytes),
+               c = *(const quad *)(from + 2 * from_bytes), d = *(const quad *)(from + 3 * from_bytes);
+    const quad ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]}, cd_low = {c[0], d[0], c[1], d[1]},
+               cd_high = {c[2], d[2], c[3], d[3]};
+    *(quad *)to = (quad){ab_low[0], ab_low[1], cd_low[0], cd_low[1]};
+    *(quad *)(to + to_pitch) = (quad){ab_low[2], ab_low[3], cd_low[2], cd_low[3]};
+    *(quad *)(to + 2 * to_pitch) = (quad){ab_high[0], ab_high[1], cd_high[0], cd_high[1]};
+    *(quad *)(to + 3 * to_pitch) = (quad){ab_high[2], ab_high[3], cd_high[2], cd_high[3]};
+}
+
+/* Packs a whole panel's first rows four at a time, if the matrix lies column after column. Returns how many. */
+static int64_t pack_transposed(const tc_matrix *m, int64_t first, int64_t width, float *panel) {
+    const int64_t rows = m->taps == 1 && m->depth_step == 1 ? m->depth / 4 * 4 : 0;
+    const int64_t column_bytes = m->column_step * (int64_t)sizeof(float);
+    for (int64_t k = 0; k < rows; k += 4) {
+        const char *from = (const char *)m->data + first * column_bytes + k * sizeof(float);
+        for (int64_t c = 0; c < width; c += 4)
+            transpose_4x4(from + c * column_bytes, column_bytes, panel + k * width + c, width);
+    }
+    return rows;
+}
+
 void tc_pack_columns(const tc_cpu_microkernels *kernels, const tc_matrix *m, int64_t first, int64_t end,
                      float *packed) {
     for (; first < end; first += kernels->panel_width) {
         const int64_t columns = tc_min(kernels->panel_width, end - first), width = tc_round_up(columns, kernels->lanes);
-        for (int64_t k = 0; k < m->depth; k++) {
+        for (int64_t k = columns == width ? pack_transposed(m, first, width, packed) : 0; k < m->depth; k++) {
             for (int64_t tap = 0; tap < m->taps; tap++) {
                 const char *from =
                     (const char *)m->data + (tap + k * m->depth_step + first * m->column_step) * sizeof(float);

@@ -44,30 +44,40 @@ typedef struct {
     int64_t ahead_skew;          /* and so many bytes further for each column before that panel */
 } tc_tile;
 
-/* Where else a tile's product goes: `sign` times it is added to what is there. The pitch is that of the tile. */
+/* Winograd's and Strassen's schemes multiply so many columns at once. It is a multiple of every panel width. */
+enum { TC_STRIP = 64 };
+
+/* Strips that will soon be needed. The microkernel prefetches one for each run of products that it sums. */
 typedef struct {
-    float *out; /* optional */
+    const float **next, **end;
+} tc_prefetch_queue;
+
+/* out = before + bias + sign A B */
+typedef struct {
+    float *out;
+    const float *before, *bias; /* optional; `before` may be `out` */
     float sign;
-} tc_tile_echo;
+} tc_product_target;
+
+/* A tile of rows and one strip of a product in Strassen's scheme. A is dense, and the next tile's rows follow it.
+ * B is packed as for tc_tile. */
+typedef struct {
+    const float *a, *b;
+    int64_t rows, depth, b_rows, pitch;
+    tc_product_target targets[2]; /* The second may have no `out`. */
+    tc_prefetch_queue ahead;
+} tc_quarter_gemm;
 
 /* Winograd's schemes for three taps, by the pixels that they give along an axis. Each takes as many inputs as it has
  * points, and makes one product at each. The last points of the strided scheme share one weight. */
 typedef enum { TC_FOUR, TC_SIX, TC_STRIDED } tc_winograd_scheme;
-enum {
-    TC_WINOGRAD_MOST = 9,   /* points along an axis */
-    TC_WINOGRAD_STRIP = 64, /* output channels that are multiplied at once; a multiple of every panel width */
-};
+enum { TC_WINOGRAD_MOST = 9 }; /* points along an axis */
 
 static inline int tc_winograd_pixels(tc_winograd_scheme scheme) { return scheme == TC_SIX ? 6 : 4; }
 static inline int tc_winograd_weights(tc_winograd_scheme scheme) { return scheme == TC_SIX ? 8 : 6; }
 static inline int tc_winograd_points(tc_winograd_scheme scheme) {
     return scheme == TC_STRIDED ? 9 : tc_winograd_weights(scheme);
 }
-
-/* Strips of pixels' channels that will soon be needed. The microkernel prefetches one for each run that it sums. */
-typedef struct {
-    const float **next, **end;
-} tc_prefetch_queue;
 
 /* out = A B, or out += A B: the product at one of Winograd's points. B is packed as for tc_tile. The rows of `out` are
  * a strip long and come in whole tiles, and `columns` is whole vectors. */
@@ -140,8 +150,7 @@ typedef struct {
     int lanes, panel_width;
 
     void (*multiply)(const tc_tile *tile);
-    /* out += A B, and the echo. For whole panels, with no bias, residual or clamp. */
-    void (*multiply_twice)(const tc_tile *tile, tc_tile_echo echo);
+    void (*multiply_twice)(const tc_quarter_gemm *gemm);
 
     void (*depthwise)(const tc_conv_line *line);
     void (*grouped)(const tc_conv_line *line);
@@ -164,6 +173,8 @@ typedef struct {
     /* NaN wins. `out` may be one of the sources. */
     void (*maximum)(const float *const *sources, int source_count, int64_t count, float *out);
     void (*chain)(const tc_chain_run *run);
+    /* Turns each pair of numbers by a cosine and a sine, and scales it. */
+    void (*rotate)(const float *in, const float *turns, float scale, int64_t count, float *out);
     void (*softmax)(const float *in, int64_t count, float *out);
     /* Turns more scores into weights, and scales the row's `sums` down if one of them is a new peak. */
     void (*weigh)(float *scores, int64_t count, tc_attention_row *row, float *sums, int64_t sum_count);

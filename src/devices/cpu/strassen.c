@@ -8,21 +8,28 @@
 
 /* Below these sizes the sums cost more than the eighth product. */
 enum { LEAST_ROWS = 2048, LEAST_SIDE = 1024, COLUMN_UNIT = 128 /* two of the widest panels */ };
-enum { TASK_PAIRS = 108 * TC_TILE_ROWS, TASK_COLUMNS = 1280, BLOCK_DEPTH = 512, STRIP = 64 };
+enum { TASK_PAIRS = 54 * TC_TILE_ROWS, TASK_COLUMNS = 1280, BLOCK_DEPTH = 512, STRIP = TC_STRIP };
+enum {
+    SHARE_ROWS = 8, /* of the next weights, which one tile prefetches */
+    QUEUE_ROOM = TC_TILE_ROWS * (4 + 2 * BLOCK_DEPTH / STRIP) + 2 * STRIP,
+};
 
 /* Quarter `first` plus `sign` times quarter `second`. Quarters are numbered row by row. */
 typedef struct {
     int first, sign, second;
 } quarters;
 
-static const struct {
+typedef struct {
     quarters a, b, out;
-} products[] = {
+} product;
+
+static const product products[] = {
     {{0, +1, 3}, {0, +1, 3}, {0, +1, 3}}, /* (A0 + A3) (B0 + B3) is added to C0 and to C3 */
     {{2, +1, 3}, {0}, {2, -1, 3}},        /* (A2 + A3) B0 is added to C2 and taken from C3 */
     {{0}, {1, -1, 3}, {1, +1, 3}},        {{3}, {2, -1, 0}, {0, +1, 2}}, {{0, +1, 1}, {3}, {1, -1, 0}},
     {{2, -1, 0}, {0, +1, 1}, {3}},        {{1, -1, 3}, {2, +1, 3}, {0}},
 };
+static const int first_product_of[] = {0, 2, 1, 0}; /* each quarter of C */
 
 typedef struct {
     tc_cpu_job job;
@@ -61,44 +68,91 @@ static int64_t out_offset(const slice *s, int quarter, int64_t pair) {
            s->block.first_column;
 }
 
-static void multiply_strip(const slice *s, const float *const *rows, quarters b, quarters out, int64_t column) {
-    const tc_cpu_gemm *q = &s->job->quarter;
-    const int64_t panel = s->kernels->panel_width;
-    for (int64_t c = 0; b.sign && c < STRIP; c += panel) {
-        combine(s, b_at(s, b.first, column + c), b.sign, b_at(s, b.second, column + c), s->depth * panel,
-                s->b_sum + c * s->depth);
-    }
-    tc_tile tile = {.taps = 1,
-                    .depth = s->depth,
-                    .b = b.sign ? s->b_sum : b_at(s, b.first, column),
-                    .b_rows = b.sign ? s->depth : 2 * q->depth,
-                    .out_pitch = 2 * q->out_pitch,
-                    .columns = STRIP};
-    /* The sums of A outgrow the second-level cache, so each tile prefetches the next one's rows. */
-    const int64_t tile_bytes = TC_TILE_ROWS * s->depth * (int64_t)sizeof(float);
-    tc_tile_prefetch(&tile, (uintptr_t)*rows + tile_bytes, tile_bytes, panel);
-    for (int64_t pair = 0; pair < s->block.rows; pair += TC_TILE_ROWS, tile.ahead.next += tile_bytes) {
-        tile.a = rows + pair;
-        tile.rows = tc_min(TC_TILE_ROWS, s->block.rows - pair);
-        tile.out = q->out + out_offset(s, out.first, pair) + column;
-        float *echo = out.sign ? q->out + out_offset(s, out.second, pair) + column : NULL;
-        s->kernels->multiply_twice(&tile, (tc_tile_echo){echo, (float)out.sign});
+static void sum_a(const slice *s, quarters a, int64_t first_pair, int64_t pairs) {
+    for (int64_t pair = first_pair; pair < first_pair + pairs; pair++) {
+        const float *first = a_at(s, a.first, pair);
+        combine(s, first, a.sign, a.sign ? a_at(s, a.second, pair) : first, s->depth, s->a_sum + pair * s->depth);
     }
 }
 
-static void multiply_slice(const slice *s) {
-    for (int i = 0; i < TC_COUNT(products); i++) {
-        const quarters a = products[i].a;
-        for (int64_t pair = 0; pair < s->block.rows; pair++) {
-            const float *first = a_at(s, a.first, pair);
-            if (pair + 1 < s->block.rows) tc_prefetch(a_at(s, a.first, pair + 1), s->depth);
-            if (pair + 1 < s->block.rows && a.sign) tc_prefetch(a_at(s, a.second, pair + 1), s->depth);
-            combine(s, first, a.sign, a.sign ? a_at(s, a.second, pair) : first, s->depth, s->a_sum + pair * s->depth);
+static void sum_b(const slice *s, quarters b, int64_t column) {
+    const int64_t panel = s->kernels->panel_width;
+    for (int64_t c = 0; c < STRIP; c += panel) {
+        combine(s, b_at(s, b.first, column + c), b.sign, b_at(s, b.second, column + c), s->depth * panel,
+                s->b_sum + c * s->depth);
+    }
+}
+
+/* The first product that reaches a quarter of the result starts it, from the residual and the bias. */
+static tc_product_target target_of(const slice *s, const product *p, int quarter, int sign, int64_t column) {
+    const tc_cpu_gemm *q = &s->job->quarter;
+    const int64_t at = out_offset(s, quarter, 0) + column;
+    tc_product_target to = {q->out + at, q->out + at, .sign = (float)sign};
+    if (s->first_k || p != &products[first_product_of[quarter]]) return to;
+    to.before = q->residual ? q->residual + at : NULL;
+    to.bias = q->bias + at % q->out_pitch;
+    return to;
+}
+
+/* These list strips to prefetch from `end` on, and return the new end. */
+static const float **list_run(const float **end, const float *first, int64_t count) {
+    for (int64_t i = 0; i < count; i += STRIP) *end++ = first + i;
+    return end;
+}
+
+static const float **list_results(const float **end, const tc_product_target *to, int64_t rows, int64_t pitch) {
+    for (int64_t r = TC_TILE_ROWS; to->out && r < TC_TILE_ROWS + rows; r++) {
+        *end++ = to->out + r * pitch;
+        if (to->before && to->before != to->out) *end++ = to->before + r * pitch;
+    }
+    return end;
+}
+
+static const float **list_a(const float **end, const slice *s, quarters a, int64_t first_pair, int64_t pairs) {
+    for (int64_t pair = first_pair; pair < first_pair + pairs; pair++) {
+        end = list_run(end, a_at(s, a.first, pair), s->depth);
+        if (a.sign) end = list_run(end, a_at(s, a.second, pair), s->depth);
+    }
+    return end;
+}
+
+/* Some rows of the strip of B that follows the one at `column`. */
+static const float **list_b(const float **end, const slice *s, const product *p, int64_t column, int64_t first_row) {
+    const bool is_last = column + STRIP == s->block.columns;
+    const int64_t panel = s->kernels->panel_width, count = tc_min(SHARE_ROWS, s->depth - first_row) * panel;
+    if (count <= 0 || (is_last && ++p == products + TC_COUNT(products))) return end;
+    const int64_t next = is_last ? 0 : column + STRIP, panel_floats = panel * 2 * s->job->quarter.depth;
+    for (int term = 0; term < (p->b.sign ? 2 : 1); term++) {
+        const float *b = b_at(s, term ? p->b.second : p->b.first, next) + first_row * panel;
+        for (int64_t c = 0; c < STRIP; c += panel, b += panel_floats) end = list_run(end, b, count);
+    }
+    return end;
+}
+
+/* The first strip makes the sums of A, a tile at a time, so that their terms too arrive during a product. */
+static void multiply_strip(const slice *s, const product *p, int64_t column) {
+    const tc_cpu_gemm *q = &s->job->quarter;
+    if (p->b.sign) sum_b(s, p->b, column);
+    tc_quarter_gemm g = {.b = p->b.sign ? s->b_sum : b_at(s, p->b.first, column),
+                         .depth = s->depth,
+                         .b_rows = p->b.sign ? s->depth : 2 * q->depth,
+                         .pitch = 2 * q->out_pitch,
+                         .targets = {target_of(s, p, p->out.first, 1, column)}};
+    if (p->out.sign) g.targets[1] = target_of(s, p, p->out.second, p->out.sign, column);
+    for (int64_t pair = 0; pair < s->block.rows; pair += TC_TILE_ROWS) {
+        for (tc_product_target *to = g.targets; pair && to < g.targets + 2 && to->out; to++) {
+            to->out += TC_TILE_ROWS * g.pitch;
+            if (to->before) to->before += TC_TILE_ROWS * g.pitch;
         }
-        const float *rows[TASK_PAIRS];
-        tc_point_at_rows(s->a_sum, s->depth, s->block.rows, rows);
-        for (int64_t column = 0; column < s->block.columns; column += STRIP)
-            multiply_strip(s, rows, products[i].b, products[i].out, column);
+        g.a = s->a_sum + pair * s->depth;
+        g.rows = tc_min(TC_TILE_ROWS, s->block.rows - pair);
+        if (!column) sum_a(s, p->a, pair, g.rows);
+
+        const int64_t next_rows = tc_min(TC_TILE_ROWS, s->block.rows - pair - g.rows);
+        const float *room[QUEUE_ROOM], **end = column ? room : list_a(room, s, p->a, pair + g.rows, next_rows);
+        for (int i = 0; i < TC_COUNT(g.targets); i++) end = list_results(end, &g.targets[i], next_rows, g.pitch);
+        g.ahead = (tc_prefetch_queue){room, list_b(end, s, p, column, pair / TC_TILE_ROWS * SHARE_ROWS)};
+        s->kernels->multiply_twice(&g);
     }
 }
 
@@ -107,14 +161,11 @@ static void run_block(const void *args, const tc_cpu_task *task) {
     const tc_cpu_gemm *q = &job->quarter;
     float *scratch = task->scratch;
     slice s = {job, task->kernels, tc_cpu_gemm_block(q, task->index), .a_sum = scratch + STRIP * BLOCK_DEPTH, scratch};
-    for (int64_t run = 0; run < 4 * s.block.rows; run++) {
-        const int64_t at = out_offset(&s, (int)(run % 4), run / 4);
-        combine(&s, q->residual ? q->residual + at : NULL, 1, q->bias + at % q->out_pitch, s.block.columns,
-                q->out + at);
-    }
     for (const int64_t step = tc_even_part(q->depth, BLOCK_DEPTH, 1); s.first_k < q->depth; s.first_k += step) {
         s.depth = tc_min(step, q->depth - s.first_k);
-        multiply_slice(&s);
+        for (const product *p = products; p < products + TC_COUNT(products); p++) {
+            for (int64_t column = 0; column < s.block.columns; column += STRIP) multiply_strip(&s, p, column);
+        }
     }
     const tc_block both = {2 * s.block.first_row, 2 * s.block.rows, s.block.first_column, s.block.columns};
     for (int half = 0; half < 2; half++) tc_cpu_finish_block(task->kernels, &job->operands, &both, half * q->columns);
@@ -148,7 +199,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     const int64_t tasks = tc_round_up(tc_ceil_div(q->rows, TASK_PAIRS) * column_tasks, threads);
     q->task_rows = tc_round_up(tc_ceil_div(q->rows, tc_ceil_div(tasks, column_tasks)), TC_TILE_ROWS);
     job->job = (tc_cpu_job){tc_ceil_div(q->rows, q->task_rows) * column_tasks,
-                            (STRIP + q->task_rows) * BLOCK_DEPTH * sizeof(float), run_block};
+                            (STRIP + q->task_rows + TC_TILE_ROWS) * BLOCK_DEPTH * sizeof(float), run_block};
     *program = tc_cpu_job_program(cpu, &job->job);
     program->flop = 2.0 * TC_COUNT(products) * (double)(q->rows * q->depth * q->columns);
     return TIERCEL_OK;

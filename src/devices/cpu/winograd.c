@@ -10,7 +10,7 @@
 #include "devices/cpu/winograd_tiles.h"
 
 enum {
-    STRIP = TC_WINOGRAD_STRIP,
+    STRIP = TC_STRIP,
     SKEW = 16,              /* floats between the points' matrices, so that they fall in different cache sets */
     BLOCK_DEPTH = 64,       /* input channels whose weights are transformed at once */
     KEEP_FLOATS = 1 << 20,  /* transformed weights up to this size are kept, */

@@ -26,6 +26,7 @@ const tc_cpu_microkernels KERNEL(kernels) = {
     .blend_magnitudes = KERNEL(blend_magnitudes),
     .maximum = KERNEL(maximum),
     .chain = KERNEL(chain),
+    .rotate = KERNEL(rotate),
     .softmax = KERNEL(softmax),
     .weigh = KERNEL(weigh),
     .standardize = KERNEL(standardize),

@@ -11,8 +11,10 @@ typedef vec tile_sums[TC_TILE_ROWS][PANEL_VECTORS];
  * They just fit: with two steps written out in one loop, GCC spills some, and the kernel takes twice as long. */
 INLINE void add_step(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int rows,
                      int vectors, bool starts, tc_prefetch_stream *ahead) {
-    __builtin_prefetch((const void *)ahead->next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
-    ahead->next += ahead->step;
+    if (ahead) {
+        __builtin_prefetch((const void *)ahead->next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
+        ahead->next += ahead->step;
+    }
     vec weights[PANEL_VECTORS];
     UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
     UNROLL for (int r = 0; r < rows; r++) {
@@ -144,24 +146,43 @@ static void KERNEL(multiply)(const tc_tile *tile) {
     tile->short_runs ? multiply_tile(tile, true) : multiply_tile(tile, false);
 }
 
-INLINE void add_sums_to(float *out, float sign, tile_sums sums, int64_t rows, int64_t pitch) {
-    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++, out += pitch) {
+INLINE void prefetch_strip(tc_prefetch_queue *queue) {
+    if (queue->next < queue->end) tc_prefetch(*queue->next++, TC_STRIP);
+}
+
+INLINE void add_sums_to(tc_product_target to, tile_sums sums, int64_t rows, int64_t pitch, int64_t column) {
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
         if (r >= rows) break;
-        UNROLL for (int v = 0; v < PANEL_VECTORS; v++)
-            store(out + v * LANES, scale_add(sign, sums[r][v], load(out + v * LANES)));
+        UNROLL for (int v = 0; v < PANEL_VECTORS; v++) {
+            const int64_t c = column + v * LANES;
+            vec before = to.before ? load(to.before + r * pitch + c) : splat(0);
+            if (to.bias) before += load(to.bias + c);
+            store(to.out + r * pitch + c, scale_add(to.sign, sums[r][v], before));
+        }
     }
 }
 
-static void KERNEL(multiply_twice)(const tc_tile *t, tc_tile_echo echo) {
-    for (int64_t column = 0; column < t->columns; column += WIDTH) {
-        for (int64_t r = 0; r < t->rows; r++) {
-            tc_prefetch(t->out + r * t->out_pitch + column, WIDTH);
-            if (echo.out) tc_prefetch(echo.out + r * t->out_pitch + column, WIDTH);
-        }
+static void KERNEL(multiply_twice)(const tc_quarter_gemm *g) {
+    enum { RUN = 4 * TC_STRIP / WIDTH, SHARE = 4 * TC_TILE_ROWS /* of the next rows, that a run prefetches */ };
+    const int64_t depth = g->depth;
+    tc_prefetch_queue ahead = g->ahead;
+    const float *a[TC_TILE_ROWS], *next_rows = g->a + TC_TILE_ROWS * depth;
+    UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = g->a + tc_min(r, g->rows - 1) * depth;
+    for (int64_t column = 0; column < TC_STRIP; column += WIDTH) {
+        const float *b = g->b + column * g->b_rows;
         tile_sums sums;
-        sum_products(sums, t, column, WIDTH, TC_TILE_ROWS, PANEL_VECTORS, false);
-        add_sums_to(t->out + column, 1, sums, t->rows, t->out_pitch);
-        if (echo.out) add_sums_to(echo.out + column, echo.sign, sums, t->rows, t->out_pitch);
+        UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) {
+            UNROLL for (int v = 0; v < PANEL_VECTORS; v++) sums[r][v] = splat(0);
+        }
+        int64_t k = 0;
+        for (; k + RUN <= depth; k += RUN, next_rows += SHARE) {
+            tc_prefetch(next_rows, SHARE);
+            prefetch_strip(&ahead);
+            add_run(sums, a, b, k, k + RUN, TC_TILE_ROWS, PANEL_VECTORS, NULL);
+        }
+        add_run(sums, a, b, k, depth, TC_TILE_ROWS, PANEL_VECTORS, NULL);
+        add_sums_to(g->targets[0], sums, g->rows, g->pitch, column);
+        if (g->targets[1].out) add_sums_to(g->targets[1], sums, g->rows, g->pitch, column);
     }
 }
 
@@ -171,9 +192,9 @@ INLINE void multiply_point_panel(const tc_point_gemm *p, int64_t column, int vec
         const float *a[TC_TILE_ROWS];
         UNROLL for (int r = 0; r < TC_TILE_ROWS; r++) a[r] = p->a + tc_min(row + r, p->rows - 1) * p->a_pitch;
         for (int64_t k = 0; k < p->depth;) {
-            if (p->pixels->next < p->pixels->end) tc_prefetch(*p->pixels->next++, TC_WINOGRAD_STRIP);
-            k += put_run(p->out + row * TC_WINOGRAD_STRIP + column, TC_WINOGRAD_STRIP, k || p->adds, a,
-                         b + k * vectors * LANES, p->depth - k, p->short_runs, vectors, ahead);
+            prefetch_strip(p->pixels);
+            k += put_run(p->out + row * TC_STRIP + column, TC_STRIP, k || p->adds, a, b + k * vectors * LANES,
+                         p->depth - k, p->short_runs, vectors, ahead);
         }
     }
 }

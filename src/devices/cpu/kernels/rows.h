@@ -67,6 +67,16 @@ INLINE vec exchanged(vec x, int distance) {
     return y;
 }
 
+static void KERNEL(rotate)(const float *in, const float *turns, float scale, int64_t count, float *out) {
+    int_vec odd;
+    _Pragma("GCC unroll 16") for (int lane = 0; lane < LANES; lane++) odd[lane] = -(lane % 2);
+    for (int64_t i = 0; i < count; i += LANES) {
+        const vec x = load_some(in + i, count - i), turn = load_some(turns + i, count - i), other = exchanged(turn, 1);
+        const vec cosine = choose(odd, other, turn), sine = choose(odd, turn, -other);
+        store_some(out + i, scale * (x * cosine + exchanged(x, 1) * sine), count - i);
+    }
+}
+
 INLINE float lane_sum(vec x) {
     UNROLL for (int halvings = 0; halvings < __builtin_ctz(LANES); halvings++) x += exchanged(x, 1 << halvings);
     return x[0];
