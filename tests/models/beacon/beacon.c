@@ -102,7 +102,7 @@ static tc_status run_beacon(tiercel_model *model, const tiercel_frame *frame, co
     TC_TRY(tc_engine_update(engine, false, err));
     tc_runtime_add_times(&model->runtime, result);
 
-    TC_TRY(tc_outputs_read_raw(&b->outputs, engine, result, err));
+    TC_TRY(tc_outputs_read_raw(&b->outputs, &model->runtime, result, err));
     const sighting now = *(const sighting *)tc_engine_read(engine, b->outputs.raw_count).data;
     const sighting past = !step->frame     ? now
                           : step->repeated ? b->streams[step->slot].before
