@@ -45,6 +45,14 @@ static void batch_steps(const tc_shape *operand, int batch_rank, int64_t *step) 
     }
 }
 
+/* The columns that a task packs for itself should still be in cache when it multiplies them. Returns the tasks. */
+static int64_t narrow_tasks(const tc_cpu *cpu, tc_cpu_gemm *gemm) {
+    enum { MOST_FLOATS = 256 << 10 };
+    const int64_t most = tc_round_up(tc_ceil_div(MOST_FLOATS, gemm->depth), cpu->kernels->panel_width);
+    gemm->task_columns = tc_min(gemm->task_columns, most);
+    return tc_ceil_div(gemm->rows, gemm->task_rows) * tc_ceil_div(gemm->columns, gemm->task_columns);
+}
+
 static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *node, tc_program *program,
                          tc_error *err) {
     matmul_job *job = TC_CAPTURE_NEW(capture, matmul_job, 1);
@@ -69,6 +77,7 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
         TC_TRY(tc_pack_bias(cpu, capture, lowered->epilogue.bias, 0, lowered->columns, &job->gemm.bias, err));
     const int64_t matrices = tc_shape_count(&job->batch);
     job->matrix_tasks = tc_cpu_gemm_split(cpu, &job->gemm, matrices);
+    if (!job->packed) job->matrix_tasks = narrow_tasks(cpu, &job->gemm);
     const size_t packed_bytes = job->packed ? 0 : job->gemm.task_columns * lowered->depth * sizeof(float);
     job->job =
         (tc_cpu_job){job->matrix_tasks * matrices, tc_cpu_gemm_scratch_bytes(&job->gemm) + packed_bytes, run_block};

@@ -8,6 +8,7 @@
  * from the filters, a cache-sized block at a time: that is faster, and takes less memory. */
 #include "devices/cpu/gemm.h"
 #include "devices/cpu/winograd_tiles.h"
+#include "graph/cost.h"
 
 enum {
     STRIP = TC_STRIP,
@@ -269,6 +270,17 @@ static void split(const tc_cpu *cpu, winograd_job *job) {
     }
 }
 
+/* Keeping large transformed weights saves a tenth of a layer's time, which a transformer would not notice. */
+static bool convolutions_matter(const tc_graph *graph) {
+    double theirs = 0, all = 0;
+    for (int n = 0; n < graph->nodes.count; n++) {
+        const double flop = tc_node_cost(graph->nodes.at[n]).flop;
+        theirs += graph->nodes.at[n]->op->code == TC_OP_CONV ? flop : 0;
+        all += flop;
+    }
+    return theirs > all / 10;
+}
+
 static tc_status keep_transformed(const tc_cpu *cpu, tc_capture *capture, const tc_matrix *filters, winograd_job *job,
                                   tc_error *err) {
     const filter_block all = {0, job->conv.source.channels, 0, tc_round_up(filters->columns, cpu->kernels->lanes)};
@@ -305,9 +317,9 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     job->short_runs = scheme == TC_SIX || (scheme == TC_FOUR && is_early);
     job->points = tc_winograd_points(scheme) * tc_winograd_points(scheme);
 
-    const int64_t side = tc_winograd_weights(scheme);
-    job->kept = side * side * filters.depth * filters.columns <=
-                (job->tiling.tiles > TC_WINOGRAD_TILES ? SHARE_FLOATS : KEEP_FLOATS);
+    const int64_t side = tc_winograd_weights(scheme), floats = side * side * filters.depth * filters.columns;
+    job->kept = floats <= KEEP_FLOATS || (floats <= SHARE_FLOATS && job->tiling.tiles > TC_WINOGRAD_TILES &&
+                                          convolutions_matter(capture->graph));
     if (job->kept) {
         TC_TRY(keep_transformed(cpu, capture, &by_channel, job, err));
     } else {

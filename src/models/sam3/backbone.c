@@ -35,11 +35,12 @@ static tc_value *turns(tc_sam3_scope scope, int side) {
     return table;
 }
 
-/* The table is tiled over the grid, and not stretched. Each window is an image. */
+/* The table is tiled over the grid, and not stretched. Each window is an image, and where all are alike one serves. */
 static tc_value *positions(tc_sam3_scope scope) {
     tc_composer *c = scope.c;
     const tc_sam3_config *config = scope.config;
-    const int side = config->position_grid, count = config->grid * config->grid, width = config->vit.width;
+    const int side = config->position_grid, width = config->vit.width;
+    const int count = config->window % side ? config->grid * config->grid : config->window * config->window;
     tc_value *table = tc_sam3_weight(scope, "position_embeddings", TC_SHAPE(1, (int64_t)side * side, width));
     float *row;
     tc_value *rows = tc_sam3_table(scope, TC_SHAPE(count), &row);
