@@ -15,7 +15,8 @@ enum {
     SKEW = 16,              /* floats between the points' matrices, so that they fall in different cache sets */
     BLOCK_DEPTH = 64,       /* input channels whose weights are transformed at once */
     KEEP_FLOATS = 1 << 20,  /* transformed weights up to this size are kept, */
-    SHARE_FLOATS = 4 << 20, /* and up to this size if a layer has more tiles than one task takes */
+    SHARE_FLOATS = 4 << 20, /* and up to this size */
+    SHARE_TILES = 200,      /* if so many tiles share them */
     INPUT_FLOATS = 3 << 20, /* of transformed input, at most, in a task that makes its weights */
 };
 
@@ -318,8 +319,8 @@ static tc_status compile(const tc_cpu *cpu, tc_capture *capture, const tc_node *
     job->points = tc_winograd_points(scheme) * tc_winograd_points(scheme);
 
     const int64_t side = tc_winograd_weights(scheme), floats = side * side * filters.depth * filters.columns;
-    job->kept = floats <= KEEP_FLOATS || (floats <= SHARE_FLOATS && job->tiling.tiles > TC_WINOGRAD_TILES &&
-                                          convolutions_matter(capture->graph));
+    job->kept = floats <= KEEP_FLOATS ||
+                (floats <= SHARE_FLOATS && job->tiling.tiles >= SHARE_TILES && convolutions_matter(capture->graph));
     if (job->kept) {
         TC_TRY(keep_transformed(cpu, capture, &by_channel, job, err));
     } else {
