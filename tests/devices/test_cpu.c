@@ -38,6 +38,24 @@ static void keeps_nan(void **state) {
     close_test_device(&cpu);
 }
 
+static void draw_wide_computed_matrix(sketch *s) {
+    tc_value *x = input(s, TC_SHAPE(2, 2100));
+    output(s, APPLY(s, TC_OP_MATMUL, x, input(s, TC_SHAPE(2100, 1100))));
+}
+
+/* An eighth of it for each task would take 1.2 MB. */
+static void packs_a_computed_matrix_in_small_parts(void **state) {
+    (void)state;
+    test_device cpu = open_test_cpu(1, NULL);
+    tc_engine *engine = sketch_run(draw_wide_computed_matrix, 0, cpu.device);
+    sketch plain = sketch_draw(draw_wide_computed_matrix, 0);
+    check_against_references(engine, &plain, TOLERANCE);
+    assert_in_range(tc_engine_describe(engine).activation_bytes - sizeof(float[2100][1100]), 1, 1150000);
+    sketch_free(&plain);
+    tc_engine_free(engine);
+    close_test_device(&cpu);
+}
+
 /* Too large for the references, so its rows repeat, with an odd period, and one period is checked against them. */
 enum { PERIOD = 7 };
 
@@ -274,9 +292,9 @@ static void passes_the_suite(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest choices[] = {cmocka_unit_test(takes_winograd_for_dilated_filters),
-                                         cmocka_unit_test(a_nan_reaches_only_its_neighbours),
-                                         cmocka_unit_test(shares_out_large_references)};
+    const struct CMUnitTest choices[] = {
+        cmocka_unit_test(takes_winograd_for_dilated_filters), cmocka_unit_test(a_nan_reaches_only_its_neighbours),
+        cmocka_unit_test(packs_a_computed_matrix_in_small_parts), cmocka_unit_test(shares_out_large_references)};
     int failed = cmocka_run_group_tests(choices, NULL, NULL);
     for (const tc_cpu_microkernel_set *set = tc_cpu_microkernel_sets; set->kernels; set++) {
         const struct CMUnitTest tests[] = {{set->kernels->name, passes_the_suite, .initial_state = (void *)set},

@@ -11,10 +11,16 @@ static bool serves_only_last_pixel(tc_winograd_scheme scheme, int point) {
     return point == tc_winograd_points(scheme) - 1 || (scheme == TC_STRIDED && point == 4);
 }
 
+/* Of the tiles that cover so many pixels, those that keep their last. */
+static int64_t whole_tiles(tc_winograd_scheme scheme, int64_t pixels) {
+    const int64_t most = tc_winograd_pixels(scheme);
+    return tc_max(pixels - tc_ceil_div(pixels, most) * (most - 1), 0);
+}
+
 static span span_of(tc_winograd_scheme scheme, const tc_winograd_axis *axis, int64_t tile) {
     const int64_t d = axis->dilation, phase = tile % d, place = tile / d, most = tc_winograd_pixels(scheme);
-    const int64_t pixels = tc_ceil_div(axis->pixels - phase, d), tiles = tc_ceil_div(pixels, most);
-    const int64_t whole = tc_max(pixels - tiles * (most - 1), 0), first = place * (most - 1) + tc_min(place, whole);
+    const int64_t pixels = tc_ceil_div(axis->pixels - phase, d), whole = whole_tiles(scheme, pixels);
+    const int64_t first = place * (most - 1) + tc_min(place, whole);
     return (span){first * d + phase, tc_min(most - (place >= whole), pixels - first)};
 }
 
@@ -29,12 +35,11 @@ tc_winograd_tiling tc_winograd_tiling_of(tc_winograd_scheme scheme, const int64_
 }
 
 static int64_t products_along(tc_winograd_scheme scheme, const tc_winograd_axis *axis) {
+    const int64_t d = axis->dilation, pixels = axis->pixels / d, longer = axis->pixels % d;
+    const int64_t whole = longer * whole_tiles(scheme, pixels + 1) + (d - longer) * whole_tiles(scheme, pixels);
     int64_t products = 0;
-    for (int64_t tile = 0; tile < axis->tiles; tile++) {
-        const bool is_whole = span_of(scheme, axis, tile).pixels == tc_winograd_pixels(scheme);
-        for (int point = 0; point < tc_winograd_points(scheme); point++)
-            products += is_whole || !serves_only_last_pixel(scheme, point);
-    }
+    for (int point = 0; point < tc_winograd_points(scheme); point++)
+        products += serves_only_last_pixel(scheme, point) ? whole : axis->tiles;
     return products;
 }
 
