@@ -51,6 +51,12 @@ def test_repeated_runs_of_a_prompt_are_new_frames(tiercel, sam3_weights):
     assert "text" not in regions
 
 
+def products_along(pixels, side, stride):
+    """A tile has `side` pixels or one fewer, and one of n pixels takes n + 2 products, or at stride 2, 2 n + 1."""
+    tiles = -(-pixels // side)
+    return stride * max(pixels, tiles * (side - 1)) + (3 - stride) * tiles
+
+
 def test_winograd_is_held_to_the_products_that_it_makes(saved):
     programs = [program for program in saved[0]["programs"] if program["op"] == "Conv"]
     assert {program["kernel"] for program in programs} == {"conv", "winograd"}
@@ -58,8 +64,8 @@ def test_winograd_is_held_to_the_products_that_it_makes(saved):
         (_, depth, rows, columns), (images, filters, height, width) = program["inputs"][1], program["outputs"][0]
         products = [rows * columns * height * width]
         if program["kernel"] == "winograd":
-            schemes = [(9, 4)] if program["inputs"][0][2] > height else [(6, 4), (8, 6)]
-            products = [points**2 * -(-height // side) * -(-width // side) for points, side in schemes]
+            schemes = [(4, 2)] if program["inputs"][0][2] > height else [(4, 1), (6, 1)]
+            products = [products_along(height, *scheme) * products_along(width, *scheme) for scheme in schemes]
         assert program["flop"] / (2 * images * filters * depth) in products
 
 
