@@ -146,7 +146,8 @@ void tc_point_at_rows(const float *first, int64_t pitch, int64_t rows, const flo
     for (int64_t r = 0; r < tc_round_up(rows, TC_TILE_ROWS); r++) pointers[r] = first + tc_min(r, rows - 1) * pitch;
 }
 
-void tc_tile_prefetch(tc_tile *tile, uintptr_t first, int64_t bytes, int64_t panel_width) {
+/* Has a tile of one tap prefetch so many bytes while it is multiplied. They may run past any array. */
+static void prefetch_bytes(tc_tile *tile, uintptr_t first, int64_t bytes, int64_t panel_width) {
     const int64_t panels = tc_ceil_div(tile->columns, panel_width);
     tile->ahead = (tc_prefetch_stream){first - (uintptr_t)tile->b - tile->b_first_row * panel_width * sizeof(float),
                                        tc_ceil_div(bytes, panels * tile->depth)};
@@ -177,8 +178,8 @@ static bool streams_rows(const tc_cpu_gemm *gemm) {
 static int64_t prefetch_rows(tc_tile *tile, const tc_cpu_gemm *gemm, const tc_block *block, const float *first_row,
                              int64_t c, int64_t panel_width) {
     const int64_t tile_bytes = TC_TILE_ROWS * gemm->depth * (int64_t)sizeof(float);
-    tc_tile_prefetch(tile, (uintptr_t)first_row + 2 * tile_bytes + tile_bytes * c / block->columns,
-                     tile_bytes * tile->columns / block->columns, panel_width);
+    prefetch_bytes(tile, (uintptr_t)first_row + 2 * tile_bytes + tile_bytes * c / block->columns,
+                   tile_bytes * tile->columns / block->columns, panel_width);
     return tile_bytes;
 }
 

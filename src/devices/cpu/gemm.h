@@ -62,9 +62,6 @@ size_t tc_cpu_gemm_scratch_bytes(const tc_cpu_gemm *gemm);
 /* Points at `rows` rows that lie `pitch` apart, repeating the last to fill its tile. */
 void tc_point_at_rows(const float *first, int64_t pitch, int64_t rows, const float **pointers);
 
-/* Has a tile of one tap prefetch so many bytes while it is multiplied. They may run past any array. */
-void tc_tile_prefetch(tc_tile *tile, uintptr_t first, int64_t bytes, int64_t panel_width);
-
 /* `a` is the task's scratch memory, and `b` the packed panel at the block's first column. */
 void tc_cpu_gemm_run(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gemm, const tc_block *block,
                      const float **a, const float *b);
