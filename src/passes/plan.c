@@ -222,15 +222,29 @@ static void touch(const planner *p, const tc_value *value, const tc_node *node) 
     owner->lasting |= !value->producer || value->rates != node->rates;
 }
 
+/* No stage runs without outdating the one that depends on every rate, so its outputs need only outlast its own nodes.
+ * A rig's or a prompt's must be in the segment that is saved. */
+static void keep_output(const planner *p, const tc_value *output, unsigned every_rate) {
+    share *owner = owner_of(p, output);
+    if (p->target->overlays_outputs && output->rates == every_rate && output->rates & TC_RATE_FRAME) {
+        owner->buffer.last = p->graph->nodes.count;
+        owner->lasting |= !owner->value->producer;
+    } else {
+        owner->lasting = true;
+    }
+}
+
 static void find_lifetimes(const planner *p) {
+    unsigned every_rate = 0;
     for (int n = 0; n < p->graph->nodes.count; n++) {
         const tc_node *node = p->graph->nodes.at[n];
+        every_rate |= node->rates;
         for (int i = 0; i < node->input_count; i++) touch(p, node->inputs[i], node);
         for (int i = 0; i < node->output_count; i++) touch(p, node->outputs[i], node);
     }
     for (int i = 0; i < p->graph->outputs.count; i++) {
         const tc_value *output = p->graph->outputs.at[i].value;
-        if (!tc_is_constant(output)) owner_of(p, output)->lasting = true;
+        if (!tc_is_constant(output)) keep_output(p, output, every_rate);
     }
 }
 

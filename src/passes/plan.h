@@ -4,7 +4,7 @@
 #include "passes/order.h"
 #include "passes/target.h"
 
-/* Segments 0 to TC_RATE_ALL hold, by their rates, what must outlast a stage: ports, and values that a later stage
+/* Segments 0 to TC_RATE_ALL hold, by their rates, what must outlast a stage: most ports, and values that a later stage
  * reads. So a rig's whole result is one block that can be saved and brought back. */
 enum { TC_SEGMENT_TRANSIENT = TC_RATE_ALL + 1, TC_SEGMENT_STATE, TC_SEGMENTS, TC_NO_SEGMENT = -1 };
 

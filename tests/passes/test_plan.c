@@ -205,11 +205,39 @@ static void a_chain_of_layers_gets_the_fast_memory(void **state) {
     sketch_free(&s);
 }
 
+/* Its outputs are a frame's, that and a prompt's together, and a prompt's. */
+static void draw_three_stages(sketch *s) {
+    s->rate = TC_RATE_PROMPT;
+    tc_value *prompt = APPLY(s, TC_OP_SOFTMAX, input(s, TC_SHAPE(64, 64)));
+    s->rate = TC_RATE_FRAME;
+    tc_value *frame = input(s, TC_SHAPE(64, 64));
+    for (int i = 0; i < 3; i++) frame = APPLY(s, TC_OP_SOFTMAX, frame);
+    output(s, frame);
+    output(s, APPLY(s, TC_OP_MATMUL, frame, prompt));
+    output(s, prompt);
+}
+
+static void only_the_last_outputs_take_no_memory_of_their_own(void **state) {
+    const tc_target *target = &((test_device *)*state)->device->target;
+    sketch s = sketch_draw(draw_three_stages, 0);
+    tc_plan plan;
+    check_ok(tc_run_passes(s.graph, target, &test_error));
+    check_ok(tc_plan_memory(s.graph, target, &plan, &test_error));
+    const int segments[] = {TC_RATE_FRAME, TC_SEGMENT_TRANSIENT, TC_RATE_PROMPT};
+    for (int i = 0; i < TC_COUNT(segments); i++)
+        assert_int_equal(plan.places[s.graph->outputs.at[i].value->id].segment, segments[i]);
+    assert_int_equal(plan.bytes[TC_RATE_FRAME | TC_RATE_PROMPT], 0);
+    assert_int_equal(plan.bytes[TC_SEGMENT_TRANSIENT], 2 * sizeof(float[64][64]));
+    sketch_free(&s);
+}
+
 int main(void) {
     test_device cpu = open_test_cpu(1, NULL);
-    const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(no_plan_overlaps_live_values, &cpu),
-                                       cmocka_unit_test_prestate(a_plan_for_one_stream_is_caught_out_on_several, &cpu),
-                                       cmocka_unit_test_prestate(a_chain_of_layers_gets_the_fast_memory, &cpu)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(no_plan_overlaps_live_values, &cpu),
+        cmocka_unit_test_prestate(a_plan_for_one_stream_is_caught_out_on_several, &cpu),
+        cmocka_unit_test_prestate(a_chain_of_layers_gets_the_fast_memory, &cpu),
+        cmocka_unit_test_prestate(only_the_last_outputs_take_no_memory_of_their_own, &cpu)};
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     close_test_device(&cpu);
     return failed;

@@ -101,6 +101,7 @@ tc_status tc_cpu_open(tc_pool *pool, const char *isa, tc_device **out, tc_error 
                                 .streams = 1,
                                 .precisions = 1 << TC_FP32 | (bf16 ? 1 << TC_BFLOAT16 : 0),
                                 .preferred = bf16 ? bf16_kernels + bf16->beats_winograd : NULL,
+                                .overlays_outputs = true,
                                 .lower = tc_cpu_find_upsampled_sources},
                      .name = "cpu"},
                     pool,
