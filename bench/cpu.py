@@ -99,6 +99,7 @@ def bench_zoo(trial: Trial) -> None:
 
 
 # With the peers, the rounds, and the runs in each. METEOR and SAM 3 take their peers many times as long.
+# A short network's round is over within one burst of a shared host's load, so the zoo takes more of them.
 MODELS = {
     "bevdet": (bench_bevdet, ONNX_PEERS, 5, 3),
     "meteor": (bench_meteor, ONNX_PEERS, 3, 1),
@@ -106,7 +107,7 @@ MODELS = {
     "resnet50": (bench_network, ONNX_PEERS, 5, 30),
     "vit": (bench_network, ONNX_PEERS, 5, 10),
     "detr": (bench_network, ONNX_PEERS, 5, 3),
-    "zoo": (bench_zoo, ONNX_PEERS, 3, 15),
+    "zoo": (bench_zoo, ONNX_PEERS, 9, 7),
 }
 
 
@@ -117,7 +118,7 @@ def main() -> None:
     parser.add_argument("--model", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)))
     parser.add_argument(
-        "--rounds", type=positive, help="default: 3 for METEOR, SAM 3 and the zoo of twelve networks, else 5"
+        "--rounds", type=positive, help="default: 3 for METEOR and SAM 3, 9 for the zoo of twelve networks, else 5"
     )
     parser.add_argument("--runs", type=positive, help="timed frames in a round, after one untimed; default: 1 to 30")
     parser.add_argument("--isa", default="auto", help="Tiercel's cpu_isa; the peers use all that the processor has")
