@@ -38,6 +38,37 @@ static void keeps_nan(void **state) {
     close_test_device(&cpu);
 }
 
+static void draw_one_row(sketch *s) {
+    const int64_t depth = pick(s, 0, 3) ? pick(s, 1, 50) : 1030, columns = pick(s, 1, 150);
+    tc_value *y = conv(s, input(s, TC_SHAPE(1, depth, 1, 1)), columns, 1, 1);
+    if (pick(s, 0, 1)) y = APPLY(s, TC_OP_ADD, y, input(s, y->shape));
+    output(s, pick(s, 0, 1) ? APPLY(s, TC_OP_RELU, y) : y);
+}
+
+/* The width decides the sizes of the tiles, and a long line takes several spans. */
+static void draw_grouped_line(sketch *s) {
+    tc_value *x = input(s, TC_SHAPE(1, 6, 2, pick(s, 1, 80)));
+    output(s, APPLY_WITH(s, TC_OP_CONV, TC_ATTRS(TC_INT_ATTR("group", 2), TC_INTS_ATTR("pads", 1, 1, 1, 1)), x,
+                         constant(s, TC_SHAPE(2 * pick(s, 2, 32), 3, 3, 3), -0.3F, 0.3F)));
+}
+
+static void multiplies_single_rows_and_grouped_lines(void **state) {
+    const tc_cpu_microkernel_set *set = *state;
+    if (!set->available()) skip();
+    test_device cpu = open_test_cpu(2, set->kernels->name);
+    for (int seed = 0; seed < 100; seed++) {
+        check_context("seed %d", seed);
+        sketch_fn *draw = seed % 2 ? draw_one_row : draw_grouped_line;
+        tc_engine *engine = sketch_run(draw, seed, cpu.device);
+        assert_int_equal(count_kernel(engine, seed % 2 ? "conv" : "grouped_conv"), 1);
+        sketch plain = sketch_draw(draw, seed);
+        check_against_references(engine, &plain, TOLERANCE);
+        sketch_free(&plain);
+        tc_engine_free(engine);
+    }
+    close_test_device(&cpu);
+}
+
 static void draw_wide_computed_matrix(sketch *s) {
     tc_value *x = input(s, TC_SHAPE(2, 2100));
     output(s, APPLY(s, TC_OP_MATMUL, x, input(s, TC_SHAPE(2100, 1100))));
@@ -297,12 +328,14 @@ int main(void) {
         cmocka_unit_test(packs_a_computed_matrix_in_small_parts), cmocka_unit_test(shares_out_large_references)};
     int failed = cmocka_run_group_tests(choices, NULL, NULL);
     for (const tc_cpu_microkernel_set *set = tc_cpu_microkernel_sets; set->kernels; set++) {
-        const struct CMUnitTest tests[] = {{set->kernels->name, passes_the_suite, .initial_state = (void *)set},
-                                           cmocka_unit_test_prestate(multiplies_large_matrices, (void *)set),
-                                           cmocka_unit_test_prestate(takes_every_winograd_scheme, (void *)set),
-                                           cmocka_unit_test_prestate(folds_a_resize_into_strided_filters, (void *)set),
-                                           cmocka_unit_test_prestate(sums_early_layers_in_short_runs, (void *)set),
-                                           cmocka_unit_test_prestate(keeps_nan, (void *)set)};
+        const struct CMUnitTest tests[] = {
+            {set->kernels->name, passes_the_suite, .initial_state = (void *)set},
+            cmocka_unit_test_prestate(multiplies_single_rows_and_grouped_lines, (void *)set),
+            cmocka_unit_test_prestate(multiplies_large_matrices, (void *)set),
+            cmocka_unit_test_prestate(takes_every_winograd_scheme, (void *)set),
+            cmocka_unit_test_prestate(folds_a_resize_into_strided_filters, (void *)set),
+            cmocka_unit_test_prestate(sums_early_layers_in_short_runs, (void *)set),
+            cmocka_unit_test_prestate(keeps_nan, (void *)set)};
         failed += cmocka_run_group_tests(tests, NULL, NULL);
     }
     return failed;

@@ -216,10 +216,22 @@ static void run_slice(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gem
     }
 }
 
+static void run_row(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gemm, const tc_block *block,
+                    const float *const *a, const float *b) {
+    const int64_t column = block->first_column;
+    kernels->multiply_row(&(tc_tile){a, .depth = gemm->depth, .b = b, .bias = gemm->bias ? gemm->bias + column : NULL,
+                                     .residual = gemm->residual ? gemm->residual + column : NULL,
+                                     .out = gemm->out + column, .columns = block->columns, .clamp = gemm->clamp});
+}
+
 void tc_cpu_gemm_run(const tc_cpu_microkernels *kernels, const tc_cpu_gemm *gemm, const tc_block *block,
                      const float **a, const float *b) {
     if (gemm->bf16) {
         tc_bf16_run(kernels, gemm, block, a, (const uint16_t *)b, (char *)a + pointer_bytes(gemm));
+        return;
+    }
+    if (gemm->rows == 1 && gemm->taps == 1) {
+        run_row(kernels, gemm, block, a, b);
         return;
     }
     const int64_t depth = tc_even_part(gemm->depth, BLOCK_DEPTH, 1),

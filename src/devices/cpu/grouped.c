@@ -34,6 +34,14 @@ static int64_t point_at_rows(const grouped_job *job, int64_t image, int64_t y, t
     return count;
 }
 
+/* The line of the source that follows those of line `y` of the result. It may lie past the map. */
+static uintptr_t first_unread(const grouped_job *job, int64_t image, int64_t y) {
+    const tc_window *w = &job->conv.gemm.window;
+    const tc_nhwc *source = &job->conv.source;
+    const int64_t line = image * source->height + y * w->stride[0] + (w->size[0] - 1) * w->dilation[0] + 1;
+    return (uintptr_t)source->data + (line - w->pad_before[0]) * source->width * source->pitch * sizeof(float);
+}
+
 static void run_band(const void *args, const tc_cpu_task *task) {
     const grouped_job *job = args;
     const tc_nhwc *out = &job->conv.out;
@@ -46,6 +54,7 @@ static void run_band(const void *args, const tc_cpu_task *task) {
         line.row_count =
             point_at_rows(job, y / out->height, y % out->height, rows, (const float **)(rows + line.filter_taps));
         line.residual = job->conv.residual.data ? tc_nhwc_pixel(&job->conv.residual, 0, y, 0) : NULL;
+        line.later = first_unread(job, y / out->height, y % out->height);
         line.out = tc_nhwc_pixel(out, 0, y, 0);
         (is_depthwise(&job->conv.gemm) ? task->kernels->depthwise : task->kernels->grouped)(&line);
         tc_cpu_finish_block(task->kernels, &job->conv, &(tc_block){y * out->width, out->width, 0, out->channels}, 0);

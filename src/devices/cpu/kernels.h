@@ -120,6 +120,7 @@ typedef struct {
     float *out;
     int64_t width, residual_pitch, out_pitch;
     tc_clamp_range clamp;
+    uintptr_t later; /* the pixels that the next line will be the first to read, for prefetching */
 } tc_conv_line;
 
 /* A chain along `lines` runs of `count` elements. Steps and pitches are in elements; 0 repeats one. */
@@ -150,6 +151,7 @@ typedef struct {
     int lanes, panel_width;
 
     void (*multiply)(const tc_tile *tile);
+    void (*multiply_row)(const tc_tile *tile); /* of one row and one tap, over the whole depth */
     void (*multiply_twice)(const tc_quarter_gemm *gemm);
 
     void (*depthwise)(const tc_conv_line *line);

@@ -15,6 +15,7 @@ const tc_cpu_microkernels KERNEL(kernels) = {
     .lanes = LANES,
     .panel_width = PANEL_VECTORS * LANES,
     .multiply = KERNEL(multiply),
+    .multiply_row = KERNEL(multiply_row),
     .multiply_twice = KERNEL(multiply_twice),
     .depthwise = KERNEL(depthwise),
     .grouped = KERNEL(grouped),

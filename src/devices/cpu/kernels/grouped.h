@@ -1,9 +1,9 @@
-/* Depthwise and narrow grouped convolutions. A tile is eight neighbouring results. */
+/* Depthwise and narrow grouped convolutions. A tile is up to eight neighbouring results. */
 #pragma once
 
 #include "devices/cpu/kernels/vector.h"
 
-enum { MOST_LINE_TAPS = 7 };
+enum { MOST_LINE_TAPS = 7, PAIR_TILE = 6 /* the most results of a tile that is two vectors wide */ };
 
 typedef vec line_sums[TC_LINE_TILE];
 
@@ -41,10 +41,16 @@ INLINE void depthwise_tile(const tc_conv_line *l, int64_t x, int64_t channel, in
     finish_tile(l, sums, TC_LINE_TILE, x, channel, left);
 }
 
+/* A tile reads from more places than the processor can follow, so each prefetches a share of the next line. */
 INLINE void depthwise_line(const tc_conv_line *l, int taps, int stride) {
+    const int lines = TC_LINE_TILE * stride * stride * LANES / TC_LINE_FLOATS;
+    tc_prefetch_stream ahead = {l->later, sizeof(float[TC_LINE_FLOATS])};
     for (int64_t x = 0; x < l->width; x += TC_LINE_TILE) {
         int64_t channel = 0;
-        for (; channel + LANES <= l->columns; channel += LANES) depthwise_tile(l, x, channel, LANES, taps, stride);
+        for (; channel + LANES <= l->columns; channel += LANES) {
+            _Pragma("GCC unroll 32") for (int i = 0; i < lines; i++) prefetch_next(&ahead);
+            depthwise_tile(l, x, channel, LANES, taps, stride);
+        }
         if (channel < l->columns) depthwise_tile(l, x, channel, (l->columns - channel) % LANES, taps, stride);
     }
 }
@@ -63,48 +69,64 @@ static void KERNEL(depthwise)(const tc_conv_line *line) {
     }
 }
 
-/* The sums are so many vectors of filters, of TC_LINE_TILE / `vectors` results each. That is a constant wherever this
- * is inlined. With two vectors, each input is loaded half as often. */
-INLINE void add_group(line_sums sums, const tc_conv_line *l, int64_t x, int64_t first_channel, const float *weights,
-                      int vectors) {
-    const int results = TC_LINE_TILE / vectors;
-    const int64_t size = l->filter_taps * l->depth * LANES;
+/* The sums are so many vectors of filters, of so many results each. Both are constants wherever this is inlined. With
+ * two vectors, each input is loaded half as often. */
+INLINE void grouped_tile(const tc_conv_line *l, int64_t x, int64_t group, int64_t column, int64_t packed, int results,
+                         int vectors, tc_prefetch_stream *ahead) {
+    const int64_t size = l->filter_taps * l->depth * LANES, first_channel = group * l->depth;
+    line_sums sums[2];
+    UNROLL for (int v = 0; v < vectors; v++) {
+        UNROLL for (int i = 0; i < results; i++) sums[v][i] = load(l->bias + packed + v * LANES);
+    }
     for (const tc_line_row *row = l->rows; row < l->rows + l->row_count; row++) {
-        const float *next = weights + row->first_tap * l->depth * LANES;
+        const float *next = l->weights + (packed * l->filter_taps + row->first_tap * LANES) * l->depth;
         for (int64_t tap = 0; tap < l->taps; tap++) {
             const float *in[TC_LINE_TILE];
             UNROLL for (int i = 0; i < results; i++) in[i] = row->pixels[(x + i) * l->stride + tap];
-            _Pragma("GCC unroll 4") for (int64_t k = first_channel; k < first_channel + l->depth; k++, next += LANES) {
-                UNROLL for (int i = 0; i < TC_LINE_TILE; i++) sums[i] =
-                    scale_add(in[i % results][k], load(next + i / results * size), sums[i]);
+            _Pragma("GCC unroll 2") for (int64_t k = first_channel; k < first_channel + l->depth; k++, next += LANES) {
+                prefetch_next(ahead);
+                UNROLL for (int i = 0; i < results; i++) {
+                    UNROLL for (int v = 0; v < vectors; v++) sums[v][i] =
+                        scale_add(in[i][k], load(next + v * size), sums[v][i]);
+                }
             }
+        }
+    }
+    UNROLL for (int v = 0; v < vectors; v++)
+        finish_tile(l, sums[v], results, x, group * l->columns + column + v * LANES, l->columns - column - v * LANES);
+}
+
+/* Two vectors' tiles have four to six results, so that they fit a short line with none to spare. */
+INLINE void grouped_pair(const tc_conv_line *l, int64_t x, int64_t end, int64_t group, int64_t column, int64_t packed,
+                         tc_prefetch_stream *ahead) {
+    for (int64_t tiles = tc_ceil_div(end - x, PAIR_TILE); tiles; tiles--) {
+        if (end - x > 5 * tiles) {
+            grouped_tile(l, x, group, column, packed, 6, 2, ahead), x += 6;
+        } else if (end - x > 4 * tiles) {
+            grouped_tile(l, x, group, column, packed, 5, 2, ahead), x += 5;
+        } else {
+            grouped_tile(l, x, group, column, packed, 4, 2, ahead), x += 4;
         }
     }
 }
 
-INLINE void grouped_tile(const tc_conv_line *l, int64_t x, int64_t group, int64_t column, int64_t packed, int vectors) {
-    const int results = TC_LINE_TILE / vectors;
-    for (const int64_t end = tc_min(x + TC_LINE_TILE, l->width); x < end; x += results) {
-        line_sums sums;
-        UNROLL for (int i = 0; i < TC_LINE_TILE; i++) sums[i] = load(l->bias + packed + i / results * LANES);
-        add_group(sums, l, x, group * l->depth, l->weights + packed * l->filter_taps * l->depth, vectors);
-        UNROLL for (int v = 0; v < vectors; v++)
-            finish_tile(l, sums + v * results, results, x, group * l->columns + column + v * LANES,
-                        l->columns - column - v * LANES);
-    }
-}
-
-/* The groups are innermost, so that the pixels are read in the order in which they lie. */
+/* All groups take a short span of the line in turn, so that the pixels are read about in the order in which they lie.
+ * Each step of a tile prefetches its share of the next line. */
 static void KERNEL(grouped)(const tc_conv_line *line) {
+    enum { SPAN = 4 * TC_LINE_TILE };
     const tc_conv_line l = *line; /* a copy that the stores cannot alias */
-    for (int64_t x = 0; x < l.width; x += TC_LINE_TILE) {
+    tc_prefetch_stream ahead = {l.later,
+                                tc_ceil_div(PAIR_TILE * l.stride * l.stride * (int64_t)sizeof(float), l.filter_taps)};
+    for (int64_t first = 0; first < l.width; first += SPAN) {
+        const int64_t end = tc_min(first + SPAN, l.width);
         for (int64_t group = 0, packed = 0; group < l.groups; group++) {
-            for (int64_t column = 0, vectors; column < l.columns;
-                 column += vectors * LANES, packed += vectors * LANES) {
-                vectors = l.columns - column > LANES ? 2 : 1;
-                vectors > 1 ? grouped_tile(&l, x, group, column, packed, 2)
-                            : grouped_tile(&l, x, group, column, packed, 1);
-            }
+            int64_t column = 0;
+            for (; column + LANES < l.columns; column += 2 * LANES, packed += 2 * LANES)
+                grouped_pair(&l, first, end, group, column, packed, &ahead);
+            if (column >= l.columns) continue;
+            for (int64_t x = first; x < end; x += TC_LINE_TILE)
+                grouped_tile(&l, x, group, column, packed, TC_LINE_TILE, 1, &ahead);
+            packed += LANES;
         }
     }
 }

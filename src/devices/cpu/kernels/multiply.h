@@ -9,12 +9,9 @@ typedef vec tile_sums[TC_TILE_ROWS][PANEL_VECTORS];
 
 /* `rows` and `vectors` are constants wherever these are inlined, so the loops unroll and the sums stay in registers.
  * They just fit: with two steps written out in one loop, GCC spills some, and the kernel takes twice as long. */
-INLINE void add_step(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t k, int rows,
+INLINE void add_step(vec (*sums)[PANEL_VECTORS], const float *const *a, const float *b, int64_t k, int rows,
                      int vectors, bool starts, tc_prefetch_stream *ahead) {
-    if (ahead) {
-        __builtin_prefetch((const void *)ahead->next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
-        ahead->next += ahead->step;
-    }
+    if (ahead) prefetch_next(ahead);
     vec weights[PANEL_VECTORS];
     UNROLL for (int v = 0; v < vectors; v++) weights[v] = load(b + (k * vectors + v) * LANES);
     UNROLL for (int r = 0; r < rows; r++) {
@@ -23,8 +20,8 @@ INLINE void add_step(tile_sums sums, const float *const a[TC_TILE_ROWS], const f
     }
 }
 
-INLINE void add_run(tile_sums sums, const float *const a[TC_TILE_ROWS], const float *b, int64_t first, int64_t end,
-                    int rows, int vectors, tc_prefetch_stream *ahead) {
+INLINE void add_run(tile_sums sums, const float *const *a, const float *b, int64_t first, int64_t end, int rows,
+                    int vectors, tc_prefetch_stream *ahead) {
     _Pragma("GCC unroll 2") for (int64_t k = first; k < end; k++) {
         add_step(sums, a, b, k, rows, vectors, false, ahead);
     }
@@ -144,6 +141,34 @@ INLINE void multiply_tile(const tc_tile *tile, bool short_runs) {
 
 static void KERNEL(multiply)(const tc_tile *tile) {
     tile->short_runs ? multiply_tile(tile, true) : multiply_tile(tile, false);
+}
+
+/* With one row, each weight is used once, so memory sets the pace. It is half as fast again when read in four places
+ * at once, so each quarter of the depth takes a row of the sums. */
+INLINE void multiply_row_panel(const tc_tile *t, int64_t column, int64_t columns, int vectors) {
+    enum { PARTS = 4 };
+    const int64_t part = t->depth / PARTS;
+    const float *a = t->a[0], *b = t->b + column * t->depth;
+    tile_sums sums;
+    start_sums(sums, t, column, columns, vectors);
+    UNROLL for (int p = 1; p < PARTS; p++) { UNROLL for (int v = 0; v < vectors; v++) sums[p][v] = splat(0); }
+    for (int64_t k = 0; k < part; k++) {
+        UNROLL for (int p = 0; p < PARTS; p++) add_step(sums + p, &a, b, p * part + k, 1, vectors, false, NULL);
+    }
+    add_run(sums, &a, b, PARTS * part, t->depth, 1, vectors, NULL);
+    UNROLL for (int v = 0; v < vectors; v++) sums[0][v] = (sums[0][v] + sums[1][v]) + (sums[2][v] + sums[3][v]);
+    apply_epilogue(sums, t, column, columns, vectors);
+}
+
+static void KERNEL(multiply_row)(const tc_tile *tile) {
+    tc_tile t = *tile;
+    t.rows = 1; /* as a constant */
+    for (int64_t column = 0; column < t.columns; column += WIDTH) {
+        const int64_t columns = tc_min(WIDTH, t.columns - column);
+        UNROLL for (int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
+            if (tc_ceil_div(columns, LANES) == vectors) multiply_row_panel(&t, column, columns, vectors);
+        }
+    }
 }
 
 INLINE void prefetch_strip(tc_prefetch_queue *queue) {

@@ -32,6 +32,12 @@ INLINE vec choose(int_vec mask, vec yes, vec no) { return (vec)((mask & (int_vec
 INLINE vec scale_add(float scale, vec x, vec to) { return multiply_add(splat(scale), x, to); }
 INLINE vec clamped(vec x, tc_clamp_range clamp) { return at_most(splat(clamp.high), at_least(splat(clamp.low), x)); }
 
+/* Prefetches into the second-level cache. */
+INLINE void prefetch_next(tc_prefetch_stream *ahead) {
+    __builtin_prefetch((const void *)ahead->next, 0, 2); /* NOLINT(performance-no-int-to-ptr): it is never read. */
+    ahead->next += ahead->step;
+}
+
 /* Prefetches a later tile's results for writing. Buffers are reused, so another core may still hold their lines. */
 INLINE void claim(float *first, int vectors) {
     UNROLL for (int i = 0; i < vectors * LANES; i += TC_LINE_FLOATS) __builtin_prefetch(first + i, 1);
