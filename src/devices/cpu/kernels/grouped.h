@@ -96,7 +96,7 @@ INLINE void grouped_tile(const tc_conv_line *l, int64_t x, int64_t group, int64_
         finish_tile(l, sums[v], results, x, group * l->columns + column + v * LANES, l->columns - column - v * LANES);
 }
 
-/* Two vectors' tiles have four to six results, so that they fit a short line with none to spare. */
+/* Two vectors' tiles have four to six results, so that they fit a short line with few to spare. */
 INLINE void grouped_pair(const tc_conv_line *l, int64_t x, int64_t end, int64_t group, int64_t column, int64_t packed,
                          tc_prefetch_stream *ahead) {
     for (int64_t tiles = tc_ceil_div(end - x, PAIR_TILE); tiles; tiles--) {

@@ -143,7 +143,7 @@ static void KERNEL(multiply)(const tc_tile *tile) {
     tile->short_runs ? multiply_tile(tile, true) : multiply_tile(tile, false);
 }
 
-/* With one row, each weight is used once, so memory sets the pace. It is half as fast again when read in four places
+/* With one row, each weight is used once, so memory sets the pace. It is faster when read in four places
  * at once, so each quarter of the depth takes a row of the sums. */
 INLINE void multiply_row_panel(const tc_tile *t, int64_t column, int64_t columns, int vectors) {
     enum { PARTS = 4 };
